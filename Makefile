@@ -18,7 +18,7 @@ TRBE_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -f
 # OpenCSD's pkg-config file leaves out its C API, and libiberty has none.
 TRBE_LDLIBS := -Wl,--as-needed -lopencsd_c_api $(library_libs) -liberty -pthread
 
-lib_sources := $(wildcard decode/*/*.c userspace/aux-reader/*.c)
+lib_sources := $(sort $(shell find decode userspace/aux-reader -name "*.c"))
 cli_sources := $(wildcard userspace/cli/*.c)
 test_sources := $(wildcard selftests/host/*_test.c)
 test_lib_sources := $(wildcard selftests/lib/*.c)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The public walk over a capture's events. */
-#include "decode/analysis/bridge.h"
-#include "decode/analysis/merge.h"
-#include "decode/analysis/piece.h"
+#include "decode/analysis/brbe/bridge.h"
+#include "decode/run/merge.h"
+#include "decode/image/symbol_range.h"
 #include "decode/analysis/selection.h"
 
 struct trbe_events {
@@ -38,10 +38,10 @@ struct trbe_events *trbe_events_new(struct trbe_capture *capture,
 
 static bool touches_function(struct selection *selection, const struct trbe_range *range)
 {
-	struct rest rest = rest_of(range);
-	struct piece piece;
+	struct range_cursor rest = rest_of(range);
+	struct symbol_range piece;
 
-	while (take_piece(&rest, &piece))
+	while (take_symbol_range(&rest, &piece))
 		if (selects_symbol(selection, piece.symbol))
 			return true;
 	return false;

@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_SELECTION_H
 #define TRBE_ANALYSIS_SELECTION_H
 
-#include "decode/analysis/capture.h"
+#include "decode/run/capture.h"
 
 struct selection {
 	GHashTable *pids, *tids, *cpus; /* NULL for all */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/export/flame.h"
 
-#include "decode/analysis/thread_key.h"
+#include "decode/base/thread_key.h"
 
 static const char unknown_callers[] = "[unknown callers]";
 

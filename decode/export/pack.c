@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/analysis/capture.h"
+#include "decode/run/capture.h"
 #include "decode/base/file.h"
 #include "decode/image/find.h"
 #include "decode/image/kernel.h"

@@ -5,7 +5,7 @@
 
 #include <trbe/calls.h>
 
-#include "decode/analysis/capture.h"
+#include "decode/run/capture.h"
 #include "decode/base/output.h"
 
 /* Opens @path, unless it is the capture or a part of it. */

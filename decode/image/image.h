@@ -5,7 +5,7 @@
 
 #include <libelf.h>
 
-#include "decode/capture/recording.h"
+#include "decode/input/recording.h"
 
 enum image_kind {
 	IMAGE_FILE,

@@ -4,7 +4,7 @@
 
 #include <elf.h>
 
-#include "decode/capture/clocks.h"
+#include "decode/input/clocks.h"
 #include "decode/image/find.h"
 #include "decode/image/lines.h"
 #include "decode/image/symbols.h"

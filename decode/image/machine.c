@@ -8,9 +8,10 @@
 /* Beyond this many files of one name, a file that comes back becomes a second image. */
 #define MAX_BUILDS_COMPARED 64
 
-static struct space *add_space(struct machine *machine, const struct space *parent, u64 time)
+static struct address_space *add_space(struct machine *machine, const struct address_space *parent,
+				       u64 time)
 {
-	struct space *space = space_new(parent, time);
+	struct address_space *space = address_space_new(parent, time);
 
 	g_ptr_array_add(machine->all_spaces, space);
 	return space;
@@ -30,7 +31,7 @@ struct machine *machine_new(struct recording *recording, const struct trbe_open_
 	machine->named = g_hash_table_new(g_str_hash, g_str_equal);
 	machine->images = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
 	machine->all_tasks = g_ptr_array_new_with_free_func(g_free);
-	machine->all_spaces = g_ptr_array_new_with_free_func((GDestroyNotify)space_free);
+	machine->all_spaces = g_ptr_array_new_with_free_func((GDestroyNotify)address_space_free);
 	machine->kernel = add_space(machine, NULL, 0);
 	return machine;
 }
@@ -52,9 +53,9 @@ void machine_free(struct machine *machine)
 	g_free(machine);
 }
 
-static struct space *space_in(struct machine *machine, GHashTable *spaces, int id)
+static struct address_space *space_in(struct machine *machine, GHashTable *spaces, int id)
 {
-	struct space *space = g_hash_table_lookup(spaces, GINT_TO_POINTER(id));
+	struct address_space *space = g_hash_table_lookup(spaces, GINT_TO_POINTER(id));
 
 	if (!space) {
 		space = add_space(machine, NULL, 0);
@@ -95,7 +96,8 @@ static void apply_fork(struct machine *machine, const struct sideband *record)
 	struct task *task;
 
 	if (record->pid != record->parent_pid) {
-		struct space *from = space_in(machine, machine->processes, record->parent_pid);
+		struct address_space *from =
+			space_in(machine, machine->processes, record->parent_pid);
 
 		g_hash_table_insert(machine->processes, GINT_TO_POINTER(record->pid),
 				    add_space(machine, from, record->time));
@@ -193,7 +195,7 @@ static struct trbe_image *image_of_dump(struct machine *machine, const struct si
 	return image;
 }
 
-static void add_mapping(struct space *space, const struct sideband *record,
+static void add_mapping(struct address_space *space, const struct sideband *record,
 			struct trbe_image *image)
 {
 	struct mapping mapping = {
@@ -207,13 +209,13 @@ static void add_mapping(struct space *space, const struct sideband *record,
 
 	if (!image)
 		mapping.end = UINT64_MAX;
-	space_add(space, &mapping);
+	address_space_add(space, &mapping);
 }
 
 /* A JIT announces its dump by mapping it. */
 static void apply_mmap(struct machine *machine, const struct sideband *record)
 {
-	struct space *space = task_of(machine, record)->space;
+	struct address_space *space = task_of(machine, record)->space;
 	struct trbe_image *image = image_of(machine, record);
 	struct jit *jit;
 
@@ -221,14 +223,14 @@ static void apply_mmap(struct machine *machine, const struct sideband *record)
 		add_mapping(space, record, image);
 		return;
 	}
-	if (space_has_jit(space, image))
+	if (address_space_has_jit(space, image))
 		return;
 	jit = image->jit;
 	if (!jit) {
 		jit = image->jit = jit_new(image);
 		g_ptr_array_add(machine->jits, jit);
 	}
-	space_add_jit(space, jit_loads(jit), image);
+	address_space_add_jit(space, jit_loads(jit), image);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -319,10 +321,11 @@ const struct task *machine_task(const struct machine *machine, int tid, u64 time
 	return task;
 }
 
-const struct space *machine_space(const struct machine *machine, int cpu, const struct task *task,
-				  u64 address)
+const struct address_space *machine_space(const struct machine *machine, int cpu,
+					  const struct task *task, u64 address)
 {
-	const struct space *core = g_hash_table_lookup(machine->cores, GINT_TO_POINTER(cpu));
+	const struct address_space *core =
+		g_hash_table_lookup(machine->cores, GINT_TO_POINTER(cpu));
 
 	if (core)
 		return core;

@@ -3,14 +3,14 @@
 #ifndef TRBE_IMAGE_MACHINE_H
 #define TRBE_IMAGE_MACHINE_H
 
-#include "decode/image/space.h"
+#include "decode/image/address_space.h"
 
 struct task {
 	int pid, tid;
 	const char *comm; /* its last name, or NULL */
 	u64 born;	  /* the time of its first record */
 	bool forked;	  /* that record shows its creation */
-	struct space *space;
+	struct address_space *space;
 	struct task *previous; /* that had the same thread ID */
 };
 
@@ -19,7 +19,7 @@ struct machine {
 	GHashTable *tasks;     /* the latest of each thread ID */
 	GHashTable *processes; /* the latest space of each process ID */
 	GHashTable *cores;     /* each CPU's space, in a snapshot */
-	struct space *kernel;
+	struct address_space *kernel;
 	GHashTable *named; /* the latest image of each name */
 	GPtrArray *images;
 	GPtrArray *jits;
@@ -37,8 +37,8 @@ void machine_update(struct machine *machine);
 const struct task *machine_task(const struct machine *machine, int tid, u64 time);
 
 /* The space that holds @address for @task, which may be NULL, on @cpu; NULL if it is unknown. */
-const struct space *machine_space(const struct machine *machine, int cpu, const struct task *task,
-				  u64 address);
+const struct address_space *machine_space(const struct machine *machine, int cpu,
+					  const struct task *task, u64 address);
 
 static inline bool is_kernel_address(u64 address)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A counts file, given a good checksum so that it gets to the parser, and on to every format. */
-#include "decode/export/counts_file.h"
+#include "decode/export/pgo/counts_file.h"
 #include "selftests/fuzz/fuzz.h"
 #include "selftests/lib/profiles.h"
 
@@ -24,13 +24,13 @@ void fuzz_start(void)
 
 static GBytes *rewritten(GBytes *file)
 {
-	g_auto(ledger_t) ledger = { 0 };
+	g_auto(profile_t) profile = { 0 };
 
-	ledger_init(&ledger);
-	if (counts_file_read(&ledger, file, "input", NULL))
+	profile_init(&profile);
+	if (counts_file_read(&profile, file, "input", NULL))
 		return NULL;
-	ledger_settle(&ledger);
-	return counts_file_new(&ledger);
+	profile_settle(&profile);
+	return counts_file_new(&profile);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

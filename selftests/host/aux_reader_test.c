@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "selftests/lib/scratch.h"
-#include "userspace/aux-reader/drain.h"
+#include "userspace/aux-reader/drain/drain.h"
 #include "userspace/aux-reader/host.h"
-#include "userspace/aux-reader/relay.h"
+#include "userspace/aux-reader/drain/cpu_drainer.h"
 #include "userspace/aux-reader/thread.h"
 
 #define DATA_SIZE (4 * KIB)
@@ -163,38 +163,38 @@ static int state_change(int pid)
 	return info.si_code;
 }
 
-/* Nobody drains the copy: the relay stops the writer, and at last leaves the ring alone. */
-static void test_relay(struct rig *rig, const void *unused G_GNUC_UNUSED)
+/* Nobody drains the copy: the drainer stops the writer, and at last leaves the ring alone. */
+static void test_cpu_drainer(struct rig *rig, const void *unused G_GNUC_UNUSED)
 {
 	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct event));
 	struct channel channel = { .ring = rig->ring, .events = none };
 	struct events events = { .channels = &channel, .nr_channels = 1, .tid = 1 };
-	struct pollfd bell = { .fd = bell_new() };
-	struct relays *relays;
+	struct pollfd eventfd = { .fd = eventfd_open() };
+	struct cpu_drainers *drainers;
 	u64 copied;
 
 	rig->pid = fork();
 	if (!rig->pid)
 		_exit(sleep(600));
-	relays = relays_start(&events, bell.fd);
-	rig->drain.ring = relays_ring(relays, 0);
+	drainers = cpu_drainers_start(&events, eventfd.fd);
+	rig->drain.ring = cpu_drainers_ring(drainers, 0);
 
 	do {
 		copied = rig->written;
 		put_trace(rig, AUX_SIZE - 1, 0);
-		relays_sync(relays);
+		cpu_drainers_sync(drainers);
 	} while (load_acquire(&rig->ring.control->aux_tail) == rig->written);
 	g_assert_cmpuint(copied, >, 4 * AUX_SIZE);
 	g_assert_cmpint(state_change(rig->pid), ==, CLD_STOPPED);
 
 	expect_trace(rig, 0, copied);
-	relays_release(relays);
+	cpu_drainers_release(drainers);
 	g_assert_cmpint(state_change(rig->pid), ==, CLD_CONTINUED);
-	relays_sync(relays);
+	cpu_drainers_sync(drainers);
 	expect_trace(rig, copied, rig->written);
 
-	relays_free(relays);
-	close(bell.fd);
+	cpu_drainers_free(drainers);
+	close(eventfd.fd);
 	kill(rig->pid, SIGKILL);
 	waitpid(rig->pid, NULL, 0);
 }
@@ -221,7 +221,7 @@ int main(int argc, char **argv)
 	add_rig_test("/drain/record-before-head", test_record_before_head);
 	add_rig_test("/drain/losses", test_losses);
 	add_rig_test("/drain/snapshots", test_snapshots);
-	add_rig_test("/relay/holds-and-releases", test_relay);
+	add_rig_test("/relay/holds-and-releases", test_cpu_drainer);
 	g_test_add_func("/host/cpu-lists", test_cpu_lists);
 	return g_test_run();
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling the gap at a wrap from a snapshot. maze.h explains the letters. */
-#include "decode/capture/branch_samples.h"
+#include "decode/input/perf/branch_samples.h"
 #include "selftests/lib/maze.h"
 
 /* Enough of a thread's past for a sequence that is new to be believed. */

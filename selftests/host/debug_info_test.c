@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names and lines from what real compilers write, against binutils. */
-#include "decode/analysis/capture.h"
+#include "decode/run/capture.h"
 #include "selftests/lib/images.h"
 
 #define TOOL "aarch64-linux-gnu-"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "userspace/aux-reader/doctor.h"
+#include "userspace/aux-reader/doctor/doctor.h"
 #include "selftests/lib/scratch.h"
 
 #define TRBE(cpu, file) CPU_DIR "/cpu" #cpu "/trbe/" file

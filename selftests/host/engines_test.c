@@ -2,7 +2,7 @@
 /* Both engines, and any number of threads, on seeded random programs. */
 #include <stdlib.h>
 
-#include "decode/analysis/counts.h"
+#include "decode/analysis/counts/counter.h"
 #include "selftests/lib/random_run.h"
 
 /* TRBE_SEEDS raises this, for a longer search. */
@@ -60,7 +60,7 @@ static void check_whole_run(struct random_run *run, bool framed, unsigned int jo
 	counts = trbe_counts_new(capture, &opts, NULL);
 	trbe_counts_update(counts);
 	totals = trbe_counts_totals(counts);
-	g_assert_cmpuint(counts_accelerated(counts), ==, trace->len);
+	g_assert_cmpuint(counter_accelerated(counts), ==, trace->len);
 	g_assert_cmpuint(totals->exceptions, ==, run->exceptions);
 	if (run->missing_library) {
 		g_assert_cmpuint(totals->gaps, >, 0);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Profiles, line by line. selftests/guest/profile.bats gives them to the optimisers themselves. */
-#include "decode/export/counts_file.h"
+#include "decode/export/pgo/counts_file.h"
 #include "selftests/lib/profiles.h"
 #include "selftests/lib/random_run.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "userspace/aux-reader/functions.h"
+#include "userspace/aux-reader/trigger/functions.h"
 
 int mangled(int x) __asm__("_ZN5outer5innerEi");
 int mangled(int x)

@@ -4,14 +4,14 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "userspace/aux-reader/output.h"
+#include "userspace/aux-reader/session/output.h"
 
 #define CHUNKS	   6
 #define CHUNK_SIZE 3000
 
 static char *path, *old_path;
 
-static GByteArray *make_preamble(void)
+static GByteArray *synthesize_events(void)
 {
 	GByteArray *bytes = g_byte_array_new();
 	struct {
@@ -29,7 +29,7 @@ static GByteArray *make_preamble(void)
 static int record(rlim_t limit, struct trbe_error *err)
 {
 	static const u8 trace[CHUNK_SIZE];
-	g_autoptr(GByteArray) preamble = make_preamble(), batch = g_byte_array_new();
+	g_autoptr(GByteArray) synthesized = synthesize_events(), batch = g_byte_array_new();
 	struct auxtrace_body body = { .size = CHUNK_SIZE };
 	struct output *output;
 	struct rlimit before;
@@ -41,7 +41,7 @@ static int record(rlim_t limit, struct trbe_error *err)
 
 	getrlimit(RLIMIT_FSIZE, &before);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit, before.rlim_max });
-	output = output_open(path, preamble, NULL, err);
+	output = output_open(path, synthesized, NULL, err);
 	for (int i = 0; output && i < CHUNKS; i++)
 		output_write(output, batch);
 	if (output)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "decode/analysis/counts.h"
+#include "decode/analysis/counts/counter.h"
 
 struct story *story_new(void)
 {
@@ -138,31 +138,31 @@ char *describe_counts(struct trbe_capture *capture, enum trbe_engine engine, uns
 	struct trbe_counts_opts opts = { .size = sizeof(opts), .engine = engine, .jobs = jobs };
 	struct trbe_counts *counts = trbe_counts_new(capture, &opts, NULL);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	const struct tally *tally;
+	const struct counts *counted;
 	struct trbe_thread *thread;
 	struct range_count *range;
 	struct edge_count *edge;
 	struct trbe_loss *loss;
 
 	trbe_counts_update(counts);
-	tally = counts_tally(counts);
-	for_each_member(range, tally->ranges)
+	counted = counter_counts(counts);
+	for_each_member(range, counted->ranges)
 		add_line(lines,
 			 "range %s %" PRIx64 "-%" PRIx64 " %u %s: %" PRIu64 ", taken %" PRIu64,
 			 name_of(range->image), range->start, range->end, range->instructions,
 			 trbe_branch_name(range->kind), range->count, range->taken);
-	for_each_member(edge, tally->edges)
+	for_each_member(edge, counted->edges)
 		add_line(lines, "edge %s %" PRIx64 " > %s %" PRIx64 " %s: %" PRIu64,
 			 name_of(edge->from_image), edge->from, name_of(edge->to_image), edge->to,
 			 trbe_branch_name(edge->kind), edge->count);
-	for_each_member(thread, tally->threads)
+	for_each_member(thread, counted->threads)
 		add_line(lines, "thread %d/%d: %" PRIu64, thread->pid, thread->tid,
 			 thread->instructions);
-	for_each_member(loss, tally->losses)
+	for_each_member(loss, counted->losses)
 		add_line(lines, "loss %s %s CPU %d: %" PRIu64 ", %" PRIu64 " bytes",
 			 trbe_cause_name(loss->cause), name_of(loss->image), loss->cpu, loss->gaps,
 			 loss->bytes);
-	add_line(lines, "exceptions %" PRIu64 ", overwritten %" PRIu64, tally->exceptions,
+	add_line(lines, "exceptions %" PRIu64 ", overwritten %" PRIu64, counted->exceptions,
 		 trbe_counts_totals(counts)->overwritten_bytes);
 	trbe_counts_free(counts);
 

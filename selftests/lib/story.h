@@ -14,7 +14,7 @@
 #ifndef SELFTESTS_STORY_H
 #define SELFTESTS_STORY_H
 
-#include "decode/capture/recording.h"
+#include "decode/input/recording.h"
 #include "selftests/lib/a64_asm.h"
 #include "selftests/lib/elf_writer.h"
 #include "selftests/lib/encoder.h"

@@ -3,7 +3,7 @@
 #ifndef TRBE_AUX_READER_RECORDS_H
 #define TRBE_AUX_READER_RECORDS_H
 
-#include "decode/capture/perf_format.h"
+#include "decode/input/perf/format.h"
 
 /* What ends each of the kernel's records, since every event has these bits in its sample_type. */
 #define SAMPLE_ID_TYPE \

@@ -25,21 +25,21 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int pr
 	return -error;
 }
 
-int bell_new(void)
+int eventfd_open(void)
 {
 	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void bell_ring(int bell)
+void eventfd_signal(int eventfd)
 {
-	eventfd_write(bell, 1);
+	eventfd_write(eventfd, 1);
 }
 
-void bell_clear(int bell)
+void eventfd_clear(int eventfd)
 {
 	eventfd_t count;
 
-	eventfd_read(bell, &count);
+	eventfd_read(eventfd, &count);
 }
 
 void close_fd(int *fd)

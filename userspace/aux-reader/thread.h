@@ -11,10 +11,10 @@
  */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int priority);
 
-/* A bell is readable from the time that it is rung until it is cleared. Neither blocks. */
-int bell_new(void);
-void bell_ring(int bell);
-void bell_clear(int bell);
+/* A eventfd is readable from the time that it is rung until it is cleared. Neither blocks. */
+int eventfd_open(void);
+void eventfd_signal(int eventfd);
+void eventfd_clear(int eventfd);
 
 /* Closes *@fd unless it is negative, and makes it so. */
 void close_fd(int *fd);

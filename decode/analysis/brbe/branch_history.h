@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The latest taken branches of one thread, with its interrupts and the holes in its trace. */
+#ifndef TRBE_ANALYSIS_BRBE_BRANCH_HISTORY_H
+#define TRBE_ANALYSIS_BRBE_BRANCH_HISTORY_H
+
+#include "decode/base/util.h"
+
+#define BRANCH_HISTORY_SIZE 32768
+
+enum history_step_type {
+	STEP_BRANCH,
+	STEP_INTERRUPT, /* @from is its return address */
+	STEP_HOLE,	/* the thread may have run unseen */
+};
+
+struct history_step {
+	u64 from, to; /* @to may be TRBE_NO_ADDRESS */
+	u64 branches; /* of the thread, before this mark */
+	u8 type;
+	u8 kind;
+};
+
+struct branch_history {
+	struct history_step *steps; /* a ring, which grows up to TRAIL_SIZE */
+	u64 count, branches, holes;
+	u64 pc;		   /* where the thread goes on, or TRBE_NO_ADDRESS */
+	bool in_exception; /* nothing has been seen to run since one was taken */
+	bool paused;
+};
+
+void branch_history_add(struct branch_history *history, const struct trbe_event *event);
+void branch_history_add_hole(struct branch_history *history);
+
+/* If @event ends a pause, adds the hole that it may show. trail_add() does so too. */
+void branch_history_check_return(struct branch_history *history, const struct trbe_event *event);
+
+void branch_history_clear(struct branch_history *history);
+
+/* The mark before position @at, which counts marks. What is forgotten, or was never seen, is a hole. */
+static inline const struct history_step *branch_history_before(const struct branch_history *history,
+							       u64 at)
+{
+	static const struct history_step hole = { .type = STEP_HOLE };
+
+	return at && history->count - at < BRANCH_HISTORY_SIZE ?
+		       &history->steps[(at - 1) % BRANCH_HISTORY_SIZE] :
+		       &hole;
+}
+
+static inline bool step_is(const struct history_step *step, u64 from, u64 to)
+{
+	return step->from == from && (step->to == to || step->to == TRBE_NO_ADDRESS);
+}
+
+/* Where the first instruction of @event is, or would have been; TRBE_NO_ADDRESS if it has none. */
+u64 event_start(const struct trbe_event *event);
+
+/* Names a thread. Each CPU has an idle task of its own, and all are numbered 0. */
+static inline void *trail_key(int cpu, int tid)
+{
+	return GSIZE_TO_POINTER((u64)(u32)(tid > 0 ? 0 : cpu) << 32 | (u32)tid);
+}
+
+#endif

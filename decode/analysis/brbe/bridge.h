@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Passes a capture's events on, and fills the gaps at wraps from BRBE's snapshots. */
+#ifndef TRBE_ANALYSIS_BRBE_BRIDGE_H
+#define TRBE_ANALYSIS_BRBE_BRIDGE_H
+
+#include "decode/run/merge.h"
+
+struct bridge;
+
+/* Fails with -ENODATA if the capture has wraps but no snapshots, or no branch records at all. */
+struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err);
+void bridge_free(struct bridge *bridge);
+
+/* As merge_next(). A gap at a wrap is held back until its thread runs again. */
+const struct trbe_event *bridge_next(struct bridge *bridge, struct merge *merge);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/analysis/counts/summary.h"
+
+#include "decode/image/symbol_range.h"
+
+static struct trbe_function *function_for(struct summary *summary, GHashTable *index,
+					  struct trbe_image *image,
+					  const struct trbe_symbol *symbol)
+{
+	void *key = symbol ? (void *)symbol : image;
+	guint number = GPOINTER_TO_UINT(g_hash_table_lookup(index, key));
+
+	if (!number) {
+		struct trbe_function function = { .image = image, .symbol = symbol };
+
+		number = g_array_append_val(summary->functions, function)->len;
+		g_hash_table_insert(index, key, GUINT_TO_POINTER(number));
+	}
+	return &g_array_index(summary->functions, struct trbe_function, number - 1);
+}
+
+static void add_range(struct summary *summary, GHashTable *index, const struct range_count *range)
+{
+	struct symbol_range piece;
+	struct range_cursor rest = { range->image, range->start, range->end, range->instructions,
+				     range->isa };
+
+	while (take_symbol_range(&rest, &piece)) {
+		struct trbe_function *function =
+			function_for(summary, index, range->image, piece.symbol);
+
+		function->instructions += piece.instructions * range->count;
+		if (piece.symbol && piece.symbol->start == piece.start)
+			function->entries += range->count;
+	}
+
+	summary->totals.instructions += range->instructions * range->count;
+	summary->totals.ranges += range->count;
+	summary->totals.taken_branches += range->taken;
+}
+
+static int compare_images(const struct trbe_image *a, const struct trbe_image *b)
+{
+	if (!a || !b)
+		return compare(!!a, !!b);
+	return strcmp(a->name, b->name) ?: memcmp(&a->build_id, &b->build_id, sizeof(a->build_id));
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct trbe_function *a = left, *b = right;
+	int order = compare(b->instructions, a->instructions) ?: compare_images(a->image, b->image);
+
+	if (order || !a->symbol || !b->symbol)
+		return order ?: compare(!a->symbol, !b->symbol);
+	return compare(a->symbol->start, b->symbol->start);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct trbe_thread *a = left, *b = right;
+	int order = compare(b->instructions, a->instructions) ?: compare(a->tid, b->tid);
+
+	return order ?: compare(a->pid, b->pid);
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct trbe_loss *a = left, *b = right;
+	int order = compare(a->cause, b->cause) ?: compare_images(a->image, b->image);
+
+	return order ?: compare(a->cpu, b->cpu);
+}
+
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counted)
+{
+	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+	struct summary *summary = g_new(struct summary, 1);
+	struct range_count *range;
+	struct trbe_thread *thread;
+	struct trbe_loss *loss;
+
+	summary->totals = capture->recording->totals;
+	summary->totals.exceptions = counted->exceptions;
+	summary->totals.overwritten_bytes += counted->overwritten_bytes;
+	summary->functions = g_array_new(FALSE, FALSE, sizeof(struct trbe_function));
+	summary->threads = g_array_new(FALSE, FALSE, sizeof(struct trbe_thread));
+	summary->losses = g_array_new(FALSE, FALSE, sizeof(struct trbe_loss));
+
+	for_each_member(range, counted->ranges)
+		add_range(summary, index, range);
+	for_each_member(thread, counted->threads) {
+		thread->comm = trbe_thread_name(capture, thread->tid);
+		g_array_append_vals(summary->threads, thread, 1);
+	}
+	for_each_member(loss, counted->losses) {
+		loss->detail = loss->image ? loss->image->problem : NULL;
+		summary->totals.gaps += loss->gaps;
+		g_array_append_vals(summary->losses, loss, 1);
+	}
+
+	g_array_sort(summary->functions, compare_functions);
+	g_array_sort(summary->threads, compare_threads);
+	g_array_sort(summary->losses, compare_losses);
+	return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+	g_array_unref(summary->functions);
+	g_array_unref(summary->threads);
+	g_array_unref(summary->losses);
+	g_free(summary);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One binary's counts as its optimisers need them, and the writers of their formats. */
+#ifndef TRBE_ANALYSIS_PROFILE_BINARY_PROFILE_H
+#define TRBE_ANALYSIS_PROFILE_BINARY_PROFILE_H
+
+#include "decode/analysis/profile/profile.h"
+#include "decode/analysis/profile/target.h"
+
+/* Each array holds struct flow_count, settled, at the file's addresses. */
+struct binary_profile {
+	const struct target *target;
+	GArray *ranges;
+	GArray *branches;
+
+	/*
+	 * From the end of a range to the next instruction: past a branch that was not taken, an
+	 * exception, or a call that returned.
+	 */
+	GArray *steps;
+
+	/* Ranges joined up to a taken branch, as they lie between two branch records. */
+	GArray *runs;
+};
+
+/* @binary must be settled. Fails if its counts lie outside the target's code. */
+int binary_profile_init(struct binary_profile *profile, const struct target *target,
+			const struct binary_counts *binary, enum profile_source source,
+			struct trbe_error *err);
+void binary_profile_clear(struct binary_profile *profile);
+
+static inline bool is_call(enum trbe_branch_kind kind)
+{
+	return kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL;
+}
+
+/* In text_profiles.c. */
+GBytes *llvm_profile_new(const struct binary_profile *profile);
+GBytes *autofdo_profile_new(const struct binary_profile *profile);
+GBytes *bolt_profile_new(const struct binary_profile *profile);
+
+/* In perf_profile.c. The counts are divided by @scale. */
+GBytes *perf_profile_new(const struct binary_profile *profile, u64 *scale);
+
+/* llvm-profgen assumes pages of this size, whatever the machine had. */
+static inline u64 page_start(u64 address)
+{
+	return address & ~0xfffULL;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The binary that a profile is for. */
+#ifndef TRBE_ANALYSIS_PROFILE_TARGET_H
+#define TRBE_ANALYSIS_PROFILE_TARGET_H
+
+#include "decode/run/capture.h"
+
+struct target {
+	const char *path;
+	struct build_id id; /* as a profile knows it */
+	struct trbe_image *image;
+	GArray *code;	/* of struct image_part: the executable segments */
+	GArray *stubs;	/* the same: the PLT's sections */
+	u64 first_load; /* the address of the first segment of any kind */
+	u64 base;	/* a profile's address plus this is the file's */
+	bool kernel;
+	bool relocatable; /* a PIE or a shared library */
+	bool a64;
+	struct machine *machine; /* an empty one, for the image to belong to */
+};
+
+/* @path must outlive the target. */
+struct target *target_new(const char *path, struct reporter *reporter, struct trbe_error *err);
+void target_free(struct target *target);
+
+/* The newest among its compilation units, or 0 if it has none. */
+unsigned int target_dwarf_version(const struct target *target);
+
+/* Whether a file that ran under @name may have been meant: its last component is the target's. */
+bool target_is_named(const struct target *target, const char *name);
+
+/* Makes the target the code of the images that it was, so that they need not be found. */
+void target_serve(const struct target *target, struct trbe_capture *capture);
+
+/*
+ * The same for a kernel that was recorded without kcore. The file lacks the patches that the kernel
+ * makes to itself, so that this does for samples but not for trace.
+ */
+void target_serve_kernel(const struct target *target, struct trbe_capture *capture);
+
+/* These take the file's addresses. */
+bool target_holds(const struct target *target, u64 first, u64 last);
+bool target_is_stub(const struct target *target, u64 address);
+bool target_is_entry(const struct target *target, u64 address);
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The page's two charts. Coordinates are integers, so that no locale can change them. */
+#include "decode/export/html/html.h"
+
+#define STRIP_HEIGHT 100
+#define TICKS	     4
+
+/* The flame graph leaves out what is narrower than one part in this, or deeper than MAX_ROWS. */
+#define NARROWEST 5000
+#define MAX_ROWS  200
+#define HUES	  6
+
+struct strip_chart {
+	FILE *out;
+	unsigned int bins;
+	u64 fullest;
+};
+
+static gboolean find_fullest(void *key G_GNUC_UNUSED, void *value, void *context)
+{
+	struct strip_chart *chart = context;
+	const struct strip *strip = value;
+
+	for (unsigned int i = 0; i < chart->bins; i++)
+		chart->fullest = MAX(chart->fullest, strip->bins[i].instructions);
+	return FALSE;
+}
+
+static void draw_holes(const struct strip_chart *chart, const struct bin *bins)
+{
+	for (unsigned int i = 0, end; i < chart->bins; i = end) {
+		for (end = i + 1; end < chart->bins; end++)
+			if (bins[end].hole != bins[i].hole || bins[end].cause != bins[i].cause)
+				break;
+		if (bins[i].hole)
+			html(chart->out,
+			     "<rect class=hole x=%u width=%u height=%d><title>%s</title></rect>", i,
+			     end - i, STRIP_HEIGHT, trbe_cause_name(bins[i].cause));
+	}
+}
+
+static gboolean draw_strip(void *key G_GNUC_UNUSED, void *value, void *context)
+{
+	const struct strip_chart *chart = context;
+	const struct strip *strip = value;
+	FILE *out = chart->out;
+
+	if (strip->cpu == TRBE_NO_ID)
+		fputs("<b>Any CPU</b>", out);
+	else
+		html(out, "<b>CPU %d</b>", strip->cpu);
+	html(out, "<svg class=strip viewBox='0 0 %u %d' preserveAspectRatio=none><path d='",
+	     chart->bins, STRIP_HEIGHT);
+	for (unsigned int i = 0; i < chart->bins; i++)
+		if (strip->bins[i].instructions)
+			fprintf(out, "M%u %dh1V%dh-1z", i, STRIP_HEIGHT,
+				90 - (int)(85.0 * strip->bins[i].instructions / chart->fullest));
+	fputs("'/>", out);
+	draw_holes(chart, strip->bins);
+	html(out, "</svg><span class=%s>%s gap%s</span>\n", strip->gaps ? "bad" : "quiet",
+	     strip->gaps ? figure(strip->gaps) : "no", strip->gaps == 1 ? "" : "s");
+	return FALSE;
+}
+
+void html_strips(FILE *out, struct strips *strips)
+{
+	struct strip_chart chart = { out, strips_finish(strips), 1 };
+
+	html(out,
+	     "<section><h2>Coverage</h2><p class=quiet>%s Red marks where trace was lost.</p>\n",
+	     strips->timed ? "Instructions traced on each CPU, over time." :
+			     "The trace has no timestamps, so the axis counts instructions.");
+	fputs("<div id=strips>\n", out);
+	g_tree_foreach(strips->by_cpu, find_fullest, &chart);
+	g_tree_foreach(strips->by_cpu, draw_strip, &chart);
+	fputs("<span></span><div class='axis quiet'>", out);
+	for (int i = 0; i <= TICKS; i++) {
+		u64 at = strips->bin_width * chart.bins / TICKS * i;
+
+		if (strips->timed)
+			html(out, "<span>%.4g ms</span>", (double)at / 1e6);
+		else
+			html(out, "<span>%s</span>", figure(at));
+	}
+	fputs("</div></div></section>\n", out);
+}
+
+struct flame_chart {
+	FILE *out;
+	u64 total;
+};
+
+static bool is_drawn(const struct flame_chart *chart, const struct flame_node *node, int row)
+{
+	return row < MAX_ROWS && node->total >= chart->total / NARROWEST;
+}
+
+static int count_rows(const struct flame_chart *chart, const struct flame_node *node, int row)
+{
+	int rows = row + 1;
+
+	for (const struct flame_node *child = node->child; child; child = child->sibling) {
+		int below = is_drawn(chart, child, row + 1) ? count_rows(chart, child, row + 1) : 0;
+
+		rows = MAX(rows, below);
+	}
+	return rows;
+}
+
+static const char *class_of(const struct flame_node *node)
+{
+	if (!node->image)
+		return "label";
+	if (node->kernel)
+		return "kernel";
+	return strstr(trbe_image_name(node->image), ".so") ? "library" : "program";
+}
+
+static void draw_node(const struct flame_chart *chart, const struct flame_node *node, u64 left,
+		      int row)
+{
+	g_autofree char *binary = trbe_printable(node->image ? trbe_image_name(node->image) : "");
+	g_autofree char *name = trbe_printable(node->name);
+
+	html(chart->out,
+	     "<div class=%s style='--x:%" PRIu64 ";--n:%" PRIu64
+	     ";--row:%d;--hue:%u' title='%s&#10;%s%s",
+	     class_of(node), left, node->total, row, g_str_hash(node->name) % HUES, name, binary,
+	     node->image ? ": " : "");
+	html(chart->out, "%s instructions (%.2f%%), %s of them its own'>%s</div>\n",
+	     figure(node->total), 100.0 * node->total / chart->total, figure(node->self), name);
+
+	for (const struct flame_node *child = node->child; child; child = child->sibling) {
+		if (is_drawn(chart, child, row + 1))
+			draw_node(chart, child, left, row + 1);
+		left += child->total;
+	}
+}
+
+void html_flame(FILE *out, const struct flame_node *root)
+{
+	struct flame_chart chart = { out, root->total };
+
+	html(out,
+	     "<section><h2>Flame graph</h2><input id=search type=search placeholder='Find a function' aria-label='Find a function'>"
+	     "<p class=quiet>Width is an exact count of instructions. Click to zoom. "
+	     "<i class=program></i>program <i class=library></i>library <i class=kernel></i>kernel</p>\n"
+	     "<div class=scroll><div id=flame style='--from:0;--span:%" PRIu64 ";--rows:%d'>\n",
+	     root->total, count_rows(&chart, root, 0));
+	draw_node(&chart, root, 0, 0);
+	html(out,
+	     "</div></div><p id=status class=quiet>Frames under 1/%d of the whole, or over %d deep, count in their callers.</p></section>\n",
+	     NARROWEST, MAX_ROWS);
+}

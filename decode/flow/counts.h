@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Exact counts, by image address. Counts add up in any order. */
+#ifndef TRBE_FLOW_COUNTS_H
+#define TRBE_FLOW_COUNTS_H
+
+#include "decode/flow/flow.h"
+
+/* In each of these, the fields before the counts are the key. */
+
+struct range_count {
+	struct trbe_image *image;
+	u64 start, end;
+	enum trbe_isa isa;
+	enum trbe_branch_kind kind; /* of the last instruction */
+	u32 instructions;
+	u8 last_size;
+	u64 count;
+	u64 taken; /* of those, the times that it ended in a taken branch */
+};
+
+/* A taken branch. Where the target's code is unknown, @to_image is NULL and @to is 0. */
+struct edge_count {
+	struct trbe_image *from_image, *to_image;
+	u64 from, to;
+	enum trbe_branch_kind kind;
+	u64 count;
+};
+
+struct counts {
+	struct sink sink;    /* counts the events that it is given */
+	GHashTable *ranges;  /* a set of struct range_count */
+	GHashTable *edges;   /* of struct edge_count */
+	GHashTable *threads; /* of struct trbe_thread */
+	GHashTable *losses;  /* of struct trbe_loss */
+	u64 exceptions;
+	u64 overwritten_bytes;
+};
+
+void counts_init(struct counts *counts);
+void counts_clear(struct counts *counts);
+
+void counts_add_range(struct counts *counts, const struct range_count *range);
+void counts_add_edge(struct counts *counts, const struct edge_count *edge);
+void counts_add_thread(struct counts *counts, const struct trbe_thread *thread);
+void counts_add_loss(struct counts *counts, const struct trbe_loss *loss);
+
+/* Counts wrap round, so that they can be taken back. This drops those that came to nothing. */
+void counts_drop_zeros(struct counts *counts);
+
+/* Adds @from to @tally, and empties it. */
+void counts_move(struct counts *counts, struct counts *from);
+
+/* Points @item at each member of one of the sets in turn. */
+#define for_each_member(item, set)                                                         \
+	for (GHashTableIter iter_, *once_ = (g_hash_table_iter_init(&iter_, set), &iter_); \
+	     g_hash_table_iter_next(once_, (void **)&(item), NULL);)
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An address space with its history. perf records no munmap, so that a mapping stands until
+ * another covers it or the process execs.
+ */
+#ifndef TRBE_IMAGE_ADDRESS_SPACE_H
+#define TRBE_IMAGE_ADDRESS_SPACE_H
+
+#include "decode/image/history.h"
+
+/* What is known of when some code ran. */
+struct when {
+	u64 earliest, latest;
+	/*
+	 * A thread changes its mappings only inside the kernel. If @tid has not been there between
+	 * the time @anchor and the code, that time decides for its own changes. 0 if none is known.
+	 */
+	u64 anchor;
+	int tid;
+};
+
+/* The answer for a stretch of addresses. */
+struct code {
+	u64 start, end;
+	const u8 *bytes;	  /* those at @start, or NULL */
+	enum trbe_cause failure;  /* why there are none */
+	struct trbe_image *image; /* may be set without bytes */
+	u64 bias;		  /* an address less this is the image address */
+};
+
+struct address_space;
+
+/* A child starts with what @parent, which may be NULL, has now, at @time. */
+struct address_space *address_space_new(const struct address_space *parent, u64 time);
+void address_space_free(struct address_space *space);
+
+/* Mappings must come in time order. */
+void address_space_add(struct address_space *space, const struct mapping *mapping);
+
+/*
+ * Lays a jitdump's @loads over the anonymous memory, until the next exec. @dump takes the blame for
+ * what is not there. Both must outlive the space.
+ */
+void address_space_add_jit(struct address_space *space, const struct history *loads,
+			   struct trbe_image *dump);
+bool address_space_has_jit(const struct address_space *space, const struct trbe_image *dump);
+
+void address_space_find(const struct address_space *space, u64 address, const struct when *when,
+			struct code *code);
+
+/* A count of the changes up to @time. Between equal counts the space did not change. */
+guint address_space_generation(const struct address_space *space, u64 time);
+
+#endif

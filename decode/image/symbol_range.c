@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/image/symbol_range.h"
+
+#include "decode/image/symbols.h"
+
+const uint8_t *trbe_code_at(const struct trbe_location *location, size_t *size)
+{
+	return location->image ? image_code(location->image, location->image_address, size) : NULL;
+}
+
+/* A T32 instruction has 32 bits if its first halfword starts with 11101, 11110 or 11111. */
+static u64 count_t32(struct trbe_image *image, u64 start, u64 end)
+{
+	size_t size = 0;
+	const u8 *code = image_code(image, start, &size);
+	u64 count = 0;
+
+	for (size_t at = 0; at < end - start && at + 2 <= size; count++)
+		at += code[at + 1] >= 0xe8 ? 4 : 2;
+	return count;
+}
+
+struct range_cursor rest_of(const struct trbe_range *range)
+{
+	return (struct range_cursor){
+		.image = range->start.image,
+		.start = range->start.image_address,
+		.end = range->start.image_address + (range->end - range->start.address),
+		.instructions = range->instructions,
+		.isa = range->isa,
+	};
+}
+
+bool take_symbol_range(struct range_cursor *rest, struct symbol_range *piece)
+{
+	const struct trbe_symbol *symbol;
+	u64 at = rest->start, end = rest->end, count = rest->instructions;
+
+	if (!count || at >= end)
+		return false;
+
+	symbol = symbol_from(rest->image, at);
+	if (symbol)
+		end = MIN(end, symbol->start > at ? symbol->start : symbol->end);
+	if (symbol && symbol->start > at)
+		symbol = NULL;
+	if (end < rest->end && rest->isa == TRBE_ISA_T32)
+		count = MIN(count, count_t32(rest->image, at, end));
+	else if (end < rest->end)
+		count = MIN(count, (end - at + 3) / 4);
+
+	*piece = (struct symbol_range){ symbol, at, count };
+	rest->start = end;
+	rest->instructions -= count;
+	return true;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A range may run out of one function and into the next. A piece lies in just one. */
+#ifndef TRBE_IMAGE_SYMBOL_RANGE_H
+#define TRBE_IMAGE_SYMBOL_RANGE_H
+
+#include "decode/base/util.h"
+
+/* What is left of a range, in image addresses. */
+struct range_cursor {
+	struct trbe_image *image;
+	u64 start, end;
+	u64 instructions;
+	enum trbe_isa isa;
+};
+
+struct symbol_range {
+	const struct trbe_symbol *symbol; /* or NULL */
+	u64 start;
+	u64 instructions;
+};
+
+struct range_cursor rest_of(const struct trbe_range *range);
+
+/* Returns false if nothing is left. */
+bool take_symbol_range(struct range_cursor *rest, struct symbol_range *piece);
+
+#endif

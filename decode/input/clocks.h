@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Times on other clocks, put on the recording's. */
+#ifndef TRBE_INPUT_CLOCKS_H
+#define TRBE_INPUT_CLOCKS_H
+
+#include "decode/input/recording.h"
+
+/* Something happened between these times; from 0 to UINT64_MAX if the clocks cannot be compared. */
+struct moment {
+	u64 earliest, latest;
+};
+
+/* The time at a value of the system counter, or 0. */
+u64 counter_time(const struct recording *recording, u64 counter);
+
+struct moment counter_moment(const struct recording *recording, u64 counter);
+struct moment monotonic_moment(const struct recording *recording, u64 nanoseconds);
+
+void add_clock_pair(struct recording *recording, const struct clock_pair *pair);
+
+#endif

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of perf.data that <linux/perf_event.h> does not describe. All are little-endian. */
+#ifndef TRBE_INPUT_PERF_FORMAT_H
+#define TRBE_INPUT_PERF_FORMAT_H
+
+#include <linux/perf_event.h>
+
+#include "decode/base/util.h"
+
+#define PERF_MAGIC	      "PERFILE2"
+#define PERF_PIPE_HEADER_SIZE 16
+
+struct perf_section {
+	u64 offset;
+	u64 size;
+};
+
+/* A pipe has the first two fields only. A section for each feature follows the data. */
+struct perf_header {
+	char magic[8];
+	u64 size;
+	u64 attr_size; /* of a perf_event_attr and the section of its IDs that follows it */
+	struct perf_section attrs;
+	struct perf_section data;
+	struct perf_section unused;
+	u64 features[4];
+};
+
+enum perf_feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_BRANCH_STACK = 15,
+	FEATURE_AUXTRACE = 18,
+};
+
+/* Records that the recorder writes. They have no sample ID. */
+enum perf_user_record {
+	RECORD_ATTR = 64,
+	RECORD_VDSO = 65,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_ID_INDEX = 69,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+};
+
+/* What follows the perf_event_header in each kind of record. */
+
+#define PERF_BUILD_ID_SIZE 20
+
+struct mmap_body {
+	u32 pid, tid;
+	u64 start, size, offset;
+};
+
+struct mmap2_body {
+	struct mmap_body map;
+	union {
+		struct {
+			u32 major, minor;
+			u64 inode, generation;
+		};
+		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+			u8 build_id_size, reserved[3];
+			u8 build_id[PERF_BUILD_ID_SIZE];
+		};
+	};
+	u32 prot, flags;
+};
+
+struct comm_body {
+	u32 pid, tid;
+};
+
+struct fork_body {
+	u32 pid, parent_pid, tid, parent_tid;
+	u64 time;
+};
+
+struct aux_body {
+	u64 offset, size, flags;
+};
+
+#define MISC_BUILD_ID_SIZE BIT(15)
+
+struct build_id_body {
+	u32 pid;
+	u8 id[PERF_BUILD_ID_SIZE];
+	u8 size; /* with MISC_BUILD_ID_SIZE */
+	u8 reserved[3];
+};
+
+/*
+ * Our own: a piece of the vDSO, whose bytes follow. It has the number of perf's retired
+ * HEADER_EVENT_TYPE, which every perf passes over.
+ */
+#define VDSO_MAGIC    "trbevdso"
+#define MAX_VDSO_SIZE (1 << 20)
+
+struct vdso_body {
+	char magic[8];
+	u32 offset, total;
+};
+
+/* Our own too, under the same number: two clocks read together, which dates a jitdump's records. */
+#define CLOCK_PAIR_MAGIC "trbetime"
+
+struct clock_pair {
+	u64 counter;   /* CNTVCT_EL0 */
+	u64 monotonic; /* CLOCK_MONOTONIC, in nanoseconds */
+};
+
+struct clock_pair_body {
+	char magic[8];
+	struct clock_pair pair;
+	u8 unused[48]; /* perf 7.3 warns of a record of this type that has under 80 bytes */
+};
+
+/* An ID_INDEX record is a 64-bit count of these. */
+struct id_index_entry {
+	u64 id, index, cpu, tid;
+};
+
+/* The trace follows, outside the size in the record's header, padded to 8 bytes. */
+struct auxtrace_body {
+	u64 size, offset, reference;
+	u32 index, tid, cpu, reserved;
+};
+
+/* Before perf 5.10 this ends at @cycles. */
+struct time_conv_body {
+	u64 shift, mult, zero;
+	u64 cycles, mask;
+	u8 has_zero, is_short, reserved[6];
+};
+
+#define AUXTRACE_CS_ETM 3
+
+struct auxtrace_info_body {
+	u32 type, reserved;
+	u64 version;
+	u32 cpus, pmu_type;
+	u64 snapshot;
+};
+
+/* Then, for each CPU: a magic, its number, a count of parameters (not in version 0), and those. */
+#define CS_ETM_VERSION	   2
+#define CS_ETM_MAGIC_ETMV3 0x3030303030303030ULL
+#define CS_ETM_MAGIC_ETMV4 0x4040404040404040ULL
+#define CS_ETM_MAGIC_ETE   0x5050505050505050ULL
+
+enum cs_etm_parameter {
+	CS_ETM_CONFIGR,
+	CS_ETM_TRACEIDR,
+	CS_ETM_IDR0,
+	CS_ETM_IDR1,
+	CS_ETM_IDR2,
+	CS_ETM_IDR8,
+	CS_ETM_AUTHSTATUS,
+	CS_ETE_DEVARCH,
+	CS_ETE_TS_SOURCE,
+	CS_ETE_PARAMETERS,
+};
+
+#endif

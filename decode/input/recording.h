@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the capture layer makes of any input: the trace units, AUX buffers of trace, and side-band
+ * records that say what code was where.
+ *
+ * A time is in nanoseconds of perf's clock if the recording is timed. If not, it is a record's
+ * number in the file, which still gives the order.
+ */
+#ifndef TRBE_INPUT_RECORDING_H
+#define TRBE_INPUT_RECORDING_H
+
+#include "decode/base/reporter.h"
+#include "decode/input/perf/format.h"
+
+/* The registers that decide how a unit's trace reads. */
+struct unit_config {
+	u32 configr, idr0, idr1, idr2, idr8, devarch;
+};
+
+#define CONFIGR_CID	     BIT(6)
+#define CONFIGR_VMID	     BIT(7)
+#define CONFIGR_TIMESTAMP    BIT(11)
+#define CONFIGR_RETURN_STACK BIT(12)
+#define CONFIGR_VMIDOPT	     BIT(15)
+#define CONFIGR_UNSUPPORTED  0x30706 /* data and conditional-instruction trace */
+
+static inline bool is_ete(const struct unit_config *config)
+{
+	return FIELD(config->devarch, 15, 0) == 0x5a13;
+}
+
+/* Whether the unit has all of ETMv4.@minor. An ETE has all of any. */
+static inline bool is_at_least_etm(const struct unit_config *config, unsigned int minor)
+{
+	return is_ete(config) || FIELD(config->idr1, 11, 4) >= 0x40 + minor;
+}
+
+/* An ETE or an ETMv4. */
+struct unit {
+	struct unit_config config;
+	int cpu;
+	u8 trace_id;
+	u32 sink;	/* trace IDs are unique only within one */
+	bool announced; /* the driver gave the trace ID, which overrides the recorder's guess */
+};
+
+/* What explains it if an AUX buffer starts in mid-stream. */
+enum aux_start {
+	START_FRESH,	   /* nothing: those bytes are a gap of their own */
+	START_AFTER_GAP,   /* the gap before it, whose cause is in the AUX buffer */
+	START_OVERWRITTEN, /* the ring overwrote its beginning, as it should in snapshot mode */
+};
+
+/* One unit's trace with nothing missing inside it, or, without bytes, a gap between such. */
+struct aux_buffer {
+	GBytes *bytes;
+	const struct unit *unit;
+	bool framed; /* the bytes are CoreSight frames, in which only the unit's ID counts */
+	bool cut;    /* a gap follows, so the last packet may be incomplete */
+	enum aux_start start;
+	enum trbe_cause cause;
+	u64 lost_bytes;
+	int cpu, pid, tid; /* the thread, if the event was tied to one */
+	u64 begin, end;	   /* everything in it happened between these times */
+	u64 position;	   /* in its ring or buffer */
+};
+
+struct build_id {
+	u8 size; /* 0 if unknown */
+	u8 bytes[PERF_BUILD_ID_SIZE];
+};
+
+enum sideband_type {
+	SIDEBAND_THREAD,      /* a thread exists, and perhaps has a new name */
+	SIDEBAND_FORK,	      /* it is new */
+	SIDEBAND_EXEC,	      /* its process has dropped every mapping */
+	SIDEBAND_MMAP,	      /* its process has mapped code */
+	SIDEBAND_KERNEL_MMAP, /* the kernel's text, or a module's */
+	SIDEBAND_DUMP,	      /* memory as one CPU saw it */
+};
+
+struct sideband {
+	enum sideband_type type;
+	u64 time;
+	int pid, tid;
+	int parent_pid, parent_tid;
+	const char *name; /* of the thread or the file; lives as long as the recording */
+	u64 start, size, offset;
+	u64 inode, generation; /* or 0 */
+	struct build_id build_id;
+	int cpu;      /* of a dump */
+	GBytes *dump; /* its file, which the recording holds; NULL if that is missing */
+};
+
+/* The scheduler's clock, which alone can be computed from the counter. */
+#define DEFAULT_CLOCK (-1)
+
+struct recording {
+	char *name;
+	char *folder; /* if the input is one */
+	GBytes *file; /* the perf.data, if the input is one */
+	struct reporter *reporter;
+
+	GPtrArray *units;
+	GArray *aux_buffers; /* in the order of their beginnings */
+	GArray *sideband;    /* in time order; the reader of these empties the array */
+	struct trbe_totals totals;
+
+	/*
+	 * A snapshot is counted as Arm's own tools count it: where the trace contradicts a dump,
+	 * there is a gap, but OpenCSD's ranges after it stand.
+	 */
+	bool literal;
+	bool timed;
+	struct time_conv_body clock;
+	int clock_id;			       /* what perf's clock is, or DEFAULT_CLOCK */
+	GArray *clock_pairs;		       /* of struct clock_pair, ascending */
+	const char *hostname, *release, *arch; /* of the traced machine, or NULL */
+	GHashTable *build_ids;		       /* by file name */
+	GBytes *vdso;			       /* if the capture carries it */
+
+	GStringChunk *strings;
+	GHashTable *members; /* the bytes of each file of a snapshot that was read, by path */
+};
+
+/* Whether the records come from a recorder that is running now, on this machine. */
+static inline bool is_live(const struct recording *recording)
+{
+	return !recording->file && !recording->folder;
+}
+
+struct recording *recording_new(const char *name, struct reporter *reporter);
+void recording_free(struct recording *recording);
+
+/* What messages call the input at @path. */
+const char *input_name(const char *path);
+
+/* "-" is standard input, even beside a folder of that name. */
+bool input_is_folder(const char *path);
+
+/* Maps a file, a pipe or "-". */
+int map_input_file(const char *path, GBytes **file, struct trbe_error *err);
+
+/* Reads a file, a folder or "-". @buffer selects one of a snapshot's buffers. */
+int recording_read(struct recording *recording, const char *path, const char *buffer,
+		   struct trbe_error *err);
+
+/* Hands over the AUX buffers that have gathered, and starts an empty array. */
+GArray *recording_take_aux_buffers(struct recording *recording);
+
+/* Converts a trace timestamp. Returns 0 if it is not on perf's clock or not within @aux. */
+u64 recording_time(const struct recording *recording, const struct aux_buffer *aux, u64 timestamp);
+
+/* For the readers of each format. */
+const char *recording_intern(struct recording *recording, const void *text, size_t limit);
+void recording_add_trace(struct recording *recording, const struct aux_buffer *aux, GBytes *bytes);
+void recording_add_gap(struct recording *recording, const struct aux_buffer *where,
+		       enum trbe_cause cause, u64 lost_bytes);
+
+#endif

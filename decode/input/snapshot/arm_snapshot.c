@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/input/snapshot/arm_snapshot.h"
+
+#include "decode/base/file.h"
+#include "decode/input/frames.h"
+#include "decode/input/snapshot/ini_file.h"
+
+#define INDEX	    "snapshot.ini"
+#define MAX_DEVICES 1024
+
+struct snapshot {
+	struct recording *recording;
+	GPtrArray *devices; /* of struct ini_file */
+	GPtrArray *cores;   /* their names; the index serves as the CPU number */
+	struct ini_file *trace;
+	guint first_unit; /* of the buffer being read */
+};
+
+bool is_arm_snapshot(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, INDEX, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool is_arm_snapshot_index(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return g_str_equal(name, INDEX) && g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* Debuggers on Windows write backslashes. Nothing outside the folder is read. The recording holds the result. */
+static GBytes *map_member(struct snapshot *snapshot, const char *name, struct trbe_error *err)
+{
+	g_autofree char *given = g_strdelimit(g_strdup(name), "\\", '/');
+	g_autofree char *path = path_in_root(given);
+	struct recording *recording = snapshot->recording;
+	GBytes *bytes = g_hash_table_lookup(recording->members, path);
+	int ret = bytes ? 0 : map_file(recording->folder, path, &bytes);
+
+	if (ret) {
+		set_error(err, ret, "%s/%s: %s; the snapshot needs this file, inside its folder",
+			  recording->folder, given, file_error(ret));
+		return NULL;
+	}
+	if (!g_hash_table_contains(recording->members, path))
+		g_hash_table_insert(recording->members, g_steal_pointer(&path), bytes);
+	return bytes;
+}
+
+static struct ini_file *read_ini(struct snapshot *snapshot, const char *name,
+				 struct trbe_error *err)
+{
+	g_autofree char *path = g_build_filename(snapshot->recording->folder, name, NULL);
+	GBytes *text = map_member(snapshot, name, err);
+
+	return text ? ini_file_parse(path, text, err) : NULL;
+}
+
+/* A dump whose file is missing costs only the trace that runs through it. */
+static int read_dump(struct snapshot *snapshot, const struct ini_file *core, const char *section,
+		     const char *file, struct trbe_error *err)
+{
+	struct recording *recording = snapshot->recording;
+	struct sideband dump = { .type = SIDEBAND_DUMP, .cpu = (int)snapshot->cores->len };
+	struct trbe_error problem;
+
+	if (ini_get_number(core, section, "address", true, &dump.start, err) ||
+	    ini_get_number(core, section, "offset", false, &dump.offset, err) ||
+	    ini_get_number(core, section, "length", false, &dump.size, err))
+		return -EBADMSG;
+
+	dump.name = recording_intern(recording, file, SIZE_MAX);
+	dump.dump = map_member(snapshot, file, &problem);
+	if (dump.dump) {
+		size_t size = g_bytes_get_size(dump.dump);
+
+		if (!dump.size)
+			dump.size = size - MIN(size, dump.offset);
+	} else {
+		report_warning(recording->reporter, "%s", problem.message);
+	}
+	g_array_append_val(recording->sideband, dump);
+	return 0;
+}
+
+static int read_device(struct snapshot *snapshot, const char *file, struct trbe_error *err)
+{
+	struct ini_file *device = read_ini(snapshot, file, err);
+	const struct ini_entry *entry;
+	const char *name;
+
+	if (!device)
+		return -EBADMSG;
+	g_ptr_array_add(snapshot->devices, device);
+
+	name = ini_get(device, "device", "name", err);
+	if (!name)
+		return -EBADMSG;
+	if (!same_name(ini_find(device, "device", "class") ?: "", "core"))
+		return 0;
+
+	for_each_item(entry, device->entries)
+		if (!g_ascii_strncasecmp(entry->section, "dump", 4) &&
+		    same_name(entry->key, "file") &&
+		    read_dump(snapshot, device, entry->section, entry->value, err))
+			return -EBADMSG;
+	g_ptr_array_add(snapshot->cores, (void *)name);
+	return 0;
+}
+
+static int read_index(struct snapshot *snapshot, const struct ini_file *index,
+		      struct trbe_error *err)
+{
+	const char *metadata = ini_get(index, "trace", "metadata", err);
+	const struct ini_entry *entry;
+
+	if (!metadata)
+		return -EBADMSG;
+	for_each_item(entry, index->entries) {
+		if (!same_name(entry->section, "device_list"))
+			continue;
+		if (snapshot->devices->len == MAX_DEVICES)
+			return set_error(err, -EBADMSG, "%s: more than %d devices; list fewer",
+					 index->path, MAX_DEVICES);
+		if (!ini_get(index, entry->section, entry->key, err) ||
+		    read_device(snapshot, entry->value, err))
+			return -EBADMSG;
+	}
+	snapshot->trace = read_ini(snapshot, metadata, err);
+	return snapshot->trace ? 0 : -EBADMSG;
+}
+
+static int cpu_of_source(struct snapshot *snapshot, const char *source)
+{
+	const struct ini_entry *entry;
+
+	for_each_item(entry, snapshot->trace->entries) {
+		if (!same_name(entry->section, "core_trace_sources") ||
+		    !same_name(entry->value, source))
+			continue;
+		for (guint cpu = 0; cpu < snapshot->cores->len; cpu++)
+			if (same_name(snapshot->cores->pdata[cpu], entry->key))
+				return (int)cpu;
+	}
+	report_warning(
+		snapshot->recording->reporter,
+		"%s: [core_trace_sources] gives '%s' no core among the devices, so that it has no code; make the names agree",
+		snapshot->trace->path, source);
+	return TRBE_NO_ID;
+}
+
+static int read_register(const struct ini_file *source, const char *name, bool required, u32 *value,
+			 struct trbe_error *err)
+{
+	u64 number = *value;
+	int ret = ini_get_number(source, "regs", name, required, &number, err);
+
+	*value = number;
+	return ret;
+}
+
+static int read_source(struct snapshot *snapshot, const struct ini_file *source,
+		       struct trbe_error *err)
+{
+	const char *type = ini_find(source, "device", "type") ?: "";
+	bool ete = !g_ascii_strncasecmp(type, "ETE", 3);
+	struct unit unit = { .config.devarch = ete ? 0x47705a13 : 0 };
+	struct unit_config *config = &unit.config;
+	u32 id = 0;
+
+	if (!ete && g_ascii_strncasecmp(type, "ETM4", 4) != 0) {
+		report_warning(
+			snapshot->recording->reporter,
+			"%s: a source of type '%s' is left out; only ETE and ETM4 are decoded",
+			source->path, type);
+		return 0;
+	}
+	if (read_register(source, "TRCCONFIGR", true, &config->configr, err) ||
+	    read_register(source, "TRCTRACEIDR", true, &id, err) ||
+	    read_register(source, "TRCIDR0", true, &config->idr0, err) ||
+	    read_register(source, "TRCIDR1", true, &config->idr1, err) ||
+	    read_register(source, "TRCIDR2", true, &config->idr2, err) ||
+	    read_register(source, "TRCIDR8", false, &config->idr8, err) ||
+	    read_register(source, "TRCDEVARCH", false, &config->devarch, err))
+		return -EBADMSG;
+
+	unit.trace_id = FIELD(id, 6, 0);
+	unit.cpu = cpu_of_source(snapshot, ini_find(source, "device", "name"));
+	g_ptr_array_add(snapshot->recording->units, g_memdup2(&unit, sizeof(unit)));
+	return 0;
+}
+
+static void leave_out(struct snapshot *snapshot, const char *buffer)
+{
+	struct aux_buffer where = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
+
+	report_warning(
+		snapshot->recording->reporter,
+		"%s: [source_buffers] gives '%s' no source among the devices, so that it is left out; make the names agree",
+		snapshot->trace->path, buffer);
+	recording_add_gap(snapshot->recording, &where, TRBE_CAUSE_UNSUPPORTED, 0);
+}
+
+/* A snapshot with one buffer need not say which sources write to it. */
+static int read_sources(struct snapshot *snapshot, const char *buffer, bool only,
+			struct trbe_error *err)
+{
+	bool any = false;
+
+	snapshot->first_unit = snapshot->recording->units->len;
+	for (guint i = 0; i < snapshot->devices->len; i++) {
+		const struct ini_file *device = snapshot->devices->pdata[i];
+		const char *target = ini_find(snapshot->trace, "source_buffers",
+					      ini_find(device, "device", "name"));
+
+		if (!same_name(ini_find(device, "device", "class") ?: "", "trace_source") ||
+		    !(target ? same_name(target, buffer) : only))
+			continue;
+		any = true;
+		if (read_source(snapshot, device, err))
+			return -EBADMSG;
+	}
+	if (!any)
+		leave_out(snapshot, buffer);
+	return 0;
+}
+
+static const struct unit *unit_in_frames(void *context, u8 trace_id, struct aux_buffer *aux)
+{
+	struct snapshot *snapshot = context;
+	GPtrArray *units = snapshot->recording->units;
+
+	for (guint i = snapshot->first_unit; i < units->len; i++) {
+		const struct unit *unit = units->pdata[i];
+
+		if (unit->trace_id == trace_id) {
+			aux->cpu = unit->cpu;
+			return unit;
+		}
+	}
+	report_warning(snapshot->recording->reporter,
+		       "%s: trace ID %#x is not that of an ETE or ETM4 source, and is left out",
+		       snapshot->trace->path, trace_id);
+	return NULL;
+}
+
+static int read_buffer(struct snapshot *snapshot, const char *section, struct trbe_error *err)
+{
+	struct aux_buffer aux = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
+	const char *format = ini_find(snapshot->trace, section, "format") ?: "coresight";
+	const char *file = ini_get(snapshot->trace, section, "file", err);
+	struct recording *recording = snapshot->recording;
+	GBytes *bytes = file ? map_member(snapshot, file, err) : NULL;
+
+	if (!bytes)
+		return -EBADMSG;
+	recording->totals.trace_bytes += g_bytes_get_size(bytes);
+
+	if (same_name(format, "coresight")) {
+		frames_add(recording, &aux, bytes, unit_in_frames, snapshot);
+		return 0;
+	}
+	if (!same_name(format, "source_data") || recording->units->len > snapshot->first_unit + 1)
+		return set_error(
+			err, -EBADMSG,
+			"%s: [%s] has format '%s'; it must be coresight, or source_data from a single source",
+			snapshot->trace->path, section, format);
+
+	aux.unit = recording->units->pdata[snapshot->first_unit];
+	aux.cpu = aux.unit->cpu;
+	if (g_bytes_get_size(bytes))
+		recording_add_trace(recording, &aux, bytes);
+	return 0;
+}
+
+/* A pack copies the members, and must hold every buffer that its INI files name. */
+static void keep_buffer(struct snapshot *snapshot, const char *section)
+{
+	const char *file = ini_find(snapshot->trace, section, "file");
+
+	if (file)
+		map_member(snapshot, file, NULL);
+}
+
+static int read_buffers(struct snapshot *snapshot, const char *wanted, struct trbe_error *err)
+{
+	const char *list = ini_get(snapshot->trace, "trace_buffers", "buffers", err);
+	g_autoptr(GString) names = g_string_new(NULL);
+	GPtrArray *units = snapshot->recording->units;
+	g_auto(GStrv) sections = NULL;
+
+	if (!list)
+		return -EBADMSG;
+	sections = g_strsplit(list, ",", -1);
+	for (char **section = sections; *section; section++) {
+		const char *name;
+
+		if (!*g_strstrip(*section))
+			continue;
+		for (char **earlier = sections; earlier < section; earlier++)
+			if (same_name(*earlier, *section))
+				return set_error(err, -EBADMSG,
+						 "%s: [trace_buffers] lists %s twice; list it once",
+						 snapshot->trace->path, *section);
+		name = ini_get(snapshot->trace, *section, "name", err);
+		if (!name)
+			return -EBADMSG;
+		g_string_append_printf(names, " %s", name);
+		if (wanted && !same_name(wanted, name)) {
+			keep_buffer(snapshot, *section);
+			continue;
+		}
+		if (read_sources(snapshot, name, !sections[1], err) ||
+		    (units->len > snapshot->first_unit && read_buffer(snapshot, *section, err)))
+			return -EBADMSG;
+	}
+	if (!units->len)
+		return set_error(
+			err, -EBADMSG,
+			"%s: [source_buffers] has no ETE or ETM4 source for %s; the buffers are:%s",
+			snapshot->trace->path, wanted ?: "any buffer", names->str);
+	return 0;
+}
+
+int arm_snapshot_read(struct recording *recording, const char *wanted, struct trbe_error *err)
+{
+	g_autoptr(GPtrArray) devices =
+		g_ptr_array_new_with_free_func((GDestroyNotify)ini_file_free);
+	g_autoptr(GPtrArray) cores = g_ptr_array_new();
+	struct snapshot snapshot = { .recording = recording, .devices = devices, .cores = cores };
+	struct ini_file *index = read_ini(&snapshot, INDEX, err);
+	int ret = index ? read_index(&snapshot, index, err) : -EBADMSG;
+
+	recording->literal = true;
+	if (!ret)
+		ret = read_buffers(&snapshot, wanted, err);
+	ini_file_free(snapshot.trace);
+	ini_file_free(index);
+	return ret;
+}

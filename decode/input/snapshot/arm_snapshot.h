@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Arm snapshot folders: trace buffers and memory dumps, described by INI files. */
+#ifndef TRBE_INPUT_SNAPSHOT_ARM_SNAPSHOT_H
+#define TRBE_INPUT_SNAPSHOT_ARM_SNAPSHOT_H
+
+#include "decode/input/recording.h"
+
+bool is_arm_snapshot(const char *folder);
+bool is_arm_snapshot_index(const char *path);
+
+/* Reads recording->folder: the buffer named @wanted, or all if that is NULL. */
+int arm_snapshot_read(struct recording *recording, const char *wanted, struct trbe_error *err);
+
+#endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/opencsd/quirks.h"
+
+#include <opencsd/c_api/opencsd_c_api.h>
+
+#define RELEASE(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
+
+#define A64_RET 0xd65f03c0
+#define A64_CBZ 0x34000000
+
+#define INSTRUMENTATION_HEADER 0x09
+
+static bool is_before(u32 release)
+{
+	return ocsd_get_version() < release;
+}
+
+/* RETAASPPC and RETABSPPC, with a label or a register. */
+static bool is_pauth_lr_return(u32 opcode)
+{
+	return (opcode & 0xffc0001f) == 0x5500001f ||
+	       ((opcode & 0xfffffbe0) == 0xd65f0be0 && FIELD(opcode, 4, 0) != 31);
+}
+
+/* CB<cc>, CBB<cc> and CBH<cc>. */
+static bool is_compare_and_branch(u32 opcode)
+{
+	return (opcode & 0x7e000000) == 0x74000000;
+}
+
+u32 known_opcode(u32 opcode)
+{
+	u64 offset = (FIELD(opcode, 13, 5) ^ BIT(8)) - BIT(8);
+
+	if (is_compare_and_branch(opcode))
+		return A64_CBZ | FIELD(offset, 18, 0) << 5;
+	return is_pauth_lr_return(opcode) ? A64_RET : opcode;
+}
+
+void note_new_opcode(struct reporter *reporter, u32 opcode)
+{
+	if (is_pauth_lr_return(opcode) && is_before(RELEASE(1, 5, 1)))
+		report_warning(
+			reporter,
+			"OpenCSD %s is too old for the FEAT_PAuth_LR returns in this trace, and is given them as RET; 1.5.1 knows them",
+			ocsd_get_version_str());
+	if (is_compare_and_branch(opcode) && is_before(RELEASE(1, 5, 6)))
+		report_warning(
+			reporter,
+			"OpenCSD %s is too old for the FEAT_CMPBR branches in this trace, and is given them as CBZ",
+			ocsd_get_version_str());
+}
+
+bool is_too_new(struct reporter *reporter, const struct unit_config *config, u8 header)
+{
+	if (header != INSTRUMENTATION_HEADER || !is_ete(config) ||
+	    FIELD(config->devarch, 19, 16) < 3 || !is_before(RELEASE(1, 4, 0)))
+		return false;
+	report_warning(
+		reporter,
+		"OpenCSD %s is too old for the instrumentation packets (FEAT_ITE) in this trace, and loses the trace from each to the next sync; install 1.4.0 or later",
+		ocsd_get_version_str());
+	return true;
+}
+
+void note_q_element(struct reporter *reporter)
+{
+	if (is_before(RELEASE(1, 5, 5)))
+		report_warning(
+			reporter,
+			"OpenCSD %s is too old for the Q elements in this trace, and may lose its way after one; install 1.5.5 or later",
+			ocsd_get_version_str());
+}
+
+bool takes_any_mispredict(struct reporter *reporter)
+{
+	if (!is_before(RELEASE(1, 5, 5)))
+		return true;
+	report_warning(
+		reporter,
+		"OpenCSD %s is too old for a misprediction in this trace, unless the trace is damaged there, and loses what follows up to the next sync; install 1.5.5 or later",
+		ocsd_get_version_str());
+	return false;
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/drain/collector.h"
+
+#include "userspace/aux-reader/drain/drain.h"
+#include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/drain/cpu_drainer.h"
+#include "userspace/aux-reader/thread.h"
+
+/* How much may wait in memory. Beyond it trace is lost, or else the program waits. */
+#define BACKLOG		 (256 * MIB)
+#define LOSSLESS_BACKLOG (32 * MIB)
+
+#define MAX_BATCH_SIZE (8 * MIB)
+
+/* How long to sleep if no ring calls: briefly after a truncation, then ever longer. */
+#define MIN_REST_US 2000
+#define MAX_REST_US 250000
+
+/* A decoder takes trace once two more rounds have ended. */
+#define ROUNDS_TO_RELEASE 2
+
+#define NO_ENDING (-1)
+
+enum {
+	POLL_EVENTFD,
+	POLL_PROCESS,
+	POLL_RINGS
+};
+
+struct collector {
+	struct events *events;
+	struct collector_plan plan;
+	struct cpu_drainers *drainers; /* or NULL */
+	pthread_t thread;
+	bool running;
+	int eventfd;
+
+	/* Shared with other threads. */
+	bool going;
+	bool snapshot_wanted;
+	int ending;
+	size_t backlog; /* bytes in @queue */
+	size_t max_backlog;
+	GAsyncQueue *queue;
+
+	struct drain *drains;
+	struct pollfd *fds;
+	GByteArray *batch;
+	unsigned int rounds_owed;
+	s64 rest_us;
+	bool window_open;
+	s64 window_change; /* when it next opens or closes */
+	struct trbe_record_summary summary;
+};
+
+static void hand_over(struct collector *c)
+{
+	if (!c->batch->len)
+		return;
+	__atomic_add_fetch(&c->backlog, c->batch->len, __ATOMIC_SEQ_CST);
+	g_async_queue_push(c->queue, c->batch);
+	c->batch = g_byte_array_new();
+}
+
+static bool is_backlogged(struct collector *c)
+{
+	return __atomic_load_n(&c->backlog, __ATOMIC_SEQ_CST) > c->max_backlog;
+}
+
+/*
+ * One round: every ring's records, and then with @trace every ring's trace. In that order, a file
+ * that is cut short still says what code the trace in it ran.
+ */
+static void drain_all(struct collector *c, bool trace)
+{
+	if (c->drainers)
+		cpu_drainers_sync(c->drainers);
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		drain_records(&c->drains[i], c->batch);
+	for (unsigned int i = 0; trace && i < c->events->nr_channels; i++) {
+		drain_trace(&c->drains[i], c->batch);
+		if (c->batch->len)
+			c->rounds_owed = 1 + ROUNDS_TO_RELEASE;
+		if (c->batch->len > MAX_BATCH_SIZE)
+			hand_over(c);
+	}
+	if (c->drainers)
+		cpu_drainers_release(c->drainers);
+	/* Until a snapshot, the AUX records have no trace, and a stream must not settle them. */
+	if (c->rounds_owed && trace) {
+		c->rounds_owed--;
+		append_clock_pair(c->batch);
+		append_record(c->batch, RECORD_FINISHED_ROUND, 0, NULL, 0, NULL, NULL);
+	}
+}
+
+/*
+ * perf core disables an event after a TRUNCATED record, unless the driver takes that back. It does
+ * so some time later, perhaps after we have enabled the event, and then nothing wakes us. So do it
+ * in every round, which costs little if the event is on, and come back soon after such a record.
+ */
+static void revive(struct collector *c)
+{
+	c->rest_us = MIN(4 * c->rest_us, MAX_REST_US);
+	for (unsigned int i = 0; i < c->events->nr_channels; i++) {
+		struct drain *drain = &c->drains[i];
+
+		if (drain->traced && c->window_open && !c->plan.passive)
+			channel_enable(c->events, &c->events->channels[i]);
+		if (drain->truncated)
+			c->rest_us = MIN_REST_US;
+		drain->truncated = false;
+	}
+}
+
+/* An event that waits for an exec must be left alone until then; any record shows that it is over. */
+static bool has_begun(const struct collector *c)
+{
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		if (c->drains[i].last.id)
+			return true;
+	return !c->events->kinds[KIND_TRACE].attr.enable_on_exec;
+}
+
+static void follow_duty_cycle(struct collector *c)
+{
+	if (!c->plan.off_us || g_get_monotonic_time() < c->window_change)
+		return;
+	if (has_begun(c)) {
+		c->window_open = !c->window_open;
+		if (c->window_open)
+			events_enable(c->events);
+		else
+			events_disable(c->events);
+	}
+	c->window_change =
+		g_get_monotonic_time() + (c->window_open ? c->plan.on_us : c->plan.off_us);
+}
+
+static void take_snapshot(struct collector *c)
+{
+	events_disable(c->events);
+	drain_all(c, true);
+	c->summary.snapshots++;
+	if (c->window_open && has_begun(c))
+		events_enable(c->events);
+}
+
+static void rest(struct collector *c, bool watch_rings)
+{
+	unsigned int rings = watch_rings && !c->drainers ? c->events->nr_channels : 0;
+	s64 us = c->rest_us;
+	struct timespec timeout;
+
+	if (c->plan.off_us)
+		us = MIN(us, MAX(c->window_change - g_get_monotonic_time(), 0));
+	timeout = (struct timespec){ us / G_USEC_PER_SEC, us % G_USEC_PER_SEC * 1000 };
+	for (unsigned int i = 0; i < rings; i++)
+		channel_poll(&c->events->channels[i], &c->fds[POLL_RINGS + i]);
+	if (ppoll(c->fds, POLL_RINGS + rings, &timeout, NULL) <= 0)
+		return;
+	if (c->fds[POLL_EVENTFD].revents)
+		eventfd_clear(c->eventfd);
+	if (c->fds[POLL_PROCESS].revents)
+		collector_end(c, TRBE_ENDING_EXITED);
+}
+
+static void finish(struct collector *c)
+{
+	events_freeze(c->events);
+	/* The first round makes room in the drainers' copies for all that is left. */
+	drain_all(c, true);
+	drain_all(c, true);
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		drain_settle(&c->drains[i], channel_lost_records(&c->events->channels[i]),
+			     c->batch);
+	g_clear_pointer(&c->drainers, cpu_drainers_free);
+	c->summary.snapshots += c->events->snapshot;
+	c->summary.ending = load_acquire(&c->ending);
+	hand_over(c);
+	g_async_queue_push(c->queue, g_byte_array_new());
+}
+
+static void *run(void *collector)
+{
+	struct collector *c = collector;
+
+	while (!load_acquire(&c->going) && load_acquire(&c->ending) == NO_ENDING)
+		rest(c, false);
+	c->window_change = g_get_monotonic_time() + c->plan.on_us;
+
+	while (load_acquire(&c->ending) == NO_ENDING) {
+		bool keeping_up = !is_backlogged(c);
+
+		if (keeping_up) {
+			if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
+				take_snapshot(c);
+			drain_all(c, !c->events->snapshot);
+			revive(c);
+			hand_over(c);
+		}
+		follow_duty_cycle(c);
+		rest(c, keeping_up);
+	}
+	finish(c);
+	return NULL;
+}
+
+static void set_up_drains(struct collector *c)
+{
+	struct events *events = c->events;
+	size_t rings_size = events->nr_channels * events->ring_size;
+	size_t backlog = c->drainers ? LOSSLESS_BACKLOG : BACKLOG;
+
+	c->max_backlog = c->plan.passive ? SIZE_MAX : MAX(backlog, 2 * rings_size);
+	c->fds[POLL_EVENTFD] = (struct pollfd){ .fd = c->eventfd, .events = POLLIN };
+	c->fds[POLL_PROCESS] = (struct pollfd){ .fd = c->plan.pidfd, .events = POLLIN };
+	for (unsigned int i = 0; i < events->nr_channels; i++)
+		c->drains[i] = (struct drain){
+			.ring = c->drainers ? cpu_drainers_ring(c->drainers, i) :
+					      &events->channels[i].ring,
+			.label = { .index = i, .tid = events->tid, .cpu = events->channels[i].cpu },
+			.summary = &c->summary,
+		};
+}
+
+static int start(struct collector *c)
+{
+	int ret;
+
+	if (c->eventfd < 0)
+		return -errno;
+	if (c->events->priority) {
+		c->drainers = cpu_drainers_start(c->events, c->eventfd);
+		if (!c->drainers)
+			return -errno;
+	}
+	set_up_drains(c);
+	/* Behind the drainers, but ahead of the program, so that they seldom have to stop it. */
+	ret = thread_start(&c->thread, run, c, c->drainers ? 1 : 0);
+	c->running = !ret;
+	return ret;
+}
+
+struct collector *collector_new(struct events *events, const struct collector_plan *plan,
+				struct trbe_error *err)
+{
+	struct collector *c = g_new(struct collector, 1);
+	int ret;
+
+	*c = (struct collector){
+		.events = events,
+		.plan = *plan,
+		.ending = NO_ENDING,
+		.queue = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref),
+		.drains = g_new0(struct drain, events->nr_channels),
+		.fds = g_new0(struct pollfd, POLL_RINGS + events->nr_channels),
+		.batch = g_byte_array_new(),
+		.rest_us = MAX_REST_US,
+		.window_open = true,
+		.window_change = INT64_MAX,
+	};
+	c->eventfd = eventfd_open();
+	ret = start(c);
+	if (ret) {
+		set_error(err, ret, "cannot start the threads that drain the rings: %s",
+			  g_strerror(-ret));
+		g_clear_pointer(&c, collector_free);
+	}
+	return c;
+}
+
+void collector_go(struct collector *collector)
+{
+	struct events *events = collector->events;
+
+	if (!collector->plan.passive && !events->kinds[KIND_TRACE].attr.enable_on_exec)
+		events_enable(events);
+	store_release(&collector->going, true);
+	eventfd_signal(collector->eventfd);
+}
+
+void collector_end(struct collector *collector, enum trbe_ending why)
+{
+	int none = NO_ENDING;
+
+	__atomic_compare_exchange_n(&collector->ending, &none, why, false, __ATOMIC_RELEASE,
+				    __ATOMIC_RELAXED);
+	eventfd_signal(collector->eventfd);
+}
+
+void collector_snapshot(struct collector *collector)
+{
+	store_release(&collector->snapshot_wanted, collector->events->snapshot);
+	eventfd_signal(collector->eventfd);
+}
+
+GByteArray *collector_take(struct collector *collector, bool wait)
+{
+	GByteArray *batch = wait ? g_async_queue_pop(collector->queue) :
+				   g_async_queue_try_pop(collector->queue);
+
+	if (batch && __atomic_fetch_sub(&collector->backlog, batch->len, __ATOMIC_SEQ_CST) >
+			     collector->max_backlog)
+		eventfd_signal(collector->eventfd);
+	return batch;
+}
+
+const struct trbe_record_summary *collector_summary(const struct collector *collector)
+{
+	return &collector->summary;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (!collector)
+		return;
+	if (collector->running) {
+		collector_end(collector, TRBE_ENDING_STOPPED);
+		pthread_join(collector->thread, NULL);
+	}
+	cpu_drainers_free(collector->drainers);
+	for (unsigned int i = 0; i < collector->events->nr_channels; i++)
+		drain_clear(&collector->drains[i]);
+	close_fd(&collector->eventfd);
+	g_byte_array_unref(collector->batch);
+	g_async_queue_unref(collector->queue);
+	g_free(collector->fds);
+	g_free(collector->drains);
+	g_free(collector);
+}

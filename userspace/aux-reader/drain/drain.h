@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Empties one ring into records, and keeps count of what the kernel says that it lost. */
+#ifndef TRBE_AUX_READER_DRAIN_DRAIN_H
+#define TRBE_AUX_READER_DRAIN_DRAIN_H
+
+#include <trbe/record.h>
+
+#include "userspace/aux-reader/records.h"
+#include "userspace/aux-reader/drain/ring.h"
+
+struct drain {
+	struct ring *ring;
+	struct auxtrace_body label; /* its index, tid and cpu go with all the trace */
+	struct trbe_record_summary *summary;
+
+	struct record_id last; /* of the latest record */
+	u64 announced;	       /* where the latest AUX record ends */
+	u64 taken;	       /* where the trace that has been read ends */
+	u64 lost_records;
+	bool traced;	/* there has been an AUX record */
+	bool truncated; /* one was flagged TRUNCATED; for the caller to clear */
+	GQueue losses;	/* those in trace that is still in the ring */
+};
+
+void drain_clear(struct drain *drain);
+
+/* Appends the data ring's records. */
+void drain_records(struct drain *drain, GByteArray *batch);
+
+/*
+ * Appends the trace that is new, oldest first, as one AUXTRACE record. If the kernel has gone round
+ * the ring, as it may in snapshot mode, that is all that the ring holds; stop the events first.
+ */
+void drain_trace(struct drain *drain, GByteArray *batch);
+
+/* The kernel reports lost records only with its next one. This does it, if they total more. */
+void drain_settle(struct drain *drain, u64 lost_records, GByteArray *batch);
+
+#endif

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The perf events of a recording, and the rings that they write to. */
+#ifndef TRBE_AUX_READER_SESSION_EVENTS_H
+#define TRBE_AUX_READER_SESSION_EVENTS_H
+
+#include <poll.h>
+#include <trbe/record.h>
+
+#include "userspace/aux-reader/records.h"
+#include "userspace/aux-reader/drain/ring.h"
+
+/* The first kind owns the rings. Any that follow the second are turned on and off with it. */
+enum {
+	KIND_TRACE,
+	KIND_SIDEBAND,
+	KIND_BRANCHES,
+	KIND_WRAPS,
+	MAX_KINDS
+};
+
+struct event_kind {
+	const char *name;
+	struct perf_event_attr attr;
+};
+
+/* There is one event for each kind, channel and thread. */
+struct event {
+	int fd;
+	int tid; /* -1 for a whole CPU */
+	unsigned int kind;
+	uint64_t id;
+};
+
+/* A ring, and the events that share it. */
+struct channel {
+	int cpu;     /* -1 if it follows one thread */
+	bool traced; /* or else it has only the side band, and no AUX area */
+	struct ring ring;
+	GArray *events;	     /* of struct event */
+	unsigned int polled; /* the index of one that is still alive */
+};
+
+struct events {
+	struct event_kind kinds[MAX_KINDS];
+	unsigned int nr_kinds;
+	struct channel *channels; /* the first is a traced one */
+	unsigned int nr_channels;
+	size_t ring_size;
+	GArray *online;	 /* the CPUs that were, at the start */
+	GArray *sources; /* those that can write trace to these rings */
+	int tid;	 /* the first thread, or -1 for whole CPUs */
+	int priority;	 /* for real-time threads; 0 if there is to be no back-pressure */
+	bool snapshot;
+	bool kernel;
+	const char *no_wraps; /* why branches come without the snapshots at wraps, or NULL */
+
+	GMutex lock;
+	bool frozen;
+};
+
+/*
+ * Opens the events with tracing off, or waiting for an exec, and the side band on. With @thread
+ * not 0 there is one ring, which follows that thread alone. Close them after a failure too.
+ */
+int events_open(struct events *events, const struct trbe_record_opts *opts, int thread,
+		struct trbe_error *err);
+int events_set_filter(struct events *events, const char *filter, struct trbe_error *err);
+void events_close(struct events *events);
+
+/* The IDs in the trace are those of the initial namespace, and mean nothing in another. */
+bool context_ids_allowed(void);
+
+/* Turn tracing on and off. After events_freeze(), which any thread may call, it stays off. */
+void events_enable(struct events *events);
+void events_disable(struct events *events);
+void events_freeze(struct events *events);
+void channel_enable(struct events *events, struct channel *channel);
+
+/* Prepares @pollfd for poll(), given what the last call left in it; start with it zeroed. */
+void channel_poll(struct channel *channel, struct pollfd *pollfd);
+
+/* How many records did not fit in the data ring. */
+uint64_t channel_lost_records(const struct channel *channel);
+
+#endif

@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A file is: its header, the events' IDs, their attributes, the records, a table of features, and
+ * the features. One of those is the index of AUXTRACE records, without which perf decodes nothing.
+ */
+#include "userspace/aux-reader/session/output.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "userspace/aux-reader/thread.h"
+
+#define NR_FEATURES (FEATURE_AUXTRACE + 1)
+
+/* The first step back from the end of a full disk. */
+#define SALVAGE_STEP 4096
+
+struct auxtrace_record {
+	struct perf_event_header header;
+	struct auxtrace_body body;
+};
+
+struct output {
+	char *path;
+	int fd;
+	bool is_pipe;
+	int error; /* the first */
+	u64 size;  /* of what is known to be written */
+	u64 synthesized_end;
+	u64 first_id;
+	struct perf_header header;
+	GByteArray *features[NR_FEATURES];
+	GArray *index; /* a struct perf_section for each AUXTRACE record */
+};
+
+static int put(struct output *output, const void *bytes, size_t size)
+{
+	while (size) {
+		ssize_t done = write(output->fd, bytes, size);
+
+		if (done < 0 && errno == EINTR)
+			continue;
+		if (done <= 0)
+			return done ? -errno : -EIO;
+		bytes = (const u8 *)bytes + done;
+		size -= done;
+		output->size += done;
+	}
+	return 0;
+}
+
+static void add_to_feature(struct output *output, u64 feature, const void *bytes, size_t size)
+{
+	if (!output->features[feature])
+		output->features[feature] = g_byte_array_new();
+	g_byte_array_append(output->features[feature], bytes, size);
+}
+
+static void add_attr(struct output *output, GByteArray *head, GByteArray *attrs, const u8 *body,
+		     size_t size)
+{
+	u32 attr_size = load32(body + offsetof(struct perf_event_attr, size));
+	struct perf_section ids = { head->len, size - attr_size };
+
+	if (!attrs->len)
+		output->first_id = load64(body + attr_size);
+	output->header.attr_size = attr_size + sizeof(ids);
+	g_byte_array_append(head, body + attr_size, ids.size);
+	g_byte_array_append(attrs, body, attr_size);
+	append_value(attrs, ids);
+}
+
+/* The header's size of the records stays 0 until the end: that is how a reader knows of a kill. */
+static int start_file(struct output *output, const GByteArray *synthesized)
+{
+	g_autoptr(GByteArray) head = g_byte_array_new(), attrs = g_byte_array_new();
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	struct perf_event_header header;
+
+	append_value(head, output->header);
+	for (guint at = 0; at < synthesized->len; at += header.size) {
+		const u8 *record = synthesized->data + at, *body = record + sizeof(header);
+		size_t size;
+
+		memcpy(&header, record, sizeof(header));
+		size = header.size - sizeof(header);
+		if (header.type == RECORD_ATTR)
+			add_attr(output, head, attrs, body, size);
+		else if (header.type == RECORD_FEATURE)
+			add_to_feature(output, load64(body), body + sizeof(u64),
+				       size - sizeof(u64));
+		else if (header.type == RECORD_BUILD_ID)
+			add_to_feature(output, FEATURE_BUILD_ID, record, header.size);
+		else if (header.type == RECORD_TRACING_DATA)
+			add_to_feature(output, FEATURE_TRACING_DATA, body + size, load32(body));
+		else
+			g_byte_array_append(records, record, header.size);
+		/* Its header does not count the data that follows. */
+		if (header.type == RECORD_TRACING_DATA)
+			at += load32(body);
+	}
+	output->header.size = sizeof(output->header);
+	output->header.attrs = (struct perf_section){ head->len, attrs->len };
+	output->header.data.offset = head->len + attrs->len;
+	memcpy(head->data, &output->header, sizeof(output->header));
+	g_byte_array_append(head, attrs->data, attrs->len);
+	g_byte_array_append(head, records->data, records->len);
+	output->synthesized_end = head->len;
+	return put(output, head->data, head->len);
+}
+
+static int start_pipe(struct output *output, const GByteArray *synthesized)
+{
+	int ret;
+
+	output->header.size = PERF_PIPE_HEADER_SIZE;
+	ret = put(output, &output->header, PERF_PIPE_HEADER_SIZE);
+	return ret ? ret : put(output, synthesized->data, synthesized->len);
+}
+
+static bool is_capture_folder(const char *path)
+{
+	g_autofree char *kcore = g_build_filename(path, "kcore_dir", NULL);
+
+	return g_file_test(kcore, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
+/* Removes a file, or those files in a folder that are a capture's, and the folder if that is all. */
+static void remove_capture(const char *path)
+{
+	g_autofree char *data = g_build_filename(path, "data", NULL);
+
+	if (is_capture_folder(path)) {
+		kernel_unsave(path);
+		unlink(data);
+		rmdir(path);
+	} else {
+		unlink(path);
+	}
+}
+
+static int cannot_write(const char *path, int code, struct trbe_error *err)
+{
+	return set_error(err, code, "%s: cannot write there: %s; choose another output", path,
+			 g_strerror(-code));
+}
+
+static int create(struct output *output, const GByteArray *synthesized, const struct kernel *kernel,
+		  struct trbe_error *err)
+{
+	g_autofree char *file = g_build_filename(output->path, kernel ? "data" : NULL, NULL);
+	int ret = 0;
+
+	if (kernel)
+		ret = mkdir(output->path, 0700) ? cannot_write(output->path, -errno, err) :
+						  kernel_save(kernel, output->path, err);
+	if (ret)
+		return ret;
+	output->fd = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	ret = output->fd < 0 ? -errno : start_file(output, synthesized);
+	return ret ? cannot_write(output->path, ret, err) : 0;
+}
+
+static int replace(struct output *output, const GByteArray *synthesized,
+		   const struct kernel *kernel, struct trbe_error *err)
+{
+	g_autofree char *old = g_strconcat(output->path, ".old", NULL);
+	struct stat st;
+	bool exists = !lstat(output->path, &st);
+	int ret;
+
+	if (g_file_test(output->path, G_FILE_TEST_IS_DIR) && !is_capture_folder(output->path))
+		return cannot_write(output->path, -EISDIR, err);
+	if (exists) {
+		remove_capture(old);
+		if (rename(output->path, old))
+			return cannot_write(old, -errno, err);
+	}
+	ret = create(output, synthesized, kernel, err);
+	if (ret && (kernel || output->fd >= 0)) {
+		remove_capture(output->path);
+		rmdir(output->path);
+	}
+	if (ret && exists)
+		rename(old, output->path);
+	return ret;
+}
+
+/* Returns a descriptor for a stream, -1 with errno set, or -1 with errno 0 for anything else. */
+static int open_stream(const char *path)
+{
+	struct stat st;
+
+	if (!strcmp(path, "-"))
+		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	/* These are links, which must not be renamed even if they lead to a file. */
+	if (!strcmp(path, "/dev/stdout") || g_str_has_prefix(path, "/dev/fd/") ||
+	    (!stat(path, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)))
+		return open(path, O_WRONLY | O_CLOEXEC);
+	errno = 0;
+	return -1;
+}
+
+static void output_free(struct output *output)
+{
+	for (int i = 0; i < NR_FEATURES; i++)
+		g_clear_pointer(&output->features[i], g_byte_array_unref);
+	close_fd(&output->fd);
+	g_array_unref(output->index);
+	g_free(output->path);
+	g_free(output);
+}
+
+struct output *output_open(const char *path, const GByteArray *synthesized,
+			   const struct kernel *kernel, struct trbe_error *err)
+{
+	struct output *output = g_new0(struct output, 1);
+	int ret;
+
+	memcpy(output->header.magic, PERF_MAGIC, sizeof(output->header.magic));
+	output->index = g_array_new(FALSE, FALSE, sizeof(struct perf_section));
+	output->path = g_strdup(path);
+	for (size_t n = strlen(path); n > 1 && path[n - 1] == '/' && kernel; n--)
+		output->path[n - 1] = '\0';
+
+	output->fd = open_stream(path);
+	output->is_pipe = output->fd >= 0 || errno;
+	if (!output->is_pipe) {
+		ret = replace(output, synthesized, kernel, err);
+	} else if (kernel) {
+		ret = set_error(err, -EINVAL,
+				"%s: kernel trace needs a folder, to keep the kernel's text in",
+				path);
+	} else {
+		ret = output->fd < 0 ? -errno : start_pipe(output, synthesized);
+		if (ret)
+			cannot_write(path, ret, err);
+	}
+	if (ret)
+		g_clear_pointer(&output, output_free);
+	return output;
+}
+
+static void add_to_index(struct output *output, const GByteArray *records)
+{
+	struct perf_event_header header;
+
+	for (size_t at = 0; at < records->len; at += header.size) {
+		memcpy(&header, records->data + at, sizeof(header));
+		if (header.type == RECORD_AUXTRACE) {
+			struct perf_section entry = { output->size + at, header.size };
+
+			g_array_append_val(output->index, entry);
+			at += load64(records->data + at + sizeof(header));
+		}
+	}
+}
+
+bool output_write(struct output *output, const GByteArray *records)
+{
+	if (!output->error && !output->is_pipe)
+		add_to_index(output, records);
+	if (!output->error)
+		output->error = put(output, records->data, records->len);
+	return !output->error;
+}
+
+/* Appends the features and completes the header. */
+static int finish_file(struct output *output)
+{
+	g_autoptr(GByteArray) table = g_byte_array_new(), bodies = g_byte_array_new();
+	struct perf_header header = output->header;
+	u64 entries = output->index->len, start = output->size;
+	int ret;
+
+	g_clear_pointer(&output->features[FEATURE_AUXTRACE], g_byte_array_unref);
+	add_to_feature(output, FEATURE_AUXTRACE, &entries, sizeof(entries));
+	add_to_feature(output, FEATURE_AUXTRACE, output->index->data,
+		       entries * sizeof(struct perf_section));
+
+	header.data.size = output->size - header.data.offset;
+	for (int i = 0; i < NR_FEATURES; i++)
+		start += output->features[i] ? sizeof(struct perf_section) : 0;
+	for (int i = 0; i < NR_FEATURES; i++) {
+		const GByteArray *feature = output->features[i];
+		struct perf_section section = { start + bodies->len, feature ? feature->len : 0 };
+
+		if (!feature)
+			continue;
+		header.features[0] |= BIT(i);
+		append_value(table, section);
+		g_byte_array_append(bodies, feature->data, feature->len);
+	}
+	g_byte_array_append(table, bodies->data, bodies->len);
+	ret = put(output, table->data, table->len);
+	if (!ret && pwrite(output->fd, &header, sizeof(header), 0) < 0)
+		ret = -errno;
+	return ret;
+}
+
+/* Ends the records within @limit, in the last trace that starts before it, and marks the loss. */
+static int cut_records(struct output *output, u64 limit)
+{
+	struct record_id id = { .pid = -1, .tid = -1, .id = output->first_id };
+	g_autoptr(GByteArray) mark = g_byte_array_new();
+	struct perf_section *entries = (struct perf_section *)output->index->data;
+	struct auxtrace_record last;
+	guint kept = output->index->len;
+
+	while (kept && entries[kept - 1].offset + sizeof(last) + sizeof(u64) > limit)
+		kept--;
+	g_array_set_size(output->index, kept);
+	output->size = output->synthesized_end;
+	if (kept) {
+		u64 at = entries[kept - 1].offset;
+
+		if (pread(output->fd, &last, sizeof(last), at) != sizeof(last))
+			return -EIO;
+		last.body.size = MIN(last.body.size, (limit - at - sizeof(last)) & ~7ULL);
+		if (pwrite(output->fd, &last, sizeof(last), at) != sizeof(last))
+			return -EIO;
+		output->size = at + sizeof(last) + last.body.size;
+		id.cpu = last.body.cpu;
+		id.time = last.body.reference;
+	}
+	if (ftruncate(output->fd, output->size) || lseek(output->fd, output->size, SEEK_SET) < 0)
+		return -errno;
+	append_lost(mark, 1, &id);
+	return put(output, mark->data, mark->len);
+}
+
+/* Gives up ever more trace, until the features fit. If they never do, it reads as after a kill. */
+static void salvage(struct output *output, u64 end)
+{
+	for (u64 step = SALVAGE_STEP;; step *= 2) {
+		u64 limit = end - MIN(step, end);
+
+		if ((!cut_records(output, limit) && !finish_file(output)) || !output->index->len)
+			return;
+	}
+}
+
+int output_close(struct output *output, struct trbe_error *err)
+{
+	u64 end = output->size;
+	int ret = output->error;
+
+	if (!ret && !output->is_pipe)
+		ret = finish_file(output);
+	if (ret && !output->is_pipe)
+		salvage(output, end);
+	if (close(output->fd) && !ret)
+		ret = -errno;
+	output->fd = -1;
+	if (ret)
+		set_error(err, ret, "%s: the recording ended early, after %" PRIu64 " KiB: %s; %s",
+			  output->path, output->size / 1024, g_strerror(-ret),
+			  output->is_pipe ?
+				  "check what reads the output" :
+				  "what is there can be decoded; make room, or record less");
+	output_free(output);
+	return ret;
+}

@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A recording, from its options to its end. */
+#include "userspace/aux-reader/session/record.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "decode/base/output.h"
+#include "decode/base/reporter.h"
+#include "userspace/aux-reader/drain/collector.h"
+#include "userspace/aux-reader/doctor/doctor.h"
+#include "userspace/aux-reader/session/output.h"
+#include "userspace/aux-reader/synthesize/synthesize.h"
+#include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/thread.h"
+#include "userspace/aux-reader/trigger/trigger.h"
+
+#define MAX_RING_SIZE (1024 * MIB)
+
+/* How much trbe_record_wait() passes on at most before it lets the caller decode. */
+#define BYTES_PER_WAIT (8 * MIB)
+
+struct trbe_recording {
+	struct trbe_record_opts opts;
+	int thread; /* the only one to trace, or 0 */
+	int pidfd;
+	struct reporter *reporter;
+	GArray *filter_sites;
+	GArray *trip_sites;
+	struct events events;
+	struct collector *collector;
+	struct trigger *trigger;
+	struct output *output;
+	struct trbe_error stream_error;
+	bool over;
+};
+
+static bool is_cpu_list(const char *text)
+{
+	g_autoptr(GArray) cpus = cpu_list_parse(text);
+
+	return cpus || !strcmp(text, "all");
+}
+
+static const char *objection(const struct trbe_record_opts *o, int thread)
+{
+	bool names_functions = (o->functions && *o->functions) || o->start || o->snapshot_at;
+
+	if (!o->output && !o->stream)
+		return "a recording needs an output or a stream";
+	if (o->pid < 0 || (!o->pid && (o->program || (!o->cpus && !thread))))
+		return "a recording needs a process or CPUs to trace";
+	if (o->cpus && !is_cpu_list(o->cpus))
+		return "a list of CPUs looks like 0,2-3";
+	if (o->cpus && names_functions)
+		return "functions can be named only when tracing a process, not whole CPUs";
+	if (o->branch_period && !o->branches)
+		return "a period for branch samples needs --branches";
+	if (o->branches && !o->output)
+		return "branch samples are read only from a file; give an output as well";
+	if (o->stop && !o->start)
+		return "a function to stop at needs one to start at";
+	if ((o->duty_on_ns || o->duty_period_ns) &&
+	    (o->duty_on_ns < 1000 || o->duty_period_ns / 1000 <= o->duty_on_ns / 1000))
+		return "a window must last 1 microsecond or more, and be shorter than its period";
+	return NULL;
+}
+
+static int check_opts(const struct trbe_record_opts *opts, int thread, struct trbe_error *err)
+{
+	const char *text = objection(opts, thread);
+	size_t size = opts->ring_size;
+
+	if (text)
+		return set_error(err, -EINVAL, "%s", text);
+	if (size && (size & (size - 1) || size < smallest_ring_size() || size > MAX_RING_SIZE))
+		return set_error(err, -EINVAL,
+				 "the size of a ring must be a power of two from %zu KiB to 1 GiB",
+				 smallest_ring_size() / KIB);
+	return 0;
+}
+
+static int find_process(struct trbe_recording *r, struct trbe_error *err)
+{
+	if (!r->opts.pid)
+		return 0;
+	r->pidfd = syscall(SYS_pidfd_open, r->opts.pid, 0);
+	if (r->pidfd >= 0)
+		return 0;
+	if (errno == ESRCH || errno == EINVAL || errno == ENOENT)
+		return set_error(err, -ESRCH, "there is no process %d; give its ID, not a thread's",
+				 r->opts.pid);
+	return set_error(err, -errno, "cannot watch process %d: %s", r->opts.pid,
+			 g_strerror(errno));
+}
+
+static int open_events(struct trbe_recording *r, struct trbe_error *err)
+{
+	g_autoptr(GString) filter = g_string_new(NULL);
+	const char *trip = r->opts.snapshot_at;
+	int ret = filter_build(filter, r->filter_sites, &r->opts, err);
+
+	if (!ret && trip)
+		ret = sites_find(r->trip_sites, trip, &r->opts, err);
+	if (!ret && r->trip_sites->len > 1)
+		ret = set_error(err, -ENOTUNIQ,
+				"%u functions are called %s; give the symbol that nm shows for one",
+				r->trip_sites->len, trip);
+	if (!ret)
+		ret = events_open(&r->events, &r->opts, r->thread, err);
+	return ret ? ret : events_set_filter(&r->events, filter->str, err);
+}
+
+static void tripped(void *recording, enum trbe_ending why)
+{
+	struct trbe_recording *r = recording;
+
+	events_freeze(&r->events);
+	collector_end(r->collector, why);
+}
+
+static int start_threads(struct trbe_recording *r, struct trbe_error *err)
+{
+	struct collector_plan plan = {
+		.pidfd = r->pidfd,
+		.passive = r->thread,
+		.on_us = r->opts.duty_on_ns / 1000,
+		.off_us = r->opts.duty_period_ns / 1000 - r->opts.duty_on_ns / 1000,
+	};
+
+	r->collector = collector_new(&r->events, &plan, err);
+	if (!r->collector)
+		return err->code;
+	if (!r->opts.snapshot_at)
+		return 0;
+	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trip_sites->data, tripped,
+				 r, err);
+	return r->trigger ? 0 : err->code;
+}
+
+/* The side band is on by now, so whatever changes from here on gets a record of its own. */
+static void describe_code(struct trbe_recording *r, GByteArray *synthesized,
+			  const struct kernel *kernel)
+{
+	struct channel *channel = r->events.channels;
+	struct record_id id = {
+		.pid = -1,
+		.tid = -1,
+		.cpu = channel->cpu,
+		.id = g_array_index(channel->events, struct event, KIND_SIDEBAND).id,
+	};
+
+	describe_vdso(synthesized, r->opts.output);
+	if (kernel)
+		describe_kernel(synthesized, kernel, &id);
+	if (r->opts.cpus) {
+		g_autoptr(GArray) pids = proc_processes();
+		const int *pid;
+
+		for_each_item(pid, pids)
+			describe_process(synthesized, *pid, &id);
+	} else if (!r->opts.program) {
+		describe_process(synthesized, r->thread ? getpid() : r->opts.pid, &id);
+	}
+}
+
+/* Opening an event patches the kernel's text, which is therefore copied only now. */
+static int write_synthesized(struct trbe_recording *r, struct trbe_error *err)
+{
+	g_autoptr(GByteArray) synthesized = g_byte_array_new();
+	struct kernel text = { 0 }, *kernel = r->opts.kernel ? &text : NULL;
+	int ret = describe_events(synthesized, &r->events, err);
+
+	if (!ret && kernel)
+		ret = kernel_read(kernel, err);
+	if (!ret)
+		describe_code(r, synthesized, kernel);
+	if (!ret && r->opts.stream)
+		ret = trbe_feed(r->opts.stream, synthesized->data, synthesized->len, err);
+	if (!ret && r->opts.output) {
+		r->output = output_open(r->opts.output, synthesized, kernel, err);
+		ret = r->output ? 0 : err->code;
+	}
+	kernel_clear(&text);
+	return ret;
+}
+
+/* Warns of the CPUs in @cpus, other than those in @except, unless the user chose the CPUs. */
+static void warn_of_cpus(struct trbe_recording *r, const GArray *cpus, const GArray *except,
+			 const char *problem)
+{
+	const int *cpu;
+
+	if (!cpus || (r->opts.cpus && strcmp(r->opts.cpus, "all") != 0))
+		return;
+	for_each_item(cpu, cpus)
+		if (!cpu_list_has(except, *cpu))
+			report_warning(r->reporter, "CPU %d %s", *cpu, problem);
+}
+
+static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
+		  struct trbe_error *err)
+{
+	int ret = copy_opts(&r->opts, sizeof(r->opts), opts, err);
+
+	r->reporter = reporter_new(
+		&(struct trbe_open_opts){ .warn = r->opts.warn, .context = r->opts.context });
+	if (!ret)
+		ret = check_opts(&r->opts, r->thread, err);
+	if (!ret && r->opts.output && r->opts.program)
+		ret = output_file_spares(r->opts.output, r->opts.program, err);
+	if (!ret)
+		ret = doctor_check(err);
+	if (!ret)
+		ret = find_process(r, err);
+	if (!ret)
+		ret = open_events(r, err);
+	if (!ret)
+		ret = start_threads(r, err);
+	if (!ret)
+		ret = write_synthesized(r, err);
+	if (ret)
+		return ret;
+	warn_of_cpus(r, r->events.online, r->events.sources, "cannot trace; see trbe doctor");
+	if (r->opts.cpus && !context_ids_allowed())
+		report_warning(
+			r->reporter,
+			"inside a PID namespace, the trace of whole CPUs names no threads, and its user code cannot be decoded; trace a command or a process, or record outside the container");
+	if (r->events.no_wraps && !r->opts.lossless)
+		report_warning(r->reporter, "--bridge will have no snapshots to use: %s",
+			       r->events.no_wraps);
+	collector_go(r->collector);
+	return 0;
+}
+
+static void destroy(struct trbe_recording *r)
+{
+	trigger_free(r->trigger);
+	collector_free(r->collector);
+	events_close(&r->events);
+	g_mutex_clear(&r->events.lock);
+	g_array_unref(r->trip_sites);
+	g_array_unref(r->filter_sites);
+	close_fd(&r->pidfd);
+	reporter_free(r->reporter);
+	g_free(r);
+}
+
+static struct trbe_recording *start(const struct trbe_record_opts *opts, int thread,
+				    struct trbe_error *err)
+{
+	struct trbe_recording *r = g_new0(struct trbe_recording, 1);
+	struct trbe_error ignored;
+
+	r->thread = thread;
+	r->pidfd = -1;
+	r->filter_sites = sites_new();
+	r->trip_sites = sites_new();
+	g_mutex_init(&r->events.lock);
+	if (set_up(r, opts, err ? err : &ignored))
+		g_clear_pointer(&r, destroy);
+	return r;
+}
+
+struct trbe_recording *trbe_record_start(const struct trbe_record_opts *opts,
+					 struct trbe_error *err)
+{
+	return start(opts, 0, err);
+}
+
+struct trbe_recording *record_this_thread(const struct trbe_record_opts *opts, int *fd,
+					  struct trbe_error *err)
+{
+	struct trbe_recording *r = start(opts, gettid(), err);
+
+	if (r)
+		*fd = g_array_index(r->events.channels->events, struct event, KIND_TRACE).fd;
+	return r;
+}
+
+/* An empty batch ends the stream. After a failure on either side, the other gets what is left. */
+static void pass_on(struct trbe_recording *r, const GByteArray *batch)
+{
+	bool failed = r->output && !output_write(r->output, batch);
+
+	if (r->opts.stream && !r->stream_error.code)
+		failed |= trbe_feed(r->opts.stream, batch->data, batch->len, &r->stream_error) != 0;
+	if (failed)
+		trbe_record_stop(r);
+}
+
+static int conclude(struct trbe_recording *r, struct trbe_error *err)
+{
+	g_autofree char *list = host_text(CPU_DIR "/online");
+	g_autoptr(GArray) online = cpu_list_parse(list);
+	int ret = r->output ? output_close(g_steal_pointer(&r->output), err) : 0;
+
+	r->over = true;
+	g_clear_pointer(&r->trigger, trigger_free);
+	warn_of_cpus(r, online, r->events.online,
+		     "came online during the recording; what ran there is missing from it");
+	if (!ret && r->stream_error.code)
+		ret = set_error(err, r->stream_error.code, "%s", r->stream_error.message);
+	return ret;
+}
+
+int trbe_record_wait(struct trbe_recording *recording, struct trbe_error *err)
+{
+	for (size_t done = 0; !recording->over && done < BYTES_PER_WAIT;) {
+		g_autoptr(GByteArray) batch = collector_take(recording->collector, !done);
+
+		if (!batch)
+			break;
+		pass_on(recording, batch);
+		if (!batch->len)
+			return conclude(recording, err);
+		done += batch->len;
+	}
+	return !recording->over;
+}
+
+void trbe_record_stop(struct trbe_recording *recording)
+{
+	collector_end(recording->collector, TRBE_ENDING_STOPPED);
+}
+
+void trbe_record_snapshot(struct trbe_recording *recording)
+{
+	collector_snapshot(recording->collector);
+}
+
+const struct trbe_record_summary *trbe_record_summary(struct trbe_recording *recording)
+{
+	return recording->over ? collector_summary(recording->collector) : NULL;
+}
+
+void trbe_record_free(struct trbe_recording *recording)
+{
+	if (!recording)
+		return;
+	trbe_record_stop(recording);
+	while (trbe_record_wait(recording, NULL) > 0)
+		;
+	destroy(recording);
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Records for the code and the threads that were there before the recording. */
+#include "userspace/aux-reader/synthesize/synthesize.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/thread.h"
+
+#define VDSO_PIECE_SIZE (32 * KIB)
+
+/* Ends @elf, which may be NULL. Returns the ID's size, or 0. */
+static u8 take_build_id(Elf *elf, u8 *id)
+{
+	const void *bytes;
+	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+
+	if (size <= 0 || size > PERF_BUILD_ID_SIZE)
+		size = 0;
+	else
+		memcpy(id, bytes, size);
+	elf_end(elf);
+	return size;
+}
+
+static void describe_mapping(GByteArray *bytes, int pid, int tid,
+			     const struct proc_mapping *mapping, const struct record_id *id)
+{
+	struct mmap2_body body = {
+		.map = { pid, pid, mapping->start, mapping->end - mapping->start, mapping->offset },
+		.prot = mapping->prot,
+		.flags = mapping->flags,
+	};
+	g_autofree char *path = proc_mapping_path(tid, mapping);
+	bool regular = path && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+	int fd = regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	u16 misc = PERF_RECORD_MISC_USER;
+
+	body.build_id_size = take_build_id(elf_begin(fd, ELF_C_READ_MMAP, NULL), body.build_id);
+	close_fd(&fd);
+	if (body.build_id_size) {
+		misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	} else {
+		body.major = mapping->major;
+		body.minor = mapping->minor;
+		body.inode = mapping->inode;
+	}
+	append_record(bytes, PERF_RECORD_MMAP2, misc, &body, sizeof(body),
+		      *mapping->name ? mapping->name : "//anon", id);
+}
+
+void describe_process(GByteArray *bytes, int pid, const struct record_id *id)
+{
+	int living = proc_living_thread(pid);
+	g_autoptr(GArray) mappings = proc_code_mappings(living);
+	g_autoptr(GArray) tids = proc_threads(pid);
+	const struct proc_mapping *mapping;
+	const int *tid;
+
+	elf_version(EV_CURRENT);
+	for_each_item(tid, tids) {
+		g_autofree char *name = host_text("/proc/%d/task/%d/comm", pid, *tid);
+		struct comm_body body = { pid, *tid };
+
+		if (name)
+			append_record(bytes, PERF_RECORD_COMM, 0, &body, sizeof(body), name, id);
+	}
+	for_each_item(mapping, mappings)
+		describe_mapping(bytes, pid, living, mapping, id);
+}
+
+/* sysfs has the ELF notes of the kernel and of each module. */
+static void describe_build_id(GByteArray *bytes, const char *path, const char *name)
+{
+	struct build_id_body id = { .pid = -1 };
+	g_autofree char *notes = NULL;
+	size_t size = 0, next;
+	Elf64_Nhdr note;
+
+	g_file_get_contents(path, &notes, &size, NULL);
+	for (size_t at = 0; at + sizeof(note) <= size; at = next) {
+		const char *owner = notes + at + sizeof(note);
+
+		memcpy(&note, notes + at, sizeof(note));
+		next = at + sizeof(note) + ((note.n_namesz + 3ULL) & ~3ULL) +
+		       ((note.n_descsz + 3ULL) & ~3ULL);
+		if (next > size || note.n_type != NT_GNU_BUILD_ID ||
+		    !g_str_equal(owner, ELF_NOTE_GNU) || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		    note.n_descsz > sizeof(id.id))
+			continue;
+		id.size = note.n_descsz;
+		memcpy(id.id, owner + note.n_namesz, id.size);
+		append_record(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_KERNEL | MISC_BUILD_ID_SIZE,
+			      &id, sizeof(id), name, NULL);
+	}
+}
+
+static void describe_module_build_id(GByteArray *bytes, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/sys/module/%.*s/notes/.note.gnu.build-id",
+						(int)strlen(name) - 2, name + 1);
+
+	describe_build_id(bytes, path, name);
+}
+
+void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struct record_id *id)
+{
+	const struct kernel_range *range;
+
+	for_each_item(range, kernel->ranges) {
+		struct mmap_body body = { -1, 0, range->start, range->end - range->start, 0 };
+
+		/* For the kernel itself, this is the address of the symbol that ends the name. */
+		if (range == (void *)kernel->ranges->data)
+			body.offset = range->start;
+		append_record(bytes, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body, sizeof(body),
+			      range->name, id);
+		if (body.offset)
+			describe_build_id(bytes, "/sys/kernel/notes", "[kernel.kallsyms]");
+		else
+			describe_module_build_id(bytes, range->name);
+	}
+}
+
+/* The capture holds the vDSO too, so a cache that cannot be written is no error. */
+static void cache_vdso(const char *vdso, size_t size, const struct build_id_body *id)
+{
+	const char *configured = g_getenv("PERF_BUILDID_DIR");
+	g_autofree char *cache = configured ? g_strdup(configured) :
+					      g_build_filename(g_get_home_dir(), ".debug", NULL);
+	g_autofree char *dir = NULL, *file = NULL, *links = NULL, *link = NULL, *target = NULL;
+	char hex[2 * PERF_BUILD_ID_SIZE + 1];
+
+	for (size_t i = 0; i < id->size; i++)
+		g_snprintf(hex + 2 * i, 3, "%02x", id->id[i]);
+	dir = g_strdup_printf("%s/[vdso]/%s", cache, hex);
+	file = g_strdup_printf("%s/vdso", dir);
+	links = g_strdup_printf("%s/.build-id/%.2s", cache, hex);
+	link = g_strdup_printf("%s/%s", links, hex + 2);
+	target = g_strdup_printf("../../[vdso]/%s", hex);
+	if (access(link, F_OK) && !g_mkdir_with_parents(dir, 0755) &&
+	    !g_mkdir_with_parents(links, 0755) && g_file_set_contents(file, vdso, size, NULL))
+		(void)!symlink(target, link);
+}
+
+static void describe_vdso_bytes(GByteArray *bytes, const char *vdso, u32 size)
+{
+	for (u32 offset = 0; offset < size; offset += VDSO_PIECE_SIZE) {
+		struct vdso_body piece = { .offset = offset, .total = size };
+		g_autoptr(GByteArray) body = g_byte_array_new();
+
+		memcpy(piece.magic, VDSO_MAGIC, sizeof(piece.magic));
+		append_value(body, piece);
+		g_byte_array_append(body, (const u8 *)vdso + offset,
+				    MIN(size - offset, VDSO_PIECE_SIZE));
+		append_record(bytes, RECORD_VDSO, 0, body->data, body->len, NULL, NULL);
+	}
+}
+
+/* Every 64-bit process has the same one. */
+void describe_vdso(GByteArray *bytes, bool for_perf)
+{
+	g_autoptr(GArray) mappings = proc_code_mappings(gettid());
+	const struct proc_mapping *mapping;
+
+	elf_version(EV_CURRENT);
+	for_each_item(mapping, mappings) {
+		size_t size = mapping->end - mapping->start;
+		struct build_id_body id = { .pid = -1 };
+		g_autofree char *vdso = NULL;
+
+		if (strcmp(mapping->name, "[vdso]") != 0)
+			continue;
+		vdso = g_memdup2(GSIZE_TO_POINTER(mapping->start), size);
+		describe_vdso_bytes(bytes, vdso, size);
+		id.size = take_build_id(elf_memory(vdso, size), id.id);
+		if (!id.size)
+			return;
+		append_record(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE,
+			      &id, sizeof(id), "[vdso]", NULL);
+		if (for_perf)
+			cache_vdso(vdso, size, &id);
+	}
+}

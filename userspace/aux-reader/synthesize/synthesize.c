@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/synthesize/synthesize.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "decode/input/recording.h"
+#include "userspace/aux-reader/session/branches.h"
+#include "userspace/aux-reader/host.h"
+
+/* A record's size has 16 bits. */
+#define MAX_BODY_SIZE (UINT16_MAX - 64)
+
+#define CONFIGR_BROADCAST BIT(3)
+#define CONFIGR_CYCLES	  BIT(4)
+
+static void append_u32(GByteArray *bytes, u32 value)
+{
+	append_value(bytes, value);
+}
+
+static void append_u64(GByteArray *bytes, u64 value)
+{
+	append_value(bytes, value);
+}
+
+static void append_string(GByteArray *bytes, const char *text)
+{
+	append_u32(bytes, strlen(text) + 1);
+	g_byte_array_append(bytes, (const u8 *)text, strlen(text) + 1);
+}
+
+/* Makes a record of @body, and empties that for the next. */
+static void flush(GByteArray *bytes, u32 type, GByteArray *body)
+{
+	append_record(bytes, type, 0, body->data, body->len, NULL, NULL);
+	g_byte_array_set_size(body, 0);
+}
+
+static void describe_kind(GByteArray *bytes, const struct events *events, unsigned int kind)
+{
+	const struct perf_event_attr *attr = &events->kinds[kind].attr;
+	g_autoptr(GByteArray) body = g_byte_array_new();
+	const struct event *event;
+
+	g_byte_array_append(body, (const u8 *)attr, attr->size);
+	for (unsigned int i = 0; i < events->nr_channels; i++)
+		for_each_item(event, events->channels[i].events)
+			if (event->kind == kind)
+				append_u64(body, event->id);
+	flush(bytes, RECORD_ATTR, body);
+}
+
+static void describe_rings(GByteArray *bytes, const struct events *events)
+{
+	g_autoptr(GByteArray) body = g_byte_array_new();
+	const struct event *event;
+
+	for (unsigned int i = 0; i < events->nr_channels; i++) {
+		const struct channel *channel = &events->channels[i];
+
+		for_each_item(event, channel->events) {
+			struct id_index_entry entry = { event->id, i, channel->cpu, event->tid };
+
+			append_u64(body, 1);
+			append_value(body, entry);
+			flush(bytes, RECORD_ID_INDEX, body);
+		}
+	}
+}
+
+static void describe_text(GByteArray *bytes, enum perf_feature feature, const char *text)
+{
+	g_autoptr(GByteArray) body = g_byte_array_new();
+
+	append_u64(body, feature);
+	append_string(body, text);
+	flush(bytes, RECORD_FEATURE, body);
+}
+
+static void describe_features(GByteArray *bytes, const struct events *events)
+{
+	g_autoptr(GByteArray) body = g_byte_array_new();
+	struct utsname names;
+
+	uname(&names);
+	describe_text(bytes, FEATURE_HOSTNAME, names.nodename);
+	describe_text(bytes, FEATURE_OSRELEASE, names.release);
+	describe_text(bytes, FEATURE_ARCH, names.machine);
+
+	append_u64(body, FEATURE_NRCPUS);
+	append_u32(body, sysconf(_SC_NPROCESSORS_CONF));
+	append_u32(body, events->online->len);
+	flush(bytes, RECORD_FEATURE, body);
+
+	/* perf matches a description to an event by its first ID. */
+	append_u64(body, FEATURE_EVENT_DESC);
+	append_u32(body, events->nr_kinds);
+	append_u32(body, events->kinds->attr.size);
+	for (unsigned int i = 0; i < events->nr_kinds; i++) {
+		const struct event_kind *kind = &events->kinds[i];
+
+		g_byte_array_append(body, (const u8 *)&kind->attr, kind->attr.size);
+		append_u32(body, 1);
+		append_string(body, kind->name);
+		append_u64(body, g_array_index(events->channels->events, struct event, i).id);
+	}
+	flush(bytes, RECORD_FEATURE, body);
+}
+
+/* The kernel changes these fields under a sequence count. */
+static void describe_clock(GByteArray *bytes, const struct perf_event_mmap_page *page)
+{
+	struct time_conv_body clock;
+	u32 sequence;
+
+	do {
+		sequence = load_acquire(&page->lock);
+		clock = (struct time_conv_body){
+			.shift = page->time_shift,
+			.mult = page->time_mult,
+			.zero = page->time_zero,
+			.cycles = page->time_cycles,
+			.mask = page->time_mask,
+			.has_zero = page->cap_user_time_zero,
+			.is_short = page->cap_user_time_short,
+		};
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (sequence % 2 || load_acquire(&page->lock) != sequence);
+	if (clock.has_zero)
+		append_record(bytes, RECORD_TIME_CONV, 0, &clock, sizeof(clock), NULL, NULL);
+	append_clock_pair(bytes);
+}
+
+/* The driver does not show TRCCONFIGR, but promises to set just what the terms ask for. */
+static u64 configuration(const struct perf_event_attr *attr)
+{
+	static const struct {
+		const char *term;
+		u64 bits;
+	} terms[] = {
+		{ "branch_broadcast", CONFIGR_BROADCAST },
+		{ "cycacc", CONFIGR_CYCLES },
+		{ "contextid1", CONFIGR_CID },
+		{ "contextid2", CONFIGR_VMID | CONFIGR_VMIDOPT },
+		{ "timestamp", CONFIGR_TIMESTAMP },
+		{ "retstack", CONFIGR_RETURN_STACK },
+	};
+	u64 configr = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
+		struct perf_event_attr alone = { 0 };
+
+		if (pmu_set_term(&alone, terms[i].term) && attr->config & alone.config)
+			configr |= terms[i].bits;
+	}
+	return configr;
+}
+
+static void describe_unit(GByteArray *body, int cpu, u64 configr)
+{
+	static const char *const files[CS_ETE_PARAMETERS] = {
+		[CS_ETM_IDR0] = "trcidr/trcidr0",	    [CS_ETM_IDR1] = "trcidr/trcidr1",
+		[CS_ETM_IDR2] = "trcidr/trcidr2",	    [CS_ETM_IDR8] = "trcidr/trcidr8",
+		[CS_ETM_AUTHSTATUS] = "mgmt/trcauthstatus", [CS_ETE_DEVARCH] = "mgmt/trcdevarch",
+		[CS_ETE_TS_SOURCE] = "ts_source",
+	};
+
+	append_u64(body, CS_ETM_MAGIC_ETE);
+	append_u64(body, cpu);
+	append_u64(body, CS_ETE_PARAMETERS);
+	append_u64(body, configr);
+	/* Only a guess at the trace ID, as perf's is; the driver sends the real one. */
+	append_u64(body, 0x10 + 2 * (cpu % 48));
+	for (int i = CS_ETM_IDR0; i < CS_ETE_PARAMETERS; i++)
+		append_u64(body, host_number(0, PMU_DIR "/cpu%d/%s", cpu, files[i]));
+}
+
+static int describe_units(GByteArray *bytes, const struct events *events, struct trbe_error *err)
+{
+	const struct perf_event_attr *attr = &events->kinds[KIND_TRACE].attr;
+	struct auxtrace_info_body info = {
+		.type = AUXTRACE_CS_ETM,
+		.version = CS_ETM_VERSION,
+		.cpus = events->sources->len,
+		.pmu_type = attr->type,
+		.snapshot = events->snapshot,
+	};
+	g_autoptr(GByteArray) body = g_byte_array_new();
+	u64 configr = configuration(attr);
+	const int *cpu;
+
+	append_value(body, info);
+	for_each_item(cpu, events->sources)
+		describe_unit(body, *cpu, configr);
+	if (body->len > MAX_BODY_SIZE)
+		return set_error(err, -E2BIG,
+				 "perf.data cannot describe %u trace units; trace fewer CPUs",
+				 info.cpus);
+	flush(bytes, RECORD_AUXTRACE_INFO, body);
+	return 0;
+}
+
+int describe_events(GByteArray *bytes, const struct events *events, struct trbe_error *err)
+{
+	size_t ids = 0;
+
+	for (unsigned int i = 0; i < events->nr_channels; i++)
+		ids += events->channels[i].events->len / events->nr_kinds + 1;
+	if (sizeof(struct perf_event_attr) + ids * sizeof(u64) > MAX_BODY_SIZE)
+		return set_error(
+			err, -E2BIG,
+			"cannot attach: threads times CPUs may be 8000 at most; trace whole CPUs, or start the program under the recorder");
+	for (unsigned int i = 0; i < events->nr_kinds; i++)
+		describe_kind(bytes, events, i);
+	describe_features(bytes, events);
+	if (events->nr_kinds > KIND_WRAPS)
+		branches_describe_snapshots(bytes);
+	describe_clock(bytes, events->channels->ring.control);
+	describe_rings(bytes, events);
+	return describe_units(bytes, events, err);
+}

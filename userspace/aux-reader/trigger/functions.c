@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/trigger/functions.h"
+
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decode/base/util.h"
+#include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/thread.h"
+
+static void clear_site(void *site)
+{
+	close_fd(&((struct site *)site)->fd);
+}
+
+GArray *sites_new(void)
+{
+	GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+
+	g_array_set_clear_func(sites, clear_site);
+	return sites;
+}
+
+/* The dynamic linker that a program asks for, or NULL. */
+static char *interpreter_of(const char *program)
+{
+	int fd = open(program, O_RDONLY | O_CLOEXEC);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	char *interpreter = NULL;
+	GElf_Phdr phdr;
+
+	for (int i = 0; !interpreter && gelf_getphdr(elf, i, &phdr); i++) {
+		Elf_Data *data;
+
+		if (phdr.p_type != PT_INTERP)
+			continue;
+		data = elf_getdata_rawchunk(elf, phdr.p_offset, phdr.p_filesz, ELF_T_BYTE);
+		if (data)
+			interpreter = g_strndup(data->d_buf, data->d_size);
+	}
+	elf_end(elf);
+	close_fd(&fd);
+	return interpreter;
+}
+
+/* Only the dynamic linker knows its search rules. It lists "NAME => PATH (ADDRESS)". */
+static void add_linked_libraries(GPtrArray *files, const char *program)
+{
+	g_autofree char *interpreter = interpreter_of(program);
+	g_autofree char *path = realpath(program, NULL);
+	char *argv[] = { interpreter, "--list", path, NULL };
+	g_autofree char *listing = NULL;
+	g_auto(GStrv) lines = NULL;
+
+	if (!interpreter || !g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+					  &listing, NULL, NULL, NULL))
+		return;
+	lines = g_strsplit(listing, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		char *arrow = strstr(*line, " => ");
+		char *start = arrow ? arrow + strlen(" => ") : *line + strspn(*line, "\t");
+		char *end = g_strrstr(start, " (0x");
+
+		if (end && strchr(start, '/'))
+			g_ptr_array_add(files, g_strndup(start, end - start));
+	}
+}
+
+static void add_mapped_files(GPtrArray *files, int pid)
+{
+	g_autoptr(GArray) mappings = proc_code_mappings(pid);
+
+	g_ptr_array_add(files, g_strdup_printf("/proc/%d/exe", pid));
+	for (unsigned int i = 0; i < mappings->len; i++) {
+		char *path =
+			proc_mapping_path(pid, &g_array_index(mappings, struct proc_mapping, i));
+
+		if (path)
+			g_ptr_array_add(files, path);
+	}
+}
+
+static bool demangles_to(const char *symbol, const char *name)
+{
+	g_autofree char *plain =
+		cplus_demangle(symbol, DMGL_AUTO | (strchr(name, '(') ? DMGL_PARAMS : 0));
+
+	return plain && !strcmp(plain, name);
+}
+
+/* A symbol version is no part of a name, nor is the suffix of a copy that the compiler made. */
+static bool symbol_is(const char *symbol, const char *name)
+{
+	const char *suffix;
+
+	if (!g_str_has_prefix(symbol, name))
+		return symbol[0] == '_' && demangles_to(symbol, name);
+	suffix = symbol + strlen(name);
+	return !*suffix || *suffix == '@' || g_str_has_prefix(suffix, ".constprop.") ||
+	       g_str_has_prefix(suffix, ".isra.") || g_str_has_prefix(suffix, ".lto_priv.") ||
+	       g_str_has_prefix(suffix, ".llvm.");
+}
+
+static bool file_offset(Dwfl_Module *module, uint64_t address, uint64_t *offset)
+{
+	GElf_Addr bias;
+	Elf *elf = dwfl_module_getelf(module, &bias);
+	GElf_Phdr phdr;
+
+	for (int i = 0; gelf_getphdr(elf, i, &phdr); i++) {
+		if (phdr.p_type == PT_LOAD && address - bias - phdr.p_vaddr < phdr.p_filesz) {
+			*offset = address - bias - phdr.p_vaddr + phdr.p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool has_offset(const GArray *sites, unsigned int from, uint64_t offset)
+{
+	for (unsigned int i = from; i < sites->len; i++)
+		if (g_array_index(sites, struct site, i).offset == offset)
+			return true;
+	return false;
+}
+
+/* Returns how many functions it appended, or an error. */
+static int search_module(GArray *sites, Dwfl_Module *module, int fd, const char *name,
+			 struct trbe_error *err)
+{
+	unsigned int before = sites->len;
+	int symbols = dwfl_module_getsymtab(module);
+
+	for (int i = 1; i < symbols; i++) {
+		struct site site;
+		GElf_Addr address;
+		GElf_Word section;
+		GElf_Sym sym;
+		const char *symbol =
+			dwfl_module_getsym_info(module, i, &sym, &address, &section, NULL, NULL);
+		int type = symbol ? GELF_ST_TYPE(sym.st_info) : STT_NOTYPE;
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || section == SHN_UNDEF ||
+		    !symbol_is(symbol, name))
+			continue;
+		if (type == STT_GNU_IFUNC)
+			return set_error(
+				err, -EINVAL,
+				"%s only chooses one of several implementations; name the one that trbe report shows",
+				name);
+		if (!file_offset(module, address, &site.offset) ||
+		    has_offset(sites, before, site.offset))
+			continue;
+		site.size = sym.st_size;
+		site.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+		g_array_append_val(sites, site);
+	}
+	return sites->len - before;
+}
+
+static int search_file(GArray *sites, const char *path, const char *name, struct trbe_error *err)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	Dwfl_Module *module;
+	Dwfl *dwfl;
+	int found;
+
+	if (fd < 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+		close_fd(&fd);
+		return 0;
+	}
+	dwfl = dwfl_begin(&callbacks);
+	module = dwfl_report_elf(dwfl, path, path, -1, 0, true);
+	found = module ? search_module(sites, module, fd, name, err) : 0;
+	dwfl_end(dwfl);
+	close(fd);
+	return found;
+}
+
+int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *opts,
+	       struct trbe_error *err)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *function = g_strndup(name, strcspn(name, "@"));
+	const char *file = strchr(name, '@');
+
+	elf_version(EV_CURRENT);
+	if (file) {
+		if (access(++file, R_OK))
+			return set_error(err, -errno, "cannot look for %s in %s: %s", function,
+					 file, g_strerror(errno));
+		g_ptr_array_add(files, g_strdup(file));
+	} else if (opts->program) {
+		g_ptr_array_add(files, g_strdup(opts->program));
+		add_linked_libraries(files, opts->program);
+	} else {
+		add_mapped_files(files, proc_living_thread(opts->pid));
+	}
+	for (unsigned int i = 0; i < files->len; i++) {
+		int found = search_file(sites, files->pdata[i], function, err);
+
+		if (found)
+			return MIN(found, 0);
+	}
+	if (file)
+		return set_error(err, -ENOENT,
+				 "%s has no function %s; it may be inlined, or the file stripped",
+				 file, function);
+	return set_error(
+		err, -ENOENT,
+		"there is no function %s in %s or its libraries; it may be inlined, or the file stripped. For one in a plug-in or a child program, write %s@FILE",
+		name, (char *)files->pdata[0], name);
+}
+
+uint64_t site_address(const struct site *site, int pid)
+{
+	g_autoptr(GArray) mappings = proc_code_mappings(pid);
+	struct stat wanted, mapped;
+
+	if (fstat(site->fd, &wanted))
+		return 0;
+	for (unsigned int i = 0; i < mappings->len; i++) {
+		const struct proc_mapping *m = &g_array_index(mappings, struct proc_mapping, i);
+		g_autofree char *path = NULL;
+
+		if (site->offset - m->offset >= m->end - m->start)
+			continue;
+		/* On overlayfs and btrfs, the device that the mapping shows is not stat()'s. */
+		path = proc_mapping_path(pid, m);
+		if (path && !stat(path, &mapped) && mapped.st_dev == wanted.st_dev &&
+		    mapped.st_ino == wanted.st_ino)
+			return m->start + site->offset - m->offset;
+	}
+	return 0;
+}
+
+/* The kernel splits a filter at spaces and commas, so a file is named by its descriptor. */
+static int add_filters(GString *filter, GArray *sites, const char *action, const char *name,
+		       const struct trbe_record_opts *opts, struct trbe_error *err)
+{
+	bool range = !strcmp(action, "filter");
+	unsigned int first = sites->len;
+	int ret = name ? sites_find(sites, name, opts, err) : 0;
+
+	for (unsigned int i = first; !ret && i < sites->len; i++) {
+		const struct site *site = &g_array_index(sites, struct site, i);
+
+		if (range && site->size < 2)
+			return set_error(err, -EINVAL,
+					 "the symbol %s has no size; give it one with .size", name);
+		g_string_append_printf(filter, "%s 0x%" PRIx64, action, site->offset);
+		/* The in-tree driver takes the end as inclusive, and would trace the next function too. */
+		if (range)
+			g_string_append_printf(filter, "/0x%" PRIx64, site->size - 1);
+		g_string_append_printf(filter, "@/proc/self/fd/%d ", site->fd);
+	}
+	return ret;
+}
+
+int filter_build(GString *filter, GArray *sites, const struct trbe_record_opts *opts,
+		 struct trbe_error *err)
+{
+	int ret = 0;
+
+	for (const char *const *name = opts->functions; !ret && name && *name; name++)
+		ret = add_filters(filter, sites, "filter", *name, opts, err);
+	if (!ret)
+		ret = add_filters(filter, sites, "start", opts->start, opts, err);
+	if (!ret)
+		ret = add_filters(filter, sites, "stop", opts->stop, opts, err);
+	return ret;
+}
