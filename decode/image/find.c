@@ -73,20 +73,12 @@ static bool try_anywhere(struct search *search, const char *path)
 	return try_roots(search, path) || try_file(search, NULL, path);
 }
 
-static char *build_id_path(const struct trbe_image *image, const char *folder, const char *ending)
-{
-	g_autofree char *id = build_id_text(&image->build_id);
-
-	return g_strdup_printf("%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
-}
-
 /* perf keeps its cache in the home folder, or in the symfs if it is given one. */
 static bool try_perf_cache(struct search *search, const char *ending)
 {
-	g_autofree char *home = g_build_filename(g_get_home_dir(), ".debug", NULL);
-	g_autofree char *own =
-		build_id_path(search->image, g_getenv("PERF_BUILDID_DIR") ?: home, ending);
-	g_autofree char *in_root = build_id_path(search->image, "/.debug", ending);
+	g_autofree char *cache = perf_cache_folder();
+	g_autofree char *own = build_id_path(&search->image->build_id, cache, ending);
+	g_autofree char *in_root = build_id_path(&search->image->build_id, "/.debug", ending);
 
 	return try_roots(search, in_root) ||
 	       (g_file_test(own, G_FILE_TEST_EXISTS) && try_file(search, NULL, own));
@@ -99,7 +91,7 @@ static bool try_build_id(struct search *search)
 
 	if (!image->build_id.size)
 		return false;
-	path = build_id_path(image, DEBUG_FOLDER, search->debug ? ".debug" : "");
+	path = build_id_path(&image->build_id, DEBUG_FOLDER, search->debug ? ".debug" : "");
 	return try_anywhere(search, path) || (search->debug && try_perf_cache(search, "/debug")) ||
 	       try_perf_cache(search, image->kind == IMAGE_VDSO ? "/vdso" : "/elf");
 }
@@ -333,7 +325,7 @@ void find_vmlinux(struct trbe_image *image, accept_fn *accept)
 
 char *code_file_id_home(const struct trbe_image *image)
 {
-	return image->build_id.size ? build_id_path(image, DEBUG_FOLDER, "") : NULL;
+	return image->build_id.size ? build_id_path(&image->build_id, DEBUG_FOLDER, "") : NULL;
 }
 
 char *code_file_home(const struct trbe_image *image)
@@ -352,6 +344,6 @@ char *debug_file_home(const struct trbe_image *image)
 
 	if (image->kind == IMAGE_KERNEL)
 		return g_strdup("/vmlinux");
-	return image->build_id.size ? build_id_path(image, DEBUG_FOLDER, ".debug") :
+	return image->build_id.size ? build_id_path(&image->build_id, DEBUG_FOLDER, ".debug") :
 				      path_in_root(linked[0]);
 }

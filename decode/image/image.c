@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/image.h"
 
-#include <elfutils/libdwelf.h>
-#include <gelf.h>
-
-#include "decode/base/file.h"
 #include "decode/image/find.h"
 #include "decode/image/kernel.h"
 #include "decode/image/lines.h"
@@ -37,84 +33,6 @@ void image_free(struct trbe_image *image)
 const char *trbe_image_name(const struct trbe_image *image)
 {
 	return image->name;
-}
-
-char *build_id_text(const struct build_id *id)
-{
-	GString *text = g_string_new(NULL);
-
-	for (u8 i = 0; i < id->size; i++)
-		g_string_append_printf(text, "%02x", id->bytes[i]);
-	return g_string_free(text, FALSE);
-}
-
-/* Old recorders pad a short ID with zeros and give no size. */
-bool same_build_id(const struct build_id *a, const struct build_id *b)
-{
-	return !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
-}
-
-struct build_id read_build_id(Elf *elf)
-{
-	struct build_id id = { 0 };
-	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-
-	if (size > 0) {
-		id.size = MIN((size_t)size, sizeof(id.bytes));
-		memcpy(id.bytes, bytes, id.size);
-	}
-	return id;
-}
-
-struct found_file found_file_in_memory(GBytes *bytes)
-{
-	size_t size;
-	const void *data = g_bytes_get_data(bytes, &size);
-
-	elf_version(EV_CURRENT);
-	return (struct found_file){ .bytes = g_bytes_ref(bytes),
-				    .elf = elf_memory((char *)data, size) };
-}
-
-int found_file_open(struct found_file *file, const char *root, const char *path)
-{
-	g_autoptr(GBytes) bytes = NULL;
-	int ret = map_file(root, path, &bytes);
-
-	if (ret)
-		return ret;
-	*file = found_file_in_memory(bytes);
-	file->root = root;
-	file->path = g_strdup(path);
-	return 0;
-}
-
-void found_file_clear(struct found_file *file)
-{
-	elf_end(file->elf);
-	g_bytes_unref(file->bytes);
-	g_free(file->path);
-	*file = (struct found_file){ 0 };
-}
-
-/* For messages; free it with g_free(). */
-static char *found_file_name(const struct found_file *file)
-{
-	return g_build_filename(file->root ?: "", file->path ?: "the copy in memory", NULL);
-}
-
-Elf_Scn *find_section(Elf *elf, const char *name)
-{
-	size_t names = 0;
-	GElf_Shdr header;
-
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    !g_strcmp0(elf_strptr(elf, names, header.sh_name), name))
-			return section;
-	return NULL;
 }
 
 /* Returns what is wrong with the segments, or NULL. A separate debug file has empty ones. */

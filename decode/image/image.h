@@ -3,8 +3,7 @@
 #ifndef TRBE_IMAGE_IMAGE_H
 #define TRBE_IMAGE_IMAGE_H
 
-#include <libelf.h>
-
+#include "decode/base/elf_file.h"
 #include "decode/input/recording.h"
 
 enum image_kind {
@@ -24,14 +23,6 @@ struct image_source {
 	char *packed;  /* the like folder inside a packed capture, or NULL */
 	char *vmlinux; /* or NULL */
 	struct kallsyms *kallsyms;
-};
-
-/* A file that has been found, and mapped. */
-struct found_file {
-	const char *root; /* that @path cannot leave, or NULL */
-	char *path;	  /* NULL if the bytes are from memory */
-	GBytes *bytes;
-	Elf *elf; /* or NULL */
 };
 
 /* Bytes of the file, and the address at which they were linked. */
@@ -103,19 +94,5 @@ void image_fail(struct trbe_image *image, enum trbe_cause cause, const char *for
 
 /* Whether @file is an ELF file with the image's code. If not, notes why not. */
 bool image_accepts(struct trbe_image *image, const struct found_file *file);
-
-/* Returns 0 or a negative errno. */
-int found_file_open(struct found_file *file, const char *root, const char *path);
-struct found_file found_file_in_memory(GBytes *bytes);
-void found_file_clear(struct found_file *file);
-
-/* The section of that name, if the file holds its bytes; or NULL. */
-Elf_Scn *find_section(Elf *elf, const char *name);
-
-struct build_id read_build_id(Elf *elf);
-
-/* Lower-case hexadecimal; free it with g_free(). */
-char *build_id_text(const struct build_id *id);
-bool same_build_id(const struct build_id *a, const struct build_id *b);
 
 #endif

@@ -9,12 +9,6 @@
 #include "decode/image/kallsyms.h"
 #include "decode/image/symbols.h"
 
-/* The kernel's mapping has this name, followed by that of a symbol. */
-#define KERNEL_NAME "[kernel.kallsyms]"
-
-/* The folder inside a capture with copies of /proc/kcore, /proc/kallsyms and /proc/modules. */
-#define KCORE_FOLDER "kcore_dir"
-
 /* Fails unless @path is the ELF file of an arm64 kernel. */
 int check_vmlinux(const char *path, struct trbe_error *err);
 

@@ -65,11 +65,6 @@ struct aux_buffer {
 	u64 position;	   /* in its ring or buffer */
 };
 
-struct build_id {
-	u8 size; /* 0 if unknown */
-	u8 bytes[PERF_BUILD_ID_SIZE];
-};
-
 enum sideband_type {
 	SIDEBAND_THREAD,      /* a thread exists, and perhaps has a new name */
 	SIDEBAND_FORK,	      /* it is new */

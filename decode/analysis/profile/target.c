@@ -132,8 +132,7 @@ bool target_is_named(const struct target *target, const char *name)
 	g_autofree char *ours = g_path_get_basename(target->path);
 	g_autofree char *theirs = g_path_get_basename(name);
 
-	return target->kernel ? g_str_has_prefix(name, "[kernel.kallsyms]") :
-				g_str_equal(ours, theirs);
+	return target->kernel ? g_str_has_prefix(name, KERNEL_NAME) : g_str_equal(ours, theirs);
 }
 
 /* Without a build ID, a file that is found in the usual places is the better evidence. */

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "decode/analysis/profile/branch_stacks.h"
+#include "decode/export/perf_data.h"
 
 #define PID 1000
 
@@ -22,34 +23,6 @@ struct writer {
 	u16 mode;
 };
 
-static void put(GByteArray *out, const void *data, size_t size)
-{
-	g_byte_array_append(out, data, size);
-}
-
-static size_t padded_size(const char *name)
-{
-	return (strlen(name) + 8) & ~7UL;
-}
-
-static void put_name(GByteArray *out, const char *name)
-{
-	static const u8 zeros[8];
-
-	put(out, name, strlen(name));
-	put(out, zeros, padded_size(name) - strlen(name));
-}
-
-static void put_record(GByteArray *out, u32 type, u16 misc, const void *body, size_t size,
-		       const char *name)
-{
-	struct perf_event_header header = { type, misc, sizeof(header) + size + padded_size(name) };
-
-	put(out, &header, sizeof(header));
-	put(out, body, size);
-	put_name(out, name);
-}
-
 static void put_mapping(struct writer *writer, u64 start, u64 size, u64 offset, const char *name)
 {
 	struct mmap2_body body = {
@@ -58,8 +31,8 @@ static void put_mapping(struct writer *writer, u64 start, u64 size, u64 offset, 
 		.flags = MAP_PRIVATE,
 	};
 
-	put_record(writer->out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &body, sizeof(body),
-		   name);
+	append_record(writer->out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &body, sizeof(body),
+		      name, NULL);
 }
 
 /* The kernel has one mapping, whose offset is the address of the symbol that its name ends in. */
@@ -75,8 +48,8 @@ static void put_kernel(struct writer *writer)
 		.offset = writer->target->base,
 	};
 
-	put_record(writer->out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body, sizeof(body),
-		   "[kernel.kallsyms]_text");
+	append_record(writer->out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body, sizeof(body),
+		      KERNEL_NAME "_text", NULL);
 }
 
 static void put_process(struct writer *writer)
@@ -86,7 +59,7 @@ static void put_process(struct writer *writer)
 	struct comm_body body = { PID, PID };
 	const struct image_part *part;
 
-	put_record(writer->out, PERF_RECORD_COMM, 0, &body, sizeof(body), comm);
+	append_record(writer->out, PERF_RECORD_COMM, 0, &body, sizeof(body), comm, NULL);
 	if (writer->target->kernel) {
 		put_kernel(writer);
 	} else {
@@ -125,20 +98,19 @@ static void put_sample(void *context, const struct perf_branch_entry *records, s
 		.count = count,
 	};
 
-	put(writer->out, &sample, sizeof(sample));
+	append_value(writer->out, sample);
 	while (count--) {
 		struct perf_branch_entry record = records[count];
 
 		record.from = as_executed(writer, record.from);
 		record.to = as_executed(writer, record.to);
-		put(writer->out, &record, sizeof(record));
+		append_value(writer->out, record);
 	}
 }
 
-static void put_attr(struct writer *writer)
+static void add_event(const struct writer *writer, struct perf_layout *layout)
 {
 	bool kernel = writer->target->kernel;
-	struct perf_section no_ids = { 0 };
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
 		.size = PERF_ATTR_SIZE_VER5,
@@ -156,89 +128,48 @@ static void put_attr(struct writer *writer)
 									 PERF_SAMPLE_BRANCH_USER),
 	};
 
-	put(writer->out, &attr, attr.size);
-	put(writer->out, &no_ids, sizeof(no_ids));
+	perf_layout_add_event(layout, &attr, NULL, 0);
 }
 
-static void put_build_id(const struct writer *writer, GByteArray *out)
+static void add_features(const struct writer *writer, struct perf_layout *layout)
 {
+	GByteArray *build_ids = perf_layout_feature(layout, FEATURE_BUILD_ID);
 	const struct build_id *id = &writer->target->image->build_id;
-	struct build_id_body body = { .pid = (u32)TRBE_NO_ID, .size = id->size };
-
-	memcpy(body.id, id->bytes, sizeof(body.id));
-	if (id->size)
-		put_record(out, 0, writer->mode | MISC_BUILD_ID_SIZE, &body, sizeof(body),
-			   writer->name);
-}
-
-static void put_cpus(const struct writer *writer G_GNUC_UNUSED, GByteArray *out)
-{
 	static const u32 available_and_online[] = { 1, 1 };
 
-	put(out, available_and_online, sizeof(available_and_online));
-}
-
-static void put_arch(const struct writer *writer, GByteArray *out)
-{
-	const char *arch = writer->target->a64 ? "aarch64" : "armv8l";
-	u32 size = padded_size(arch);
-
-	put(out, &size, sizeof(size));
-	put_name(out, arch);
-}
-
-/* A table of sections, in the order of the features' numbers, and then their contents. */
-static void put_features(struct writer *writer, struct perf_header *header)
-{
-	static const struct {
-		unsigned int number;
-		void (*put)(const struct writer *writer, GByteArray *out);
-	} features[] = {
-		{ FEATURE_BUILD_ID, put_build_id },
-		{ FEATURE_ARCH, put_arch },
-		{ FEATURE_NRCPUS, put_cpus },
-		{ FEATURE_BRANCH_STACK, NULL },
-	};
-	u64 origin = writer->out->len + G_N_ELEMENTS(features) * sizeof(struct perf_section);
-	g_autoptr(GByteArray) contents = g_byte_array_new();
-
-	for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
-		struct perf_section section = { .offset = origin + contents->len };
-
-		if (features[i].put)
-			features[i].put(writer, contents);
-		section.size = origin + contents->len - section.offset;
-		put(writer->out, &section, sizeof(section));
-		header->features[0] |= BIT(features[i].number);
-	}
-	put(writer->out, contents->data, contents->len);
+	if (id->size)
+		append_build_id(build_ids, 0, writer->mode, id, writer->name);
+	append_string(perf_layout_feature(layout, FEATURE_ARCH),
+		      writer->target->a64 ? "aarch64" : "armv8l", sizeof(u64));
+	append_value(perf_layout_feature(layout, FEATURE_NRCPUS), available_and_online);
+	perf_layout_feature(layout, FEATURE_BRANCH_STACK);
 }
 
 GBytes *perf_profile_new(const struct binary_profile *profile, u64 *scale)
 {
 	const struct target *target = profile->target;
-	struct perf_header header = { .size = sizeof(header), .attrs.offset = sizeof(header) };
 	g_autofree char *path = g_canonicalize_filename(target->path, NULL);
 	struct writer writer = {
 		.target = target,
-		.name = target->kernel ? "[kernel.kallsyms]" : path,
-		.out = g_byte_array_new(),
+		.name = target->kernel ? KERNEL_NAME : path,
 		.bias = target->relocatable ? LOAD_ADDRESS : 0,
 		.scale = stacks_scale(profile),
 		.mode = target->kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 	};
+	g_autoptr(GByteArray) tail = NULL;
+	struct perf_layout layout;
+	struct perf_header header;
 
-	memcpy(header.magic, PERF_MAGIC, sizeof(header.magic));
-	put(writer.out, &header, sizeof(header));
-	put_attr(&writer);
-	header.attrs.size = header.attr_size = writer.out->len - header.attrs.offset;
+	perf_layout_init(&layout);
+	add_event(&writer, &layout);
+	add_features(&writer, &layout);
 
-	header.data.offset = writer.out->len;
+	writer.out = perf_layout_head(&layout);
 	put_process(&writer);
 	for_each_stack(profile, writer.scale, put_sample, &writer);
-	header.data.size = writer.out->len - header.data.offset;
-
-	put_features(&writer, &header);
+	tail = perf_layout_tail(&layout, writer.out->len, &header);
+	g_byte_array_append(writer.out, tail->data, tail->len);
+	perf_layout_clear(&layout);
 	memcpy(writer.out->data, &header, sizeof(header));
 	*scale = writer.scale;
 	return g_byte_array_free_to_bytes(writer.out);

@@ -5,10 +5,16 @@
 
 #include <linux/perf_event.h>
 
-#include "decode/base/util.h"
+#include "decode/base/build_id.h"
 
 #define PERF_MAGIC	      "PERFILE2"
 #define PERF_PIPE_HEADER_SIZE 16
+
+/* A capture folder keeps copies of /proc/kcore, /proc/kallsyms and /proc/modules in this folder. */
+#define KCORE_FOLDER "kcore_dir"
+
+/* perf's name for the kernel. In an MMAP record, the name of a symbol follows it. */
+#define KERNEL_NAME "[kernel.kallsyms]"
 
 struct perf_section {
 	u64 offset;
@@ -56,8 +62,6 @@ enum perf_user_record {
 
 /* What follows the perf_event_header in each kind of record. */
 
-#define PERF_BUILD_ID_SIZE 20
-
 struct mmap_body {
 	u32 pid, tid;
 	u64 start, size, offset;
@@ -72,7 +76,7 @@ struct mmap2_body {
 		};
 		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
 			u8 build_id_size, reserved[3];
-			u8 build_id[PERF_BUILD_ID_SIZE];
+			u8 build_id[MAX_BUILD_ID_SIZE];
 		};
 	};
 	u32 prot, flags;
@@ -95,7 +99,7 @@ struct aux_body {
 
 struct build_id_body {
 	u32 pid;
-	u8 id[PERF_BUILD_ID_SIZE];
+	u8 id[MAX_BUILD_ID_SIZE];
 	u8 size; /* with MISC_BUILD_ID_SIZE */
 	u8 reserved[3];
 };

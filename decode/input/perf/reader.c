@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/input/perf/reader.h"
 
-#include "decode/input/perf/aux_join.h"
 #include "decode/input/clocks.h"
+#include "decode/input/perf/aux_join.h"
 #include "decode/input/perf/units.h"
 
 /*
@@ -41,12 +41,6 @@ static void add_sideband(struct perf_reader *reader, const struct perf_record *r
 	g_array_append_vals(reader->sideband, sideband, 1);
 }
 
-static void set_build_id(struct build_id *id, const u8 *bytes, size_t size)
-{
-	id->size = MIN(size, sizeof(id->bytes));
-	memcpy(id->bytes, bytes, id->size);
-}
-
 static void read_mmap(struct perf_reader *reader, const struct perf_record *record)
 {
 	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -61,7 +55,7 @@ static void read_mmap(struct perf_reader *reader, const struct perf_record *reco
 	} else if (perf_record_get(record, &body)) {
 		sideband.name = name_at(reader, record, sizeof(body));
 		if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-			set_build_id(&sideband.build_id, body.build_id, body.build_id_size);
+			sideband.build_id = build_id_from_bytes(body.build_id, body.build_id_size);
 		} else {
 			sideband.inode = body.inode;
 			sideband.generation = body.generation;
@@ -144,15 +138,16 @@ static void read_aux_event(struct perf_reader *reader, const struct perf_record 
 	g_array_append_val(reader->events, event);
 }
 
-static void read_build_id(struct perf_reader *reader, const struct perf_record *record)
+static void read_build_id_record(struct perf_reader *reader, const struct perf_record *record)
 {
 	struct build_id_body body;
 	struct build_id *id;
 
 	if (!perf_record_get(record, &body))
 		return;
-	id = g_new0(struct build_id, 1);
-	set_build_id(id, body.id, record->misc & MISC_BUILD_ID_SIZE ? body.size : sizeof(body.id));
+	id = g_new(struct build_id, 1);
+	*id = build_id_from_bytes(body.id,
+				  record->misc & MISC_BUILD_ID_SIZE ? body.size : sizeof(body.id));
 	g_hash_table_insert(reader->recording->build_ids,
 			    (void *)name_at(reader, record, sizeof(body)), id);
 }
@@ -312,7 +307,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 			aux_join_add_trace(reader->join, &auxtrace, record->trace);
 		break;
 	case RECORD_BUILD_ID:
-		read_build_id(reader, record);
+		read_build_id_record(reader, record);
 		break;
 	case RECORD_VDSO:
 		read_vdso(reader, record);

@@ -53,20 +53,13 @@ const char *branches_snapshot_obstacle(void)
 
 #define append_literal(bytes, text) g_byte_array_append(bytes, (const u8 *)(text), sizeof(text))
 
-static void append_count(GByteArray *bytes, u32 count)
-{
-	append_value(bytes, count);
-}
-
 static void append_file(GByteArray *bytes, const char *path)
 {
 	g_autofree char *text = NULL;
 	gsize size = 0;
-	u64 word;
 
 	g_file_get_contents(path, &text, &size, NULL);
-	word = size;
-	append_value(bytes, word);
+	append_u64(bytes, size);
 	g_byte_array_append(bytes, (const u8 *)text, size);
 }
 
@@ -79,18 +72,18 @@ void branches_describe_snapshots(GByteArray *bytes)
 
 	append_literal(data, "\x17\x08\x44tracing0.5");
 	append_value(data, machine);
-	append_count(data, getpagesize());
+	append_u32(data, getpagesize());
 	append_literal(data, "header_page");
 	append_file(data, EVENTS_DIR "/header_page");
 	append_literal(data, "header_event");
 	append_file(data, EVENTS_DIR "/header_event");
-	append_count(data, 0); /* ftrace's own events */
-	append_count(data, 1); /* systems */
+	append_u32(data, 0); /* ftrace's own events */
+	append_u32(data, 1); /* systems */
 	append_literal(data, "brbe");
-	append_count(data, 1); /* its events */
+	append_u32(data, 1); /* its events */
 	append_file(data, WRAP_DIR "/format");
-	append_count(data, 0); /* bytes of kallsyms */
-	append_count(data, 0); /* bytes of printk formats */
+	append_u32(data, 0); /* bytes of kallsyms */
+	append_u32(data, 0); /* bytes of printk formats */
 	append_padding(data);
 
 	body[0] = data->len;

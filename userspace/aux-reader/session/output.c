@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A file is: its header, the events' IDs, their attributes, the records, a table of features, and
- * the features. One of those is the index of AUXTRACE records, without which perf decodes nothing.
- */
 #include "userspace/aux-reader/session/output.h"
 
 #include <fcntl.h>
@@ -11,8 +7,6 @@
 #include <unistd.h>
 
 #include "userspace/aux-reader/thread.h"
-
-#define NR_FEATURES (FEATURE_AUXTRACE + 1)
 
 /* The first step back from the end of a full disk. */
 #define SALVAGE_STEP 4096
@@ -29,9 +23,7 @@ struct output {
 	int error; /* the first */
 	u64 size;  /* of what is known to be written */
 	u64 synthesized_end;
-	u64 first_id;
-	struct perf_header header;
-	GByteArray *features[NR_FEATURES];
+	struct perf_layout layout;
 	GArray *index; /* a struct perf_section for each AUXTRACE record */
 };
 
@@ -53,33 +45,23 @@ static int put(struct output *output, const void *bytes, size_t size)
 
 static void add_to_feature(struct output *output, u64 feature, const void *bytes, size_t size)
 {
-	if (!output->features[feature])
-		output->features[feature] = g_byte_array_new();
-	g_byte_array_append(output->features[feature], bytes, size);
+	g_byte_array_append(perf_layout_feature(&output->layout, feature), bytes, size);
 }
 
-static void add_attr(struct output *output, GByteArray *head, GByteArray *attrs, const u8 *body,
-		     size_t size)
+/* The body of an ATTR record is the attributes, and then the IDs. */
+static void add_event(struct output *output, const u8 *body, size_t size)
 {
 	u32 attr_size = load32(body + offsetof(struct perf_event_attr, size));
-	struct perf_section ids = { head->len, size - attr_size };
 
-	if (!attrs->len)
-		output->first_id = load64(body + attr_size);
-	output->header.attr_size = attr_size + sizeof(ids);
-	g_byte_array_append(head, body + attr_size, ids.size);
-	g_byte_array_append(attrs, body, attr_size);
-	append_value(attrs, ids);
+	perf_layout_add_event(&output->layout, body, body + attr_size, size - attr_size);
 }
 
 /* The header's size of the records stays 0 until the end: that is how a reader knows of a kill. */
 static int start_file(struct output *output, const GByteArray *synthesized)
 {
-	g_autoptr(GByteArray) head = g_byte_array_new(), attrs = g_byte_array_new();
-	g_autoptr(GByteArray) records = g_byte_array_new();
+	g_autoptr(GByteArray) records = g_byte_array_new(), head = NULL;
 	struct perf_event_header header;
 
-	append_value(head, output->header);
 	for (guint at = 0; at < synthesized->len; at += header.size) {
 		const u8 *record = synthesized->data + at, *body = record + sizeof(header);
 		size_t size;
@@ -87,7 +69,7 @@ static int start_file(struct output *output, const GByteArray *synthesized)
 		memcpy(&header, record, sizeof(header));
 		size = header.size - sizeof(header);
 		if (header.type == RECORD_ATTR)
-			add_attr(output, head, attrs, body, size);
+			add_event(output, body, size);
 		else if (header.type == RECORD_FEATURE)
 			add_to_feature(output, load64(body), body + sizeof(u64),
 				       size - sizeof(u64));
@@ -101,11 +83,7 @@ static int start_file(struct output *output, const GByteArray *synthesized)
 		if (header.type == RECORD_TRACING_DATA)
 			at += load32(body);
 	}
-	output->header.size = sizeof(output->header);
-	output->header.attrs = (struct perf_section){ head->len, attrs->len };
-	output->header.data.offset = head->len + attrs->len;
-	memcpy(head->data, &output->header, sizeof(output->header));
-	g_byte_array_append(head, attrs->data, attrs->len);
+	head = perf_layout_head(&output->layout);
 	g_byte_array_append(head, records->data, records->len);
 	output->synthesized_end = head->len;
 	return put(output, head->data, head->len);
@@ -113,16 +91,17 @@ static int start_file(struct output *output, const GByteArray *synthesized)
 
 static int start_pipe(struct output *output, const GByteArray *synthesized)
 {
+	struct perf_header header = output->layout.header;
 	int ret;
 
-	output->header.size = PERF_PIPE_HEADER_SIZE;
-	ret = put(output, &output->header, PERF_PIPE_HEADER_SIZE);
+	header.size = PERF_PIPE_HEADER_SIZE;
+	ret = put(output, &header, PERF_PIPE_HEADER_SIZE);
 	return ret ? ret : put(output, synthesized->data, synthesized->len);
 }
 
 static bool is_capture_folder(const char *path)
 {
-	g_autofree char *kcore = g_build_filename(path, "kcore_dir", NULL);
+	g_autofree char *kcore = g_build_filename(path, KCORE_FOLDER, NULL);
 
 	return g_file_test(kcore, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK);
 }
@@ -205,8 +184,7 @@ static int open_stream(const char *path)
 
 static void output_free(struct output *output)
 {
-	for (int i = 0; i < NR_FEATURES; i++)
-		g_clear_pointer(&output->features[i], g_byte_array_unref);
+	perf_layout_clear(&output->layout);
 	close_fd(&output->fd);
 	g_array_unref(output->index);
 	g_free(output->path);
@@ -219,7 +197,7 @@ struct output *output_open(const char *path, const GByteArray *synthesized,
 	struct output *output = g_new0(struct output, 1);
 	int ret;
 
-	memcpy(output->header.magic, PERF_MAGIC, sizeof(output->header.magic));
+	perf_layout_init(&output->layout);
 	output->index = g_array_new(FALSE, FALSE, sizeof(struct perf_section));
 	output->path = g_strdup(path);
 	for (size_t n = strlen(path); n > 1 && path[n - 1] == '/' && kernel; n--)
@@ -267,34 +245,20 @@ bool output_write(struct output *output, const GByteArray *records)
 	return !output->error;
 }
 
-/* Appends the features and completes the header. */
+/* Appends the features and completes the header. perf decodes no trace without the index. */
 static int finish_file(struct output *output)
 {
-	g_autoptr(GByteArray) table = g_byte_array_new(), bodies = g_byte_array_new();
-	struct perf_header header = output->header;
-	u64 entries = output->index->len, start = output->size;
+	GByteArray *index = perf_layout_feature(&output->layout, FEATURE_AUXTRACE);
+	g_autoptr(GByteArray) tail = NULL;
+	struct perf_header header;
 	int ret;
 
-	g_clear_pointer(&output->features[FEATURE_AUXTRACE], g_byte_array_unref);
-	add_to_feature(output, FEATURE_AUXTRACE, &entries, sizeof(entries));
-	add_to_feature(output, FEATURE_AUXTRACE, output->index->data,
-		       entries * sizeof(struct perf_section));
-
-	header.data.size = output->size - header.data.offset;
-	for (int i = 0; i < NR_FEATURES; i++)
-		start += output->features[i] ? sizeof(struct perf_section) : 0;
-	for (int i = 0; i < NR_FEATURES; i++) {
-		const GByteArray *feature = output->features[i];
-		struct perf_section section = { start + bodies->len, feature ? feature->len : 0 };
-
-		if (!feature)
-			continue;
-		header.features[0] |= BIT(i);
-		append_value(table, section);
-		g_byte_array_append(bodies, feature->data, feature->len);
-	}
-	g_byte_array_append(table, bodies->data, bodies->len);
-	ret = put(output, table->data, table->len);
+	g_byte_array_set_size(index, 0);
+	append_u64(index, output->index->len);
+	g_byte_array_append(index, (const u8 *)output->index->data,
+			    output->index->len * sizeof(struct perf_section));
+	tail = perf_layout_tail(&output->layout, output->size, &header);
+	ret = put(output, tail->data, tail->len);
 	if (!ret && pwrite(output->fd, &header, sizeof(header), 0) < 0)
 		ret = -errno;
 	return ret;
@@ -303,7 +267,7 @@ static int finish_file(struct output *output)
 /* Ends the records within @limit, in the last trace that starts before it, and marks the loss. */
 static int cut_records(struct output *output, u64 limit)
 {
-	struct record_id id = { .pid = -1, .tid = -1, .id = output->first_id };
+	struct record_id id = { .pid = -1, .tid = -1, .id = load64(output->layout.ids->data) };
 	g_autoptr(GByteArray) mark = g_byte_array_new();
 	struct perf_section *entries = (struct perf_section *)output->index->data;
 	struct auxtrace_record last;

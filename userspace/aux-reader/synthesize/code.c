@@ -2,7 +2,6 @@
 /* Records for the code and the threads that were there before the recording. */
 #include "userspace/aux-reader/synthesize/synthesize.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -12,18 +11,13 @@
 
 #define VDSO_PIECE_SIZE (32 * KIB)
 
-/* Ends @elf, which may be NULL. Returns the ID's size, or 0. */
-static u8 take_build_id(Elf *elf, u8 *id)
+/* Ends @elf, which may be NULL. */
+static struct build_id take_build_id(Elf *elf)
 {
-	const void *bytes;
-	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+	struct build_id id = read_uncut_build_id(elf);
 
-	if (size <= 0 || size > PERF_BUILD_ID_SIZE)
-		size = 0;
-	else
-		memcpy(id, bytes, size);
 	elf_end(elf);
-	return size;
+	return id;
 }
 
 static void describe_mapping(GByteArray *bytes, int pid, int tid,
@@ -37,12 +31,14 @@ static void describe_mapping(GByteArray *bytes, int pid, int tid,
 	g_autofree char *path = proc_mapping_path(tid, mapping);
 	bool regular = path && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 	int fd = regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct build_id build_id = take_build_id(elf_begin(fd, ELF_C_READ_MMAP, NULL));
 	u16 misc = PERF_RECORD_MISC_USER;
 
-	body.build_id_size = take_build_id(elf_begin(fd, ELF_C_READ_MMAP, NULL), body.build_id);
 	close_fd(&fd);
-	if (body.build_id_size) {
+	if (build_id.size) {
 		misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		body.build_id_size = build_id.size;
+		memcpy(body.build_id, build_id.bytes, build_id.size);
 	} else {
 		body.major = mapping->major;
 		body.minor = mapping->minor;
@@ -75,7 +71,6 @@ void describe_process(GByteArray *bytes, int pid, const struct record_id *id)
 /* sysfs has the ELF notes of the kernel and of each module. */
 static void describe_build_id(GByteArray *bytes, const char *path, const char *name)
 {
-	struct build_id_body id = { .pid = -1 };
 	g_autofree char *notes = NULL;
 	size_t size = 0, next;
 	Elf64_Nhdr note;
@@ -83,18 +78,17 @@ static void describe_build_id(GByteArray *bytes, const char *path, const char *n
 	g_file_get_contents(path, &notes, &size, NULL);
 	for (size_t at = 0; at + sizeof(note) <= size; at = next) {
 		const char *owner = notes + at + sizeof(note);
+		struct build_id id;
 
 		memcpy(&note, notes + at, sizeof(note));
 		next = at + sizeof(note) + ((note.n_namesz + 3ULL) & ~3ULL) +
 		       ((note.n_descsz + 3ULL) & ~3ULL);
 		if (next > size || note.n_type != NT_GNU_BUILD_ID ||
 		    !g_str_equal(owner, ELF_NOTE_GNU) || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    note.n_descsz > sizeof(id.id))
+		    note.n_descsz > sizeof(id.bytes))
 			continue;
-		id.size = note.n_descsz;
-		memcpy(id.id, owner + note.n_namesz, id.size);
-		append_record(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_KERNEL | MISC_BUILD_ID_SIZE,
-			      &id, sizeof(id), name, NULL);
+		id = build_id_from_bytes(owner + note.n_namesz, note.n_descsz);
+		append_build_id(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_KERNEL, &id, name);
 	}
 }
 
@@ -119,28 +113,23 @@ void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struc
 		append_record(bytes, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body, sizeof(body),
 			      range->name, id);
 		if (body.offset)
-			describe_build_id(bytes, "/sys/kernel/notes", "[kernel.kallsyms]");
+			describe_build_id(bytes, "/sys/kernel/notes", KERNEL_NAME);
 		else
 			describe_module_build_id(bytes, range->name);
 	}
 }
 
 /* The capture holds the vDSO too, so a cache that cannot be written is no error. */
-static void cache_vdso(const char *vdso, size_t size, const struct build_id_body *id)
+static void cache_vdso(const char *vdso, size_t size, const struct build_id *id)
 {
-	const char *configured = g_getenv("PERF_BUILDID_DIR");
-	g_autofree char *cache = configured ? g_strdup(configured) :
-					      g_build_filename(g_get_home_dir(), ".debug", NULL);
-	g_autofree char *dir = NULL, *file = NULL, *links = NULL, *link = NULL, *target = NULL;
-	char hex[2 * PERF_BUILD_ID_SIZE + 1];
+	g_autofree char *cache = perf_cache_folder();
+	g_autofree char *hex = build_id_text(id);
+	g_autofree char *dir = g_strdup_printf("%s/[vdso]/%s", cache, hex);
+	g_autofree char *file = g_strdup_printf("%s/vdso", dir);
+	g_autofree char *link = build_id_path(id, cache, "");
+	g_autofree char *links = g_path_get_dirname(link);
+	g_autofree char *target = g_strdup_printf("../../[vdso]/%s", hex);
 
-	for (size_t i = 0; i < id->size; i++)
-		g_snprintf(hex + 2 * i, 3, "%02x", id->id[i]);
-	dir = g_strdup_printf("%s/[vdso]/%s", cache, hex);
-	file = g_strdup_printf("%s/vdso", dir);
-	links = g_strdup_printf("%s/.build-id/%.2s", cache, hex);
-	link = g_strdup_printf("%s/%s", links, hex + 2);
-	target = g_strdup_printf("../../[vdso]/%s", hex);
 	if (access(link, F_OK) && !g_mkdir_with_parents(dir, 0755) &&
 	    !g_mkdir_with_parents(links, 0755) && g_file_set_contents(file, vdso, size, NULL))
 		(void)!symlink(target, link);
@@ -169,18 +158,17 @@ void describe_vdso(GByteArray *bytes, bool for_perf)
 	elf_version(EV_CURRENT);
 	for_each_item(mapping, mappings) {
 		size_t size = mapping->end - mapping->start;
-		struct build_id_body id = { .pid = -1 };
 		g_autofree char *vdso = NULL;
+		struct build_id id;
 
 		if (strcmp(mapping->name, "[vdso]") != 0)
 			continue;
 		vdso = g_memdup2(GSIZE_TO_POINTER(mapping->start), size);
 		describe_vdso_bytes(bytes, vdso, size);
-		id.size = take_build_id(elf_memory(vdso, size), id.id);
+		id = take_build_id(elf_memory(vdso, size));
 		if (!id.size)
 			return;
-		append_record(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE,
-			      &id, sizeof(id), "[vdso]", NULL);
+		append_build_id(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_USER, &id, "[vdso]");
 		if (for_perf)
 			cache_vdso(vdso, size, &id);
 	}

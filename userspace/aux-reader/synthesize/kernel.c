@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/base/util.h"
+#include "decode/input/perf/format.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -61,7 +61,7 @@ static void add_modules(struct kernel *kernel)
 
 int kernel_read(struct kernel *kernel, struct trbe_error *err)
 {
-	struct kernel_range text = { .name = "[kernel.kallsyms]_text" };
+	struct kernel_range text = { .name = KERNEL_NAME "_text" };
 
 	kernel->ranges = g_array_new(FALSE, FALSE, sizeof(text));
 	if (!g_file_get_contents("/proc/modules", &kernel->modules, NULL, NULL))
@@ -72,7 +72,7 @@ int kernel_read(struct kernel *kernel, struct trbe_error *err)
 	}
 	if (text.end && !text.start) {
 		text.start = symbol_address(kernel->kallsyms, "_stext");
-		g_strlcpy(text.name, "[kernel.kallsyms]_stext", sizeof(text.name));
+		g_strlcpy(text.name, KERNEL_NAME "_stext", sizeof(text.name));
 	}
 	if (!text.start || !text.end)
 		return set_error(
@@ -164,7 +164,7 @@ static int save_file(const char *dir, const char *name, const void *bytes, ssize
 
 int kernel_save(const struct kernel *kernel, const char *folder, struct trbe_error *err)
 {
-	g_autofree char *dir = g_build_filename(folder, "kcore_dir", NULL);
+	g_autofree char *dir = g_build_filename(folder, KCORE_FOLDER, NULL);
 	g_autoptr(GByteArray) core = g_byte_array_new();
 	int kcore = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
 	int ret = kcore < 0 ? -errno : 0;
@@ -189,7 +189,7 @@ int kernel_save(const struct kernel *kernel, const char *folder, struct trbe_err
 
 void kernel_unsave(const char *folder)
 {
-	g_autofree char *dir = g_build_filename(folder, "kcore_dir", NULL);
+	g_autofree char *dir = g_build_filename(folder, KCORE_FOLDER, NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(saved_files); i++) {
 		g_autofree char *path = g_build_filename(dir, saved_files[i], NULL);

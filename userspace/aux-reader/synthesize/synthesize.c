@@ -5,30 +5,14 @@
 #include <unistd.h>
 
 #include "decode/input/recording.h"
-#include "userspace/aux-reader/session/branches.h"
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/session/branches.h"
 
 /* A record's size has 16 bits. */
 #define MAX_BODY_SIZE (UINT16_MAX - 64)
 
 #define CONFIGR_BROADCAST BIT(3)
 #define CONFIGR_CYCLES	  BIT(4)
-
-static void append_u32(GByteArray *bytes, u32 value)
-{
-	append_value(bytes, value);
-}
-
-static void append_u64(GByteArray *bytes, u64 value)
-{
-	append_value(bytes, value);
-}
-
-static void append_string(GByteArray *bytes, const char *text)
-{
-	append_u32(bytes, strlen(text) + 1);
-	g_byte_array_append(bytes, (const u8 *)text, strlen(text) + 1);
-}
 
 /* Makes a record of @body, and empties that for the next. */
 static void flush(GByteArray *bytes, u32 type, GByteArray *body)
@@ -74,7 +58,7 @@ static void describe_text(GByteArray *bytes, enum perf_feature feature, const ch
 	g_autoptr(GByteArray) body = g_byte_array_new();
 
 	append_u64(body, feature);
-	append_string(body, text);
+	append_string(body, text, 1);
 	flush(bytes, RECORD_FEATURE, body);
 }
 
@@ -102,7 +86,7 @@ static void describe_features(GByteArray *bytes, const struct events *events)
 
 		g_byte_array_append(body, (const u8 *)&kind->attr, kind->attr.size);
 		append_u32(body, 1);
-		append_string(body, kind->name);
+		append_string(body, kind->name, 1);
 		append_u64(body, g_array_index(events->channels->events, struct event, i).id);
 	}
 	flush(bytes, RECORD_FEATURE, body);
