@@ -4,7 +4,7 @@
 
 FILES ?= $(shell find .ci $(filter-out $(O) build,$(wildcard *)) -type f ! -name '*.mod.c')
 
-.PHONY: lint lint-files
+.PHONY: lint lint-files lint-layers
 lint:
 	@$(MAKE) --no-print-directory -k -j $(shell nproc) -O lint-files
 
@@ -21,8 +21,12 @@ passed = && mkdir -p $(@D) && touch $@
 
 lint-files: $(call stamps,format,$(lint_c)) $(call stamps,tidy,$(lint_tidy)) \
 	$(call stamps,shellcheck,$(lint_shell)) $(call stamps,checkpatch,$(lint_drivers)) \
-	$(if $(lint_drivers),$(call stamps,kbuild,latest 6.12))
+	$(if $(lint_drivers),$(call stamps,kbuild,latest 6.12)) lint-layers
 	@:
+
+# Any file can close a circle, so this looks at the whole tree every time.
+lint-layers:
+	@scripts/lint-layers
 
 $(O)/lint/%.format: % .clang-format
 	@clang-format-19 --dry-run -Werror $< $(passed)

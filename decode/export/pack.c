@@ -14,11 +14,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/run/capture.h"
 #include "decode/base/file.h"
 #include "decode/image/find.h"
-#include "decode/image/kernel.h"
-#include "decode/image/lines.h"
+#include "decode/image/load.h"
+#include "decode/run/capture.h"
 
 #define MAX_OPEN_FOLDERS 16
 

@@ -7,6 +7,7 @@
 #define TRBE_IMAGE_ADDRESS_SPACE_H
 
 #include "decode/image/history.h"
+#include "decode/image/load.h"
 
 /* What is known of when some code ran. */
 struct when {

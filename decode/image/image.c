@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/image.h"
 
-#include "decode/image/find.h"
-#include "decode/image/kernel.h"
-#include "decode/image/lines.h"
-#include "decode/image/symbols.h"
-
 struct trbe_image *image_new(const struct image_source *source, enum image_kind kind,
 			     const char *name)
 {
@@ -132,47 +127,4 @@ void image_take(struct trbe_image *image, struct found_file *file)
 	image->elf = file->elf;
 	*file = (struct found_file){ 0 };
 	g_clear_pointer(&image->problem, g_free);
-}
-
-bool image_load(struct trbe_image *image)
-{
-	if (g_once_init_enter(&image->loaded)) {
-		if (is_kernel_image(image))
-			kernel_load(image);
-		else if (image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO)
-			find_code_file(image);
-		else if (image->kind == IMAGE_ANONYMOUS)
-			image_fail(image, TRBE_CAUSE_MISSING_IMAGE,
-				   "no file holds this memory, and no jitdump file describes it");
-		g_once_init_leave(&image->loaded, 1);
-	}
-	return image->bytes;
-}
-
-const struct found_file *image_debug_file(struct trbe_image *image)
-{
-	if (g_once_init_enter(&image->debug_loaded)) {
-		if (image_load(image) && (image->elf || image->kind == IMAGE_MODULE))
-			find_debug_file(image);
-		g_once_init_leave(&image->debug_loaded, 1);
-	}
-	return image->debug.elf ? &image->debug : NULL;
-}
-
-const u8 *image_code(struct trbe_image *image, u64 address, size_t *size)
-{
-	const struct image_part *part;
-
-	if (!image_load(image))
-		return NULL;
-	for_each_item(part, image->parts) {
-		u64 into = address - part->address;
-
-		if (into < part->size) {
-			*size = part->size - into;
-			return (const u8 *)g_bytes_get_data(image->bytes, NULL) + part->offset +
-			       into;
-		}
-	}
-	return NULL;
 }

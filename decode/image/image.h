@@ -4,6 +4,8 @@
 #define TRBE_IMAGE_IMAGE_H
 
 #include "decode/base/elf_file.h"
+#include "decode/image/line_table.h"
+#include "decode/image/symbol_table.h"
 #include "decode/input/recording.h"
 
 enum image_kind {
@@ -61,6 +63,7 @@ struct trbe_image {
 	struct symbols *symbols;
 	gsize debug_loaded;
 	struct found_file debug;
+	bool lines_loaded;
 	struct lines *lines;
 };
 
@@ -72,15 +75,6 @@ static inline bool is_kernel_image(const struct trbe_image *image)
 struct trbe_image *image_new(const struct image_source *source, enum image_kind kind,
 			     const char *name);
 void image_free(struct trbe_image *image);
-
-/* Returns whether the image has bytes. */
-bool image_load(struct trbe_image *image);
-
-/* The code at an image address, with the size of what follows in @size; or NULL. */
-const u8 *image_code(struct trbe_image *image, u64 address, size_t *size);
-
-/* Its separate debug file, vmlinux or module file, which is looked for on first use; or NULL. */
-const struct found_file *image_debug_file(struct trbe_image *image);
 
 /* Takes the build ID from the capture's list by name, if no mapping gave one. */
 void take_listed_build_id(struct trbe_image *image);

@@ -4,10 +4,8 @@
 
 #include <elf.h>
 
-#include "decode/input/clocks.h"
 #include "decode/image/find.h"
-#include "decode/image/lines.h"
-#include "decode/image/symbols.h"
+#include "decode/input/clocks.h"
 
 #define JITDUMP_MAGIC	0x4a695444
 #define STAMPED_BY_ARCH BIT(0)
@@ -149,7 +147,7 @@ static void add_lines(struct cursor entries, const struct mapping *map, u64 imag
 		if (!g_str_equal(name, "\xff"))
 			file = name;
 		if (file && entry.line && entry.address - map->start < size)
-			lines_add(map->image, image_address + (entry.address - map->start),
+			lines_add(map->image->lines, image_address + (entry.address - map->start),
 				  image_address + size, file, entry.line);
 	}
 }
@@ -277,6 +275,7 @@ static struct trbe_image *add_piece(struct jit *jit, GBytes *file, size_t size)
 	image_take(piece, &records);
 	g_array_append_val(piece->parts, part);
 	piece->symbols = symbols_new();
+	piece->lines = lines_new();
 	g_ptr_array_add(jit->pieces, piece);
 	return piece;
 }

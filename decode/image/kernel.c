@@ -51,15 +51,12 @@ bool kernel_add_symbols(struct trbe_image *image, struct symbols *symbols)
 /* Returns the symbol's value, or 0. */
 static u64 value_of(Elf *elf, const char *name)
 {
-	Elf_Scn *section = find_section(elf, ".symtab");
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Shdr header;
+	struct elf_symbols symbols = elf_symbols_in(elf, find_section(elf, ".symtab"));
+	const char *found;
 	GElf_Sym sym;
 
-	if (!gelf_getshdr(section, &header))
-		return 0;
-	for (int i = 0; gelf_getsym(data, i, &sym); i++)
-		if (!g_strcmp0(elf_strptr(elf, header.sh_link, sym.st_name), name))
+	while ((found = elf_symbols_next(&symbols, &sym)))
+		if (g_str_equal(found, name))
 			return sym.st_value;
 	return 0;
 }
@@ -86,12 +83,12 @@ int check_vmlinux(const char *path, struct trbe_error *err)
 /* kallsyms leaves out a few functions, but another build moves most of them. */
 static bool has_same_layout(const struct trbe_image *image, Elf *elf, u64 slide)
 {
-	Elf_Data *data = elf_getdata(find_section(elf, ".symtab"), NULL);
+	struct elf_symbols symbols = elf_symbols_in(elf, find_section(elf, ".symtab"));
 	const struct kallsyms *kallsyms = kallsyms_of(image);
 	size_t functions = 0, moved = 0;
 	GElf_Sym sym;
 
-	for (int i = 0; gelf_getsym(data, i, &sym); i++) {
+	while (elf_symbols_next(&symbols, &sym)) {
 		u64 address = sym.st_value + slide;
 
 		if (sym.st_info != GELF_ST_INFO(STB_GLOBAL, STT_FUNC) || address < image->start ||

@@ -6,8 +6,8 @@
 #ifndef TRBE_IMAGE_KERNEL_H
 #define TRBE_IMAGE_KERNEL_H
 
+#include "decode/image/image.h"
 #include "decode/image/kallsyms.h"
-#include "decode/image/symbols.h"
 
 /* Fails unless @path is the ELF file of an arm64 kernel. */
 int check_vmlinux(const char *path, struct trbe_error *err);

@@ -8,8 +8,6 @@
  */
 #include "decode/image/plt.h"
 
-#include <gelf.h>
-
 #define BTI_C	       0xd503245f
 #define BR_X17	       0xd61f0220
 #define IS_ADRP_X16(i) (((i) & 0x9f00001f) == 0x90000010)

@@ -3,7 +3,7 @@
 #ifndef TRBE_IMAGE_PLT_H
 #define TRBE_IMAGE_PLT_H
 
-#include "decode/image/image.h"
+#include "decode/base/elf_file.h"
 
 struct plt_stub {
 	u64 start, end;

@@ -1,184 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/symbols.h"
 
-#include <gelf.h>
-#include <libiberty/demangle.h>
-
 #include "decode/image/kernel.h"
-#include "decode/image/plt.h"
-
-struct symbol {
-	struct trbe_symbol public; /* its name is filled in on first use */
-	const char *raw_name;
-	int rank; /* among the names of one address, the lowest is shown */
-	bool sized;
-	bool is_stub; /* a PLT entry for the function of that name */
-	bool is_resolver;
-};
-
-struct symbols {
-	GArray *table;
-	GStringChunk *names;
-	GMutex lock;
-};
-
-struct symbols *symbols_new(void)
-{
-	struct symbols *symbols = g_new0(struct symbols, 1);
-
-	symbols->table = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-	symbols->names = g_string_chunk_new(4096);
-	g_mutex_init(&symbols->lock);
-	return symbols;
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	if (!symbols)
-		return;
-	g_array_unref(symbols->table);
-	g_string_chunk_free(symbols->names);
-	g_mutex_clear(&symbols->lock);
-	g_free(symbols);
-}
-
-/* Prefers a function to a label, then the name that a programmer would have written. */
-static int rank_of(const GElf_Sym *sym, const char *name)
-{
-	int binding = GELF_ST_BIND(sym->st_info);
-
-	return 1024 * !sym->st_size + 4 * (int)MIN(strspn(name, "_"), 255) +
-	       (binding == STB_GLOBAL ? 0 : 1 + (binding == STB_LOCAL));
-}
-
-void symbols_add(struct symbols *symbols, const char *name, u64 start, u64 end, bool global)
-{
-	GElf_Sym sym = { .st_info = GELF_ST_INFO(global ? STB_GLOBAL : STB_LOCAL, STT_FUNC) };
-	struct symbol symbol = {
-		.public = { .start = start, .end = end },
-		.raw_name = name,
-		.rank = rank_of(&sym, name),
-	};
-
-	if (end > start)
-		g_array_append_val(symbols->table, symbol);
-}
-
-static void add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sym, const char *name)
-{
-	int type = GELF_ST_TYPE(sym->st_info);
-	struct symbol symbol = { .raw_name = name, .sized = sym->st_size };
-	GElf_Shdr section;
-
-	/* $x, $d, $a and $t mark what kind of bytes follow. */
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !name || !*name ||
-	    *name == '$')
-		return;
-	if (!gelf_getshdr(elf_getscn(elf, sym->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR))
-		return;
-
-	/* Bit 0 marks T32 code. */
-	symbol.public.start = sym->st_value & ~1ULL;
-	symbol.public.end = symbol.sized ? symbol.public.start + sym->st_size :
-					   section.sh_addr + section.sh_size;
-	symbol.rank = rank_of(sym, name);
-	symbol.is_resolver = type == STT_GNU_IFUNC;
-	if (symbol.public.end > symbol.public.start)
-		g_array_append_val(symbols->table, symbol);
-}
-
-static void add_elf_symbols(struct symbols *symbols, Elf *elf)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		Elf_Data *data;
-		GElf_Sym sym;
-
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-		data = elf_getdata(section, NULL);
-		for (int i = 0; gelf_getsym(data, i, &sym); i++)
-			add_elf_symbol(symbols, elf, &sym,
-				       elf_strptr(elf, header.sh_link, sym.st_name));
-	}
-}
-
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-
-	return compare(a->public.start, b->public.start) ?:
-		       compare(a->rank, b->rank)	 ?:
-							   strcmp(a->raw_name, b->raw_name);
-}
-
-/* The entry for an IFUNC of the same file names only its resolver's address. */
-static void add_stubs(struct symbols *symbols, Elf *elf)
-{
-	g_autoptr(GHashTable) resolvers = g_hash_table_new(g_int64_hash, g_int64_equal);
-	g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-	g_autoptr(GArray) stubs = plt_stubs(elf);
-	const struct plt_stub *stub;
-	struct symbol *symbol;
-
-	for_each_item(symbol, symbols->table) {
-		const struct symbol *best;
-
-		if (!symbol->is_resolver)
-			continue;
-		best = g_hash_table_lookup(resolvers, &symbol->public.start);
-		if (!best || compare_symbols(symbol, best) < 0)
-			g_hash_table_insert(resolvers, &symbol->public.start, symbol);
-	}
-	for_each_item(stub, stubs) {
-		const struct symbol *resolver = g_hash_table_lookup(resolvers, &stub->resolver);
-		struct symbol entry = {
-			.public = { .start = stub->start, .end = stub->end },
-			.raw_name = stub->name	     ?:
-					    resolver ? resolver->raw_name :
-						       "*ABS*",
-			.sized = true,
-			.is_stub = true,
-		};
-
-		g_array_append_val(named, entry);
-	}
-	g_array_append_vals(symbols->table, named->data, named->len);
-}
 
 static void add_file_symbols(struct symbols *symbols, struct trbe_image *image)
 {
 	const struct found_file *debug =
 		find_section(image->elf, ".symtab") ? NULL : image_debug_file(image);
 
-	add_elf_symbols(symbols, image->elf);
+	symbols_add_elf(symbols, image->elf);
 	if (debug)
-		add_elf_symbols(symbols, debug->elf);
-	add_stubs(symbols, image->elf);
+		symbols_add_elf(symbols, debug->elf);
+	symbols_add_plt(symbols, image->elf);
 }
 
-/* Drops aliases and the labels inside a function, and ends each symbol at the next. */
-static void remove_overlaps(GArray *table)
-{
-	struct symbol *symbol, *kept = NULL;
-	guint count = 0;
-
-	g_array_sort(table, compare_symbols);
-	for_each_item(symbol, table) {
-		if (kept && symbol->public.start < kept->public.end) {
-			if (symbol->public.start == kept->public.start ||
-			    (kept->sized && !symbol->sized))
-				continue;
-			kept->public.end = symbol->public.start;
-		}
-		kept = &g_array_index(table, struct symbol, count++);
-		*kept = *symbol;
-	}
-	g_array_set_size(table, count);
-}
-
+/* JIT code comes with its table filled. The kernel's comes from kallsyms, or else from vmlinux. */
 static struct symbols *symbols_of(struct trbe_image *image)
 {
 	if (g_once_init_enter(&image->symbols_loaded)) {
@@ -188,44 +24,17 @@ static struct symbols *symbols_of(struct trbe_image *image)
 			add_file_symbols(symbols, image);
 		else if (image->bytes && is_kernel_image(image) &&
 			 !kernel_add_symbols(image, symbols) && image->kind == IMAGE_KERNEL)
-			add_elf_symbols(symbols, image->debug.elf);
-		remove_overlaps(symbols->table);
+			symbols_add_elf(symbols, image->debug.elf);
+		symbols_finish(symbols);
 		image->symbols = symbols;
 		g_once_init_leave(&image->symbols_loaded, 1);
 	}
 	return image->symbols;
 }
 
-static const struct trbe_symbol *with_name(struct symbols *symbols, struct symbol *symbol)
-{
-	if (!g_atomic_pointer_get(&symbol->public.name)) {
-		g_autofree char *plain =
-			cplus_demangle(symbol->raw_name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
-
-		if (symbol->is_stub) {
-			g_autofree char *target = plain;
-
-			plain = g_strconcat(target ?: symbol->raw_name, "@plt", NULL);
-		}
-		g_mutex_lock(&symbols->lock);
-		g_atomic_pointer_set(&symbol->public.name,
-				     plain ? g_string_chunk_insert(symbols->names, plain) :
-					     symbol->raw_name);
-		g_mutex_unlock(&symbols->lock);
-	}
-	return &symbol->public;
-}
-
 const struct trbe_symbol *symbol_from(struct trbe_image *image, u64 address)
 {
-	struct symbols *symbols = symbols_of(image);
-	size_t low =
-		count_while(i, symbols->table->len,
-			    g_array_index(symbols->table, struct symbol, i).public.end <= address);
-
-	if (low == symbols->table->len)
-		return NULL;
-	return with_name(symbols, &g_array_index(symbols->table, struct symbol, low));
+	return symbols_find(symbols_of(image), address);
 }
 
 const struct trbe_symbol *trbe_symbol_at(const struct trbe_location *location)

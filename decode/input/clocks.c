@@ -13,18 +13,6 @@
 
 static const struct moment unknown = { 0, UINT64_MAX };
 
-/* The kernel gives the conversion to its default clock even for an event that uses another. */
-u64 counter_time(const struct recording *recording, u64 counter)
-{
-	const struct time_conv_body *clock = &recording->clock;
-
-	if (!recording->timed || recording->clock_id != DEFAULT_CLOCK || !clock->mult || !counter)
-		return 0;
-	if (clock->is_short)
-		counter = clock->cycles + ((counter - clock->cycles) & clock->mask);
-	return clock->zero + (u64)((unsigned __int128)counter * clock->mult >> clock->shift);
-}
-
 struct moment counter_moment(const struct recording *recording, u64 counter)
 {
 	u64 time = counter_time(recording, counter);

@@ -10,9 +10,6 @@ struct moment {
 	u64 earliest, latest;
 };
 
-/* The time at a value of the system counter, or 0. */
-u64 counter_time(const struct recording *recording, u64 counter);
-
 struct moment counter_moment(const struct recording *recording, u64 counter);
 struct moment monotonic_moment(const struct recording *recording, u64 nanoseconds);
 

@@ -127,21 +127,11 @@ static inline bool is_live(const struct recording *recording)
 struct recording *recording_new(const char *name, struct reporter *reporter);
 void recording_free(struct recording *recording);
 
-/* What messages call the input at @path. */
-const char *input_name(const char *path);
-
-/* "-" is standard input, even beside a folder of that name. */
-bool input_is_folder(const char *path);
-
-/* Maps a file, a pipe or "-". */
-int map_input_file(const char *path, GBytes **file, struct trbe_error *err);
-
-/* Reads a file, a folder or "-". @buffer selects one of a snapshot's buffers. */
-int recording_read(struct recording *recording, const char *path, const char *buffer,
-		   struct trbe_error *err);
-
 /* Hands over the AUX buffers that have gathered, and starts an empty array. */
 GArray *recording_take_aux_buffers(struct recording *recording);
+
+/* Converts a value of the system counter to perf's clock. Returns 0 if that cannot be done. */
+u64 counter_time(const struct recording *recording, u64 counter);
 
 /* Converts a trace timestamp. Returns 0 if it is not on perf's clock or not within @aux. */
 u64 recording_time(const struct recording *recording, const struct aux_buffer *aux, u64 timestamp);

@@ -3,6 +3,7 @@
 #ifndef TRBE_RUN_CAPTURE_H
 #define TRBE_RUN_CAPTURE_H
 
+#include "decode/input/input.h"
 #include "decode/input/perf/reader.h"
 #include "decode/image/machine.h"
 

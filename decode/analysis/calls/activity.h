@@ -3,7 +3,9 @@
 #ifndef TRBE_ANALYSIS_CALLS_ACTIVITY_H
 #define TRBE_ANALYSIS_CALLS_ACTIVITY_H
 
-#include "decode/export/picture.h"
+#include <trbe/calls.h>
+
+#include "decode/base/util.h"
 
 #define STRIP_BINS 512
 

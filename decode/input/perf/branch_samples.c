@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/input/perf/branch_samples.h"
 
+#include "decode/input/perf/file.h"
+
 #define WRAP_MAGIC 0x31425242 /* "BRB1" */
 
 /* The raw data of brbe:brbe_wrap; see drivers/brbe/trace.h. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The header and the sections around the records of a perf.data file. */
-#include "decode/input/perf/stream.h"
+#include "decode/input/perf/file.h"
 
 struct file {
 	struct perf_stream *stream;

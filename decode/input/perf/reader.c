@@ -3,6 +3,7 @@
 
 #include "decode/input/clocks.h"
 #include "decode/input/perf/aux_join.h"
+#include "decode/input/perf/file.h"
 #include "decode/input/perf/units.h"
 
 /*

@@ -36,9 +36,6 @@ void perf_stream_free(struct perf_stream *stream);
  */
 int perf_stream_feed(struct perf_stream *stream, GBytes *bytes, u64 origin, struct trbe_error *err);
 
-/* The same for a whole file. Its features and build IDs come first, as records. */
-int perf_stream_read_file(struct perf_stream *stream, GBytes *bytes, struct trbe_error *err);
-
 /* Whether the kernel's records all carry a time. */
 bool perf_stream_is_timed(const struct perf_stream *stream);
 
@@ -46,7 +43,7 @@ bool perf_stream_is_timed(const struct perf_stream *stream);
 #define perf_record_get(record, to) \
 	((record)->size >= sizeof(*(to)) && memcpy(to, (record)->body, sizeof(*(to))))
 
-/* For perf_file.c. */
+/* For file.c, which finds the attributes and the features outside the records. */
 const char *perf_stream_name(const struct perf_stream *stream);
 void perf_stream_add_attr(struct perf_stream *stream, const u8 *attr, size_t size, const u8 *ids,
 			  size_t count);

@@ -6,7 +6,7 @@
 #ifndef TRBE_AUX_READER_DRAIN_COLLECTOR_H
 #define TRBE_AUX_READER_DRAIN_COLLECTOR_H
 
-#include "userspace/aux-reader/session/events.h"
+#include "userspace/aux-reader/events/events.h"
 
 struct collector_plan {
 	int pidfd;    /* of the process to end with, or -1 */

@@ -10,7 +10,7 @@
 #ifndef TRBE_AUX_READER_DRAIN_CPU_DRAINER_H
 #define TRBE_AUX_READER_DRAIN_CPU_DRAINER_H
 
-#include "userspace/aux-reader/session/events.h"
+#include "userspace/aux-reader/events/events.h"
 
 struct cpu_drainers;
 

@@ -5,8 +5,8 @@
 
 #include <trbe/record.h>
 
+#include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/records.h"
-#include "userspace/aux-reader/drain/ring.h"
 
 struct drain {
 	struct ring *ring;

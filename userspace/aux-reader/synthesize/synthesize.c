@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "decode/input/recording.h"
+#include "userspace/aux-reader/events/branches.h"
 #include "userspace/aux-reader/host.h"
-#include "userspace/aux-reader/session/branches.h"
 
 /* A record's size has 16 bits. */
 #define MAX_BODY_SIZE (UINT16_MAX - 64)

@@ -3,7 +3,7 @@
 #ifndef TRBE_AUX_READER_SYNTHESIZE_SYNTHESIZE_H
 #define TRBE_AUX_READER_SYNTHESIZE_SYNTHESIZE_H
 
-#include "userspace/aux-reader/session/events.h"
+#include "userspace/aux-reader/events/events.h"
 #include "userspace/aux-reader/synthesize/kernel.h"
 
 /* The events, the machine, its clock and its trace units. */

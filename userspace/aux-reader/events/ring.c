@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "userspace/aux-reader/drain/ring.h"
+#include "userspace/aux-reader/events/ring.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "userspace/aux-reader/session/events.h"
+#include "userspace/aux-reader/events/events.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "decode/base/util.h"
-#include "userspace/aux-reader/session/branches.h"
 #include "userspace/aux-reader/doctor/doctor.h"
+#include "userspace/aux-reader/events/branches.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 

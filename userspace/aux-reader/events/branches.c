@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "userspace/aux-reader/session/branches.h"
+#include "userspace/aux-reader/events/branches.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The events that record BRBE beside the trace: samples, and the snapshots at wraps. */
-#ifndef TRBE_AUX_READER_SESSION_BRANCHES_H
-#define TRBE_AUX_READER_SESSION_BRANCHES_H
+#ifndef TRBE_AUX_READER_EVENTS_BRANCHES_H
+#define TRBE_AUX_READER_EVENTS_BRANCHES_H
 
 #include <trbe/record.h>
 

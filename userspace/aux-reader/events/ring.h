@@ -6,8 +6,8 @@
  * head with release order after the bytes, and a reader loads it with acquire order; the tails go
  * the other way, so that no byte is written again before it has been read.
  */
-#ifndef TRBE_AUX_READER_DRAIN_RING_H
-#define TRBE_AUX_READER_DRAIN_RING_H
+#ifndef TRBE_AUX_READER_EVENTS_RING_H
+#define TRBE_AUX_READER_EVENTS_RING_H
 
 #include <glib.h>
 #include <linux/perf_event.h>

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The perf events of a recording, and the rings that they write to. */
-#ifndef TRBE_AUX_READER_SESSION_EVENTS_H
-#define TRBE_AUX_READER_SESSION_EVENTS_H
+#ifndef TRBE_AUX_READER_EVENTS_EVENTS_H
+#define TRBE_AUX_READER_EVENTS_EVENTS_H
 
 #include <poll.h>
 #include <trbe/record.h>
 
+#include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/records.h"
-#include "userspace/aux-reader/drain/ring.h"
 
 /* The first kind owns the rings. Any that follow the second are turned on and off with it. */
 enum {
