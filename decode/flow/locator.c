@@ -59,25 +59,8 @@ static bool holds(const struct code *code, u64 address)
 static void look_up(struct locator *locator, u64 address, const struct when *when,
 		    struct code *code)
 {
-	const struct address_space *space =
-		machine_space(locator->machine, locator->segment->aux->cpu, locator->task, address);
-
-	if (space) {
-		address_space_find(space, address, when, code);
-	} else {
-		*code = (struct code){ .end = UINT64_MAX, .failure = TRBE_CAUSE_UNMAPPED };
-		if (locator->tid <= 0 && locator->machine->all_tasks->len)
-			code->failure = TRBE_CAUSE_UNKNOWN_THREAD;
-	}
-
-	/* The other half of the addresses has a space of its own. */
-	if (is_kernel_address(address) && !is_kernel_address(code->start)) {
-		if (code->bytes)
-			code->bytes += BIT(63) - code->start;
-		code->start = BIT(63);
-	} else if (!is_kernel_address(address)) {
-		code->end = MIN(code->end, BIT(63));
-	}
+	machine_find_code(locator->machine, locator->segment->aux->cpu, locator->task, address,
+			  when, code);
 }
 
 static struct when aux_time(const struct locator *locator)

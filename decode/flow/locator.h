@@ -47,11 +47,4 @@ static inline bool is_ambiguous(const struct code *code)
 	return !code->bytes && code->failure == TRBE_CAUSE_AMBIGUOUS_IMAGE;
 }
 
-static inline struct trbe_location location_in(const struct code *code, u64 address)
-{
-	if (!code->bytes)
-		return (struct trbe_location){ .address = address };
-	return (struct trbe_location){ address, code->image, address - code->bias };
-}
-
 #endif

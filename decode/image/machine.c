@@ -333,3 +333,31 @@ const struct address_space *machine_space(const struct machine *machine, int cpu
 		return machine->kernel;
 	return task ? task->space : NULL;
 }
+
+/* The kernel's half of the addresses and the user's have different spaces, so no answer spans both. */
+static void clip_to_half(struct code *code, u64 address)
+{
+	if (!is_kernel_address(address)) {
+		code->end = MIN(code->end, KERNEL_START);
+	} else if (!is_kernel_address(code->start)) {
+		if (code->bytes)
+			code->bytes += KERNEL_START - code->start;
+		code->start = KERNEL_START;
+	}
+}
+
+void machine_find_code(const struct machine *machine, int cpu, const struct task *task, u64 address,
+		       const struct when *when, struct code *code)
+{
+	const struct address_space *space = machine_space(machine, cpu, task, address);
+
+	if (space) {
+		address_space_find(space, address, when, code);
+	} else {
+		*code = (struct code){ .end = UINT64_MAX, .failure = TRBE_CAUSE_UNMAPPED };
+		/* If the capture knows of threads, the fault is that the trace did not name one. */
+		if (when->tid <= 0 && machine->all_tasks->len)
+			code->failure = TRBE_CAUSE_UNKNOWN_THREAD;
+	}
+	clip_to_half(code, address);
+}

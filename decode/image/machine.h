@@ -40,9 +40,26 @@ const struct task *machine_task(const struct machine *machine, int tid, u64 time
 const struct address_space *machine_space(const struct machine *machine, int cpu,
 					  const struct task *task, u64 address);
 
+/*
+ * What code was at @address on @cpu, for @task, which may be NULL, at the time @when. The answer
+ * holds for a stretch around @address, which never crosses from user addresses into the kernel's.
+ */
+void machine_find_code(const struct machine *machine, int cpu, const struct task *task, u64 address,
+		       const struct when *when, struct code *code);
+
+/* @code must be the answer for @address. */
+static inline struct trbe_location location_in(const struct code *code, u64 address)
+{
+	if (!code->bytes)
+		return (struct trbe_location){ .address = address };
+	return (struct trbe_location){ address, code->image, address - code->bias };
+}
+
+#define KERNEL_START BIT(63)
+
 static inline bool is_kernel_address(u64 address)
 {
-	return address & BIT(63);
+	return address >= KERNEL_START;
 }
 
 #endif

@@ -10,8 +10,8 @@
  */
 #include "decode/analysis/brbe/bridge.h"
 
-#include "decode/analysis/brbe/code_view.h"
 #include "decode/analysis/brbe/branch_history.h"
+#include "decode/analysis/brbe/record_fit.h"
 #include "decode/input/perf/stack_spool.h"
 
 /* Shorter overlaps happen by chance at almost every wrap, and say nothing either way. */

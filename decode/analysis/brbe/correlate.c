@@ -8,11 +8,11 @@
  */
 #include "decode/analysis/brbe/correlate.h"
 
-#include "decode/analysis/brbe/code_view.h"
 #include "decode/analysis/brbe/costs.h"
-#include "decode/run/merge.h"
 #include "decode/analysis/brbe/placement.h"
+#include "decode/analysis/brbe/record_fit.h"
 #include "decode/input/perf/stack_spool.h"
+#include "decode/run/merge.h"
 
 /* After an interrupt, the timestamp that passes the sample's time comes within this many branches. */
 #define MAX_OVERSHOOT 16

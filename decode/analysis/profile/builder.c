@@ -4,9 +4,9 @@
 #include <gelf.h>
 
 #include "decode/analysis/brbe/correlate.h"
-#include "decode/input/perf/branch_samples.h"
 #include "decode/flow/a64.h"
-#include "decode/flow/locator.h"
+#include "decode/image/code_view.h"
+#include "decode/input/perf/branch_samples.h"
 
 /* From _text to _stext on arm64: the boot header, in a segment of its own. */
 #define KERNEL_HEAD_SIZE 0x10000
@@ -176,14 +176,6 @@ void profile_add_trace(struct profile *profile, struct trbe_counts *counts)
 
 /* Branch stacks */
 
-/* Finds the code at one sample's addresses. */
-struct viewer {
-	struct profile_builder *builder;
-	const struct branch_sample *sample;
-	const struct task *task;
-	struct code code; /* the last answer */
-};
-
 static bool is_wanted(const struct profile_builder *builder, const struct trbe_image *image)
 {
 	const struct build_id *id = recorded_id(image);
@@ -193,27 +185,18 @@ static bool is_wanted(const struct profile_builder *builder, const struct trbe_i
 	return image->kind == IMAGE_FILE || image->kind == IMAGE_KERNEL;
 }
 
-static struct trbe_location locate(struct viewer *viewer, u64 address)
+static struct trbe_location locate(struct profile_builder *builder, struct code_view *view,
+				   u64 address)
 {
-	const struct branch_sample *sample = viewer->sample;
-	struct when when = { .earliest = sample->time, .latest = sample->time, .tid = sample->tid };
-	struct code *code = &viewer->code;
-	const struct address_space *space;
+	const struct code *code;
 
 	if (!address || address % A64_SIZE)
 		return (struct trbe_location){ .address = address };
-	if (code->bytes && address >= code->start && address < code->end)
-		return location_in(code, address);
-
-	*code = (struct code){ 0 };
-	space = machine_space(viewer->builder->capture->machine, sample->cpu, viewer->task,
-			      address);
-	if (space)
-		address_space_find(space, address, &when, code);
-	if (!code->bytes && code->image && is_wanted(viewer->builder, code->image))
-		report_warning(viewer->builder->capture->reporter,
+	code = view_find(view, address);
+	if (!code->bytes && code->image && is_wanted(builder, code->image))
+		report_warning(builder->capture->reporter,
 			       "%s: the samples in %s are left out (%s). %s",
-			       viewer->builder->capture->recording->name, code->image->name,
+			       builder->capture->recording->name, code->image->name,
 			       trbe_cause_name(code->failure), trbe_cause_remedy(code->failure));
 	return location_in(code, address);
 }
@@ -317,11 +300,8 @@ static void add_run(struct profile_builder *builder, const struct trbe_location 
 static int add_sample(void *context, const struct branch_sample *sample, struct trbe_error *err)
 {
 	struct profile_builder *builder = context;
-	struct viewer viewer = {
-		.builder = builder,
-		.sample = sample,
-		.task = machine_task(builder->capture->machine, sample->tid, sample->time),
-	};
+	struct code_view view =
+		view_of(builder->capture->machine, sample->cpu, sample->tid, sample->time);
 	struct trbe_location start = { 0 };
 
 	if (!records_every_branch(sample->attr))
@@ -333,8 +313,8 @@ static int add_sample(void *context, const struct branch_sample *sample, struct 
 
 	for (size_t i = sample->count; i--;) {
 		const struct perf_branch_entry *entry = &sample->entries[i];
-		struct trbe_location from = locate(&viewer, entry->from);
-		struct trbe_location to = locate(&viewer, entry->to);
+		struct trbe_location from = locate(builder, &view, entry->from);
+		struct trbe_location to = locate(builder, &view, entry->to);
 		bool exception = is_exception(entry, &from);
 
 		add_run(builder, &start, &from, exception);
