@@ -33,21 +33,6 @@ int picture_write(struct trbe_capture *capture, const struct trbe_events_opts *o
 	return ret ?: output_file_commit(file, err);
 }
 
-bool has_timestamps(const struct trbe_capture *capture)
-{
-	const struct recording *recording = capture->recording;
-
-	if (!recording->timed || !recording->clock.mult)
-		return false;
-	for (guint i = 0; i < recording->units->len; i++) {
-		const struct unit *unit = recording->units->pdata[i];
-
-		if (unit->config.configr & CONFIGR_TIMESTAMP)
-			return true;
-	}
-	return false;
-}
-
 char *picture_thread_name(struct trbe_capture *capture, const struct trbe_step *step)
 {
 	const char *name = trbe_thread_name(capture, step->tid);

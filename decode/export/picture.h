@@ -18,9 +18,6 @@ int picture_write(struct trbe_capture *capture, const struct trbe_events_opts *o
 		  bool (*draw)(struct trbe_capture *capture, struct trbe_calls *calls, FILE *out),
 		  struct trbe_error *err);
 
-/* Whether the trace itself carries times. Those of its AUX records are too sparse to draw by. */
-bool has_timestamps(const struct trbe_capture *capture);
-
 /* Free these with g_free(). They may hold any bytes. */
 char *picture_thread_name(struct trbe_capture *capture, const struct trbe_step *step);
 char *picture_function_name(const struct trbe_image *image, const struct trbe_symbol *symbol);

@@ -81,6 +81,17 @@ void recording_add_gap(struct recording *recording, const struct aux_buffer *whe
 	g_array_append_val(recording->aux_buffers, gap);
 }
 
+bool has_timestamps(const struct recording *recording)
+{
+	for (guint i = 0; i < recording->units->len; i++) {
+		const struct unit *unit = recording->units->pdata[i];
+
+		if (!(unit->config.configr & CONFIGR_TIMESTAMP))
+			return false;
+	}
+	return recording->units->len && recording->timed && recording->clock.mult;
+}
+
 /* The kernel gives the conversion to its default clock even for an event that uses another. */
 u64 counter_time(const struct recording *recording, u64 counter)
 {

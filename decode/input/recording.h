@@ -130,6 +130,13 @@ void recording_free(struct recording *recording);
 /* Hands over the AUX buffers that have gathered, and starts an empty array. */
 GArray *recording_take_aux_buffers(struct recording *recording);
 
+/*
+ * Whether the trace of every unit has timestamps that can be put on perf's clock. With only some,
+ * the events of the others would have just the time at which their AUX buffer began, and whoever
+ * compared such times with real ones would draw wrong conclusions.
+ */
+bool has_timestamps(const struct recording *recording);
+
 /* Converts a value of the system counter to perf's clock. Returns 0 if that cannot be done. */
 u64 counter_time(const struct recording *recording, u64 counter);
 

@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_BRBE_BRANCH_HISTORY_H
 #define TRBE_ANALYSIS_BRBE_BRANCH_HISTORY_H
 
-#include "decode/base/util.h"
+#include "decode/base/thread_key.h"
 
 #define BRANCH_HISTORY_SIZE 32768
 
@@ -55,10 +55,7 @@ static inline bool step_is(const struct history_step *step, u64 from, u64 to)
 /* Where the first instruction of @event is, or would have been; TRBE_NO_ADDRESS if it has none. */
 u64 event_start(const struct trbe_event *event);
 
-/* Names a thread. Each CPU has an idle task of its own, and all are numbered 0. */
-static inline void *trail_key(int cpu, int tid)
-{
-	return GSIZE_TO_POINTER((u64)(u32)(tid > 0 ? 0 : cpu) << 32 | (u32)tid);
-}
+/* A thread as a hash table's key. A sample always knows the process, but the trace may not. */
+#define history_key(cpu, tid) GSIZE_TO_POINTER(thread_key(cpu, TRBE_NO_ID, tid))
 
 #endif

@@ -287,7 +287,7 @@ static void take_event(struct bridge *bridge, const struct trbe_event *event)
 	const struct snapshot *snapshot =
 		is_gap && event->gap.cause == TRBE_CAUSE_WRAP ? find_snapshot(bridge, event) : NULL;
 	int tid = snapshot ? snapshot->tid : event->tid;
-	struct thread *thread = g_hash_table_lookup(bridge->threads, trail_key(event->cpu, tid));
+	struct thread *thread = g_hash_table_lookup(bridge->threads, history_key(event->cpu, tid));
 
 	if (is_gap && tid == TRBE_NO_ID && event->gap.cause != TRBE_CAUSE_WRAP)
 		g_hash_table_foreach(bridge->threads, release_unfilled, bridge);
@@ -384,7 +384,7 @@ struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err)
 
 	g_array_sort(bridge->snapshots, by_offset);
 	for_each_item(snapshot, bridge->snapshots)
-		g_hash_table_insert(bridge->threads, trail_key(snapshot->cpu, snapshot->tid),
+		g_hash_table_insert(bridge->threads, history_key(snapshot->cpu, snapshot->tid),
 				    g_new0(struct thread, 1));
 	return bridge;
 }

@@ -66,12 +66,12 @@ static void thread_free(void *item)
 
 static struct thread *add_thread(struct trbe_correlation *c, int cpu, int tid)
 {
-	struct thread *thread = g_hash_table_lookup(c->threads, trail_key(cpu, tid));
+	struct thread *thread = g_hash_table_lookup(c->threads, history_key(cpu, tid));
 
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
 		thread->stacks = g_array_new(FALSE, FALSE, sizeof(struct stack));
-		g_hash_table_insert(c->threads, trail_key(cpu, tid), thread);
+		g_hash_table_insert(c->threads, history_key(cpu, tid), thread);
 	}
 	return thread;
 }
@@ -347,24 +347,13 @@ static void walk(struct trbe_correlation *c)
 		if (event->cpu != cpu || event->tid != tid) {
 			cpu = event->cpu;
 			tid = event->tid;
-			thread = g_hash_table_lookup(c->threads, trail_key(cpu, tid));
+			thread = g_hash_table_lookup(c->threads, history_key(cpu, tid));
 			g_hash_table_insert(c->last_on_cpu, cpu_key, thread);
 		}
 		if (thread && thread->next < thread->stacks->len)
 			follow(c, thread, event);
 	}
 	merge_free(merge);
-}
-
-static bool has_timestamps(const struct recording *recording)
-{
-	for (guint i = 0; i < recording->units->len; i++) {
-		const struct unit *unit = recording->units->pdata[i];
-
-		if (!(unit->config.configr & CONFIGR_TIMESTAMP))
-			return false;
-	}
-	return recording->timed && recording->clock.mult;
 }
 
 static int by_time(const void *a, const void *b)

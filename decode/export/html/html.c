@@ -98,7 +98,7 @@ static void write_charts(FILE *out, struct trbe_capture *capture, struct trbe_ca
 	const struct trbe_step *step;
 	struct strips strips;
 
-	strips_init(&strips, has_timestamps(capture));
+	strips_init(&strips, has_timestamps(capture->recording));
 	while ((step = trbe_calls_next(calls))) {
 		flame_add(flame, step);
 		strips_add(&strips, step);

@@ -15,7 +15,8 @@
 #define MAX_NESTING 250
 
 /* Beyond the kernel's limit for IDs. A CPU's track, where no thread is known, is this + CPU. */
-#define CPU_TRACKS 0x40000000
+#define CPU_TRACKS  0x40000000
+#define IDLE_TRACKS 0x20000000
 
 enum mark_type {
 	MARK_CALL,
@@ -111,6 +112,8 @@ static struct track *track_of(struct timeline *timeline, const struct trbe_step 
 	track->marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
 	if (step->tid == TRBE_NO_ID)
 		track->tid = CPU_TRACKS + (step->cpu & (CPU_TRACKS - 1));
+	else if (!step->tid)
+		track->tid = IDLE_TRACKS + (step->cpu & (IDLE_TRACKS - 1));
 	if (step->pid == TRBE_NO_ID)
 		track->pid = track->tid;
 
@@ -274,7 +277,7 @@ static bool draw(struct trbe_capture *capture, struct trbe_calls *calls, FILE *o
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(track_free);
 	struct timeline timeline = {
-		capture, out, has_timestamps(capture), tracks, order, .names = names,
+		capture, out, has_timestamps(capture->recording), tracks, order, .names = names,
 	};
 	const char *note =
 		timeline.timed ?
