@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/selection.h"
 
+#include "decode/base/function_name.h"
+
 static GHashTable *set_of(const struct trbe_ids *list)
 {
 	GHashTable *set = list->count ? g_hash_table_new(NULL, NULL) : NULL;
@@ -81,15 +83,6 @@ bool selects_place(const struct selection *selection, const struct trbe_event *e
 	       has(selection->tids, event->tid);
 }
 
-static bool name_matches(const char *pattern, const char *name)
-{
-	g_autofree char *with_parameters = g_strconcat(pattern, "(*", NULL);
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-
-	return g_pattern_match_simple(pattern, valid) ||
-	       (g_pattern_match_simple(with_parameters, valid) && !strstr(name, "[clone .cold"));
-}
-
 bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbol)
 {
 	void *matches;
@@ -97,7 +90,8 @@ bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbo
 	if (!selection->function || !symbol)
 		return !selection->function;
 	if (!g_hash_table_lookup_extended(selection->symbols, symbol, NULL, &matches)) {
-		matches = GINT_TO_POINTER(name_matches(selection->function, symbol->name));
+		matches = GINT_TO_POINTER(function_name_matches(selection->function, symbol->name,
+								NAME_WILDCARDS | NAME_PARAMETERS));
 		g_hash_table_insert(selection->symbols, (void *)symbol, matches);
 	}
 	return matches;

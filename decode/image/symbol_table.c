@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/symbol_table.h"
 
-#include <libiberty/demangle.h>
-
+#include "decode/base/function_name.h"
 #include "decode/image/plt.h"
 
 struct symbol {
@@ -169,8 +168,7 @@ void symbols_finish(struct symbols *symbols)
 static const struct trbe_symbol *with_name(struct symbols *symbols, struct symbol *symbol)
 {
 	if (!g_atomic_pointer_get(&symbol->public.name)) {
-		g_autofree char *plain =
-			cplus_demangle(symbol->raw_name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+		g_autofree char *plain = demangle(symbol->raw_name);
 
 		if (symbol->is_stub) {
 			g_autofree char *target = plain;

@@ -5,12 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode/base/util.h"
+#include "decode/base/function_name.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -86,27 +85,6 @@ static void add_mapped_files(GPtrArray *files, int pid)
 	}
 }
 
-static bool demangles_to(const char *symbol, const char *name)
-{
-	g_autofree char *plain =
-		cplus_demangle(symbol, DMGL_AUTO | (strchr(name, '(') ? DMGL_PARAMS : 0));
-
-	return plain && !strcmp(plain, name);
-}
-
-/* A symbol version is no part of a name, nor is the suffix of a copy that the compiler made. */
-static bool symbol_is(const char *symbol, const char *name)
-{
-	const char *suffix;
-
-	if (!g_str_has_prefix(symbol, name))
-		return symbol[0] == '_' && demangles_to(symbol, name);
-	suffix = symbol + strlen(name);
-	return !*suffix || *suffix == '@' || g_str_has_prefix(suffix, ".constprop.") ||
-	       g_str_has_prefix(suffix, ".isra.") || g_str_has_prefix(suffix, ".lto_priv.") ||
-	       g_str_has_prefix(suffix, ".llvm.");
-}
-
 static bool file_offset(Dwfl_Module *module, uint64_t address, uint64_t *offset)
 {
 	GElf_Addr bias;
@@ -130,7 +108,10 @@ static bool has_offset(const GArray *sites, unsigned int from, uint64_t offset)
 	return false;
 }
 
-/* Returns how many functions it appended, or an error. */
+/*
+ * Returns how many functions it appended, or an error. There are no wildcards, since a trace unit
+ * can watch only a few functions and "operator*" must mean just that one.
+ */
 static int search_module(GArray *sites, Dwfl_Module *module, int fd, const char *name,
 			 struct trbe_error *err)
 {
@@ -147,7 +128,7 @@ static int search_module(GArray *sites, Dwfl_Module *module, int fd, const char 
 		int type = symbol ? GELF_ST_TYPE(sym.st_info) : STT_NOTYPE;
 
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || section == SHN_UNDEF ||
-		    !symbol_is(symbol, name))
+		    !function_name_matches(name, symbol, NAME_COPIES | NAME_MANGLED))
 			continue;
 		if (type == STT_GNU_IFUNC)
 			return set_error(

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which functions a NAME stands for, when selecting from a trace and when recording. */
+#include "decode/base/function_name.h"
+
+#define SELECTING (NAME_WILDCARDS | NAME_PARAMETERS)
+#define RECORDING (NAME_COPIES | NAME_MANGLED)
+
+static void test_matches(void)
+{
+	static const struct {
+		const char *wanted, *name;
+		unsigned int rules;
+		bool matches;
+	} cases[] = {
+		{ "main", "main", SELECTING, true },
+		{ "mai", "main", SELECTING, false },
+		{ "main2", "main", RECORDING, false },
+		{ "m?i*", "main", SELECTING, true },
+		{ "m?i*", "main", RECORDING, false },
+		{ "a?b",
+		  "a\xff"
+		  "b",
+		  SELECTING, true },
+		{ "cave::descend", "cave::descend(int) const", SELECTING, true },
+		{ "cave::descend(int)", "cave::descend(long)", SELECTING, false },
+		{ "(anonymous namespace)::f", "(anonymous namespace)::f(int)", SELECTING, true },
+		{ "f", "f(int) [clone .isra.0]", SELECTING, true },
+		{ "f", "f(int) [clone .cold]", SELECTING, false },
+		{ "f", "f@plt", SELECTING, false },
+		{ "f", "f@@VERSION_2", RECORDING, true },
+		{ "f", "f.constprop.1", RECORDING, true },
+		{ "f", "f.cold", RECORDING, false },
+		{ "f<int>", "_Z1fIiET_S0_", RECORDING, true },
+		{ "A::operator*", "_ZN1AdeEv", RECORDING, true },
+		{ "A::operator*", "_ZN1AppEv", RECORDING, false },
+		{ "f", "_ZZ1fiENKUlvE_clEv", RECORDING, false }, /* a lambda inside f(int) */
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		if (function_name_matches(cases[i].wanted, cases[i].name, cases[i].rules) !=
+		    cases[i].matches)
+			g_test_fail_printf("case %zu: %s", i, cases[i].wanted);
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/function-name/matches", test_matches);
+	return g_test_run();
+}
