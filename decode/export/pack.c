@@ -14,10 +14,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decode/analysis/needed_images.h"
 #include "decode/base/file.h"
 #include "decode/image/find.h"
 #include "decode/image/load.h"
-#include "decode/run/capture.h"
 
 #define MAX_OPEN_FOLDERS 16
 
@@ -114,14 +114,11 @@ static int add_debug_file(struct pack *pack, struct trbe_image *image)
 	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
 }
 
+/* The kernel's code is in kcore, and a jitdump has its own lines. */
 static int add_image(struct pack *pack, struct trbe_image *image)
 {
-	if (!image->bytes)
-		return 0;
 	if (image->kind == IMAGE_JIT)
 		return add_code(pack, image);
-	if (!image->loaded || image->kind == IMAGE_DUMP)
-		return 0;
 	return (is_kernel_image(image) ? 0 : add_code(pack, image)) ?: add_debug_file(pack, image);
 }
 
@@ -154,31 +151,21 @@ static int add_capture(struct pack *pack, const struct recording *recording)
 	return ret;
 }
 
-/* Decoding loads just the images that the trace goes through. */
-static int find_images(struct pack *pack, struct trbe_capture *capture)
-{
-	g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
-	struct trbe_counts *counts = trbe_counts_new(capture, pack->opts.counts, pack->err);
-	const struct trbe_loss *loss;
-
-	if (!counts)
-		return -EINVAL;
-	trbe_counts_update(counts);
-	for (size_t i = 0; (loss = trbe_counts_loss(counts, i)); i++)
-		if (loss->image && !loss->image->bytes && g_hash_table_add(told, loss->image))
-			say_missing(pack, loss->image,
-				    loss->detail ?: trbe_cause_meaning(loss->cause));
-	trbe_counts_free(counts);
-	return 0;
-}
-
 static int fill(struct pack *pack, struct trbe_capture *capture)
 {
-	GPtrArray *images = capture->machine->images;
-	int ret = find_images(pack, capture) ?: add_capture(pack, capture->recording);
+	g_autoptr(GArray) images = needed_images(capture, pack->opts.counts, pack->err);
+	const struct needed_image *needed;
+	int ret;
 
-	for (guint i = 0; !ret && i < images->len; i++)
-		ret = add_image(pack, images->pdata[i]);
+	if (!images)
+		return -EINVAL;
+	ret = add_capture(pack, capture->recording);
+	for_each_item(needed, images) {
+		if (needed->problem)
+			say_missing(pack, needed->image, needed->problem);
+		else if (!ret)
+			ret = add_image(pack, needed->image);
+	}
 	return ret;
 }
 

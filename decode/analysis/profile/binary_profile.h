@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One binary's counts as its optimisers need them, and the writers of their formats. */
+/* One binary's counts as its optimisers need them. */
 #ifndef TRBE_ANALYSIS_PROFILE_BINARY_PROFILE_H
 #define TRBE_ANALYSIS_PROFILE_BINARY_PROFILE_H
 
@@ -31,20 +31,6 @@ void binary_profile_clear(struct binary_profile *profile);
 static inline bool is_call(enum trbe_branch_kind kind)
 {
 	return kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL;
-}
-
-/* In text_profiles.c. */
-GBytes *llvm_profile_new(const struct binary_profile *profile);
-GBytes *autofdo_profile_new(const struct binary_profile *profile);
-GBytes *bolt_profile_new(const struct binary_profile *profile);
-
-/* In perf_profile.c. The counts are divided by @scale. */
-GBytes *perf_profile_new(const struct binary_profile *profile, u64 *scale);
-
-/* llvm-profgen assumes pages of this size, whatever the machine had. */
-static inline u64 page_start(u64 address)
-{
-	return address & ~0xfffULL;
 }
 
 #endif

@@ -1,30 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Enters what one capture holds, trace or branch stacks, into an empty profile. */
+/* Enters counts of one capture's images into an empty profile, under their binaries' IDs. */
 #ifndef TRBE_ANALYSIS_PROFILE_BUILDER_H
 #define TRBE_ANALYSIS_PROFILE_BUILDER_H
 
-#include "decode/analysis/counts/counter.h"
 #include "decode/analysis/profile/profile.h"
+#include "decode/flow/counts.h"
+#include "decode/run/capture.h"
 
-void profile_add_trace(struct profile *profile, struct trbe_counts *counts);
+struct profile_builder {
+	struct profile *profile;
+	struct trbe_capture *capture;
+	GHashTable *binaries; /* by image; NULL for an image that no optimiser could use */
+};
 
-/*
- * Leaves the profile's source empty if the capture has no branch stacks. It warns of code that is
- * missing: of the binary @only, or of any if that is NULL.
- */
-int profile_add_samples(struct profile *profile, struct trbe_capture *capture,
-			const struct build_id *only, struct trbe_error *err);
+void builder_init(struct profile_builder *builder, struct profile *profile,
+		  struct trbe_capture *capture);
 
-/* Where _text was in the kernel that ran. */
-u64 kernel_text(const struct trbe_image *image);
+/* @first and @last are the image addresses of the range's first and last instruction. */
+void builder_add_range(struct profile_builder *builder, struct trbe_image *image, u64 first,
+		       u64 last, u64 count);
+void builder_add_branch(struct profile_builder *builder, const struct edge_count *edge,
+			u64 mispredicts);
 
-/* The build ID that the capture gives for @image, or once that is loaded the file's own. */
-const struct build_id *recorded_id(const struct trbe_image *image);
-
-/*
- * What a profile knows @image by: its build ID or, for a file that has none, a digest of its
- * code. The size is 0 if there is neither.
- */
-struct build_id profile_id(const struct trbe_image *image);
+/* Completes the profile, and frees what the builder holds. */
+void builder_finish(struct profile_builder *builder);
 
 #endif

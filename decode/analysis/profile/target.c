@@ -5,7 +5,7 @@
 #include <gelf.h>
 #include <unistd.h>
 
-#include "decode/analysis/profile/builder.h"
+#include "decode/analysis/profile/binary_id.h"
 #include "decode/base/file.h"
 #include "decode/image/symbols.h"
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A perf.data in which one made-up process maps the binary and is sampled with branch stacks. */
+#include "decode/export/pgo/perf_profile.h"
+
 #include <sys/mman.h>
 
 #include "decode/analysis/profile/branch_stacks.h"
 #include "decode/export/perf_data.h"
+#include "decode/export/pgo/text_profiles.h"
 
 #define PID 1000
 

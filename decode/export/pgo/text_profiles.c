@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text that llvm-profgen, AutoFDO and BOLT read. Each counts addresses from its own base. */
-#include "decode/analysis/profile/binary_profile.h"
+#include "decode/export/pgo/text_profiles.h"
 
 /* llvm-profgen's own stand-in for an address outside the binary. */
 #define LLVM_OUTSIDE 1

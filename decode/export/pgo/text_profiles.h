@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The text that llvm-profgen, AutoFDO and BOLT read. Each counts addresses from its own base. */
+#ifndef TRBE_EXPORT_PGO_TEXT_PROFILES_H
+#define TRBE_EXPORT_PGO_TEXT_PROFILES_H
+
+#include "decode/analysis/profile/binary_profile.h"
+
+GBytes *llvm_profile_new(const struct binary_profile *profile);
+GBytes *autofdo_profile_new(const struct binary_profile *profile);
+GBytes *bolt_profile_new(const struct binary_profile *profile);
+
+/* llvm-profgen assumes pages of 4 KiB, whatever the machine had. */
+static inline u64 page_start(u64 address)
+{
+	return address & ~0xfffULL;
+}
+
+#endif
