@@ -67,36 +67,58 @@ int map_file(const char *root, const char *path, GBytes **bytes)
 	return ret;
 }
 
+int open_scratch_file(void)
+{
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "trbe-XXXXXX", NULL);
+	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return -errno;
+	unlink(path);
+	return fd;
+}
+
+int write_all(int fd, const void *data, size_t size, u64 *written)
+{
+	for (size_t at = 0; at < size;) {
+		ssize_t done = TEMP_FAILURE_RETRY(write(fd, (const u8 *)data + at, size - at));
+
+		if (done <= 0)
+			return done ? -errno : -EIO;
+		at += done;
+		if (written)
+			*written += done;
+	}
+	return 0;
+}
+
 static int copy_to_end(int from, int to)
 {
 	char block[65536];
 	ssize_t size;
 
 	while ((size = TEMP_FAILURE_RETRY(read(from, block, sizeof(block)))) > 0) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(to, block, size));
+		int ret = write_all(to, block, size, NULL);
 
-		if (written != size)
-			return written < 0 ? -errno : -ENOSPC;
+		if (ret)
+			return ret;
 	}
 	return size < 0 ? -errno : 0;
 }
 
 int map_descriptor(int fd, GBytes **bytes)
 {
-	g_autofree char *path = NULL;
 	int ret = map_regular(fd, bytes);
-	int spool;
+	int copy;
 
 	if (ret != -ENODEV)
 		return ret;
 
-	path = g_build_filename(g_get_tmp_dir(), "trbe-XXXXXX", NULL);
-	spool = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-	if (spool < 0)
-		return -errno;
-	unlink(path);
-	ret = copy_to_end(fd, spool) ?: map_regular(spool, bytes);
-	close(spool);
+	copy = open_scratch_file();
+	if (copy < 0)
+		return copy;
+	ret = copy_to_end(fd, copy) ?: map_regular(copy, bytes);
+	close(copy);
 	return ret;
 }
 

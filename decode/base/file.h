@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Input files, mapped so that their size costs no heap. */
+/* Opening, mapping and writing files. Inputs are mapped, so that their size costs no heap. */
 #ifndef TRBE_BASE_FILE_H
 #define TRBE_BASE_FILE_H
 
@@ -22,5 +22,11 @@ char *path_in_root(const char *path);
 
 /* Maps all that can be read from @fd. A pipe goes through a temporary file. */
 int map_descriptor(int fd, GBytes **bytes);
+
+/* Creates a file with no name in TMPDIR. Returns a descriptor or a negative errno. */
+int open_scratch_file(void);
+
+/* Returns 0 or a negative errno. Unless @written is NULL, adds the bytes written to it either way. */
+int write_all(int fd, const void *data, size_t size, u64 *written);
 
 #endif

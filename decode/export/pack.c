@@ -29,19 +29,6 @@ struct pack {
 	struct trbe_error *err;
 };
 
-static int write_all(int fd, GBytes *bytes)
-{
-	size_t size;
-	const u8 *data = g_bytes_get_data(bytes, &size);
-
-	for (ssize_t done; size; data += done, size -= done) {
-		done = TEMP_FAILURE_RETRY(write(fd, data, size));
-		if (done < 0)
-			return -errno;
-	}
-	return fsync(fd) ? -errno : 0;
-}
-
 /* @path has come from path_in_root(), or is ours. */
 static int write_file(struct pack *pack, const char *part, const char *path, GBytes *bytes)
 {
@@ -54,7 +41,9 @@ static int write_file(struct pack *pack, const char *part, const char *path, GBy
 	fd = open(full, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return -errno;
-	ret = write_all(fd, bytes);
+	ret = write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+	if (!ret && fsync(fd))
+		ret = -errno;
 	close(fd);
 	pack->files += !ret;
 	return ret;

@@ -16,6 +16,7 @@ GArray *recording_take_aux_buffers(struct recording *recording)
 {
 	GArray *aux_buffers = recording->aux_buffers;
 
+	recording->trace_taken |= aux_buffers && aux_buffers->len;
 	recording->aux_buffers = g_array_new(FALSE, FALSE, sizeof(struct aux_buffer));
 	g_array_set_clear_func(recording->aux_buffers, clear_aux_buffer);
 	return aux_buffers;
@@ -41,6 +42,7 @@ struct recording *recording_new(const char *name, struct reporter *reporter)
 
 void recording_free(struct recording *recording)
 {
+	spool_clear(&recording->samples);
 	g_array_unref(recording->clock_pairs);
 	g_hash_table_unref(recording->members);
 	g_string_chunk_free(recording->strings);

@@ -10,6 +10,7 @@
 #define TRBE_INPUT_RECORDING_H
 
 #include "decode/base/reporter.h"
+#include "decode/base/spool.h"
 #include "decode/input/perf/format.h"
 
 /* The registers that decide how a unit's trace reads. */
@@ -114,6 +115,12 @@ struct recording {
 	GHashTable *build_ids;		       /* by file name */
 	GBytes *vdso;			       /* if the capture carries it */
 
+	/* For a live stream, which cannot be read a second time. */
+	struct spool
+		samples;  /* its branch-stack samples and BRBE snapshots; see branch_samples.c */
+	bool ended;	  /* no more records will come */
+	bool trace_taken; /* some of its AUX buffers have been handed out */
+
 	GStringChunk *strings;
 	GHashTable *members; /* the bytes of each file of a snapshot that was read, by path */
 };
@@ -122,6 +129,12 @@ struct recording {
 static inline bool is_live(const struct recording *recording)
 {
 	return !recording->file && !recording->folder;
+}
+
+/* Whether more records may still come. */
+static inline bool is_growing(const struct recording *recording)
+{
+	return is_live(recording) && !recording->ended;
 }
 
 struct recording *recording_new(const char *name, struct reporter *reporter);

@@ -72,7 +72,14 @@ struct trbe_correlation_opts {
 
 struct trbe_correlation;
 
-/* Fails with -ENODATA, and without decoding, if the capture has no branch-stack samples. */
+/*
+ * Fails with -ENODATA, and without decoding, if the capture has no branch-stack samples.
+ *
+ * A stream keeps its samples in a temporary file; if it could not, this fails with the reason.
+ * Placing them takes all of the stream's trace, so this fails with -EINVAL before the stream's end,
+ * or if its trace has been decoded already. With .samples_only it works at any time, on the
+ * samples so far.
+ */
 struct trbe_correlation *trbe_correlate(struct trbe_capture *capture,
 					const struct trbe_correlation_opts *opts,
 					struct trbe_error *err);

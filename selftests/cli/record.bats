@@ -33,7 +33,6 @@ misuse() {
 	misuse 'not whole CPUs' -a --function f -- touch ran
 	misuse 'needs --live' --json -- touch ran
 	misuse 'needs --branches' --branch-period 5000 -- touch ran
-	misuse 'only from a file' --branches --live -- touch ran
 	misuse 'cannot share' --live -o - -- touch ran
 	misuse 'cannot share' --live -o /dev/stdout -- touch ran
 	misuse 'need --profile' --format bolt -- touch ran

@@ -62,6 +62,15 @@ worst() {
 	jq -s . ./*.placed | holds 'map(.samples) | add >= 1000'
 }
 
+@test "a profile made while recording has the mispredicts that the file gives, and needs no file" {
+	succeeded live
+	succeeded live-file
+	succeeded live-alone
+	cmp live.bolt file.bolt
+	grep -E '^B .* [1-9][0-9]*$' live.bolt
+	grep -E '^B .* [1-9][0-9]*$' alone.bolt
+}
+
 @test "the planted branch comes first, with its exact count and the model's rate" {
 	local line
 

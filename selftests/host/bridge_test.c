@@ -2,6 +2,8 @@
 /* Filling the gap at a wrap from a snapshot. maze.h explains the letters. */
 #include "decode/input/perf/branch_samples.h"
 #include "selftests/lib/maze.h"
+#include "selftests/lib/images.h"
+#include "selftests/lib/streams.h"
 
 /* Enough of a thread's past for a sequence that is new to be believed. */
 #define PAST 3000
@@ -32,13 +34,11 @@ static void wrap(struct story *story, const char *traced, const char *snapshot)
 	wrap_after(story, maze_trace(traced), WRAP_USER, maze_records(snapshot));
 }
 
+static const struct trbe_events_opts bridging = { .size = sizeof(bridging), .bridge = true };
+
 /* Each gap as "open" or "bridged", and what was inferred, as story.h writes events. */
-static void expect(struct story *story, const char *expected)
+static void describe(GString *text, struct trbe_events *events)
 {
-	struct trbe_events_opts opts = { .size = sizeof(opts), .bridge = true };
-	struct trbe_capture *capture = story_open(story, NULL);
-	struct trbe_events *events = trbe_events_new(capture, &opts, NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
 	const struct trbe_event *event;
 
 	while ((event = trbe_events_next(events))) {
@@ -52,9 +52,40 @@ static void expect(struct story *story, const char *expected)
 					       event->branch.from.address,
 					       event->branch.to.address);
 	}
+}
+
+/* The walk starts before the first record, and goes as far as it can after each. */
+static void expect_live(struct story *story, const char *expected)
+{
+	struct feeder feeder = feeder_of_story(story);
+	struct trbe_events *events = trbe_events_new(feeder.capture, &bridging, NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_truncate(story->warnings, 0);
+	while (feed_round(&feeder))
+		describe(text, events);
+	trbe_events_free(events);
+	feeder_clear(&feeder);
+	g_assert_cmpstr(g_strchomp(text->str), ==, expected);
+}
+
+/* A stream must give the same events and warnings as the file. */
+static void expect(struct story *story, const char *expected)
+{
+	struct trbe_capture *capture = story_open(story, NULL);
+	struct trbe_events *events = trbe_events_new(capture, &bridging, NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *warnings = NULL;
+
+	describe(text, events);
 	trbe_events_free(events);
 	trbe_close(capture);
 	g_assert_cmpstr(g_strchomp(text->str), ==, expected);
+
+	g_string_replace(story->warnings, story_path(story, "perf.data"), "live", 0);
+	warnings = g_strdup(story->warnings->str);
+	expect_live(story, expected);
+	g_assert_cmpstr(story->warnings->str, ==, warnings);
 }
 
 static void test_filled(void)
@@ -185,7 +216,6 @@ static void test_empty_snapshots(void)
 
 static void test_without_snapshots(void)
 {
-	struct trbe_events_opts opts = { .size = sizeof(opts), .bridge = true };
 	g_autoptr(story_t) story = maze_new();
 	struct trbe_capture *capture;
 	struct trbe_error err;
@@ -196,9 +226,57 @@ static void test_without_snapshots(void)
 
 	story_trace(story, PERF_AUX_FLAG_TRUNCATED, "start:1000 E");
 	capture = story_open(story, NULL);
-	g_assert_null(trbe_events_new(capture, &opts, &err));
+	g_assert_null(trbe_events_new(capture, &bridging, &err));
 	g_assert_cmpint(err.code, ==, -ENODATA);
 	trbe_close(capture);
+
+	expect_live(story, "open");
+	g_assert_nonnull(strstr(story->warnings->str, "there are no BRBE snapshots"));
+}
+
+/* Two gaps wait at once, and their snapshots have the same offset in different rings. */
+static void test_two_threads(void)
+{
+	g_autoptr(story_t) story = maze_new();
+
+	story_fork(story, 10, 11);
+	wrap(story, OVERLAP, OVERLAP "t");
+	story->cpu = 1;
+	story->tid = 11;
+	wrap(story, OVERLAP, OVERLAP "bc");
+	story_trace(story, 0, "start:1020 E");
+	story->cpu = 0;
+	story->tid = 10;
+	story_start_record(story);
+	story_trace(story, 0, "start:1130 E");
+	expect(story,
+	       "bridged 1120-1128 1128-112c 1128>1010 1010-1018 1014>1020 bridged 1120-1128 1124>1130");
+}
+
+/* The driver writes the snapshot first, so that a stream may get it rounds before the wrap. */
+static void test_snapshot_first(void)
+{
+	g_autoptr(story_t) rehearsal = maze_new(), story = maze_new();
+
+	wrap(rehearsal, OVERLAP, "a");
+	story_snapshot(story, rehearsal->heads[0], WRAP_USER, maze_records(OVERLAP "t"));
+	story_fork(story, 10, 11);
+	story_fork(story, 10, 12);
+	story_trace(story, PERF_AUX_FLAG_TRUNCATED,
+		    WORDS("start:1000", maze_trace(wander(PAST)), maze_trace(OVERLAP)));
+	story_trace(story, 0, "start:1130 E");
+	expect(story, "bridged 1120-1128 1124>1130");
+}
+
+/* Some cores record an ISB as a branch to the next instruction. The trace has no such branch. */
+static void test_barrier(void)
+{
+	g_autoptr(story_t) story = maze_new();
+
+	wrap_after(story, maze_trace(OVERLAP), WRAP_USER,
+		   WORDS(maze_records("aceg"), "104c>1050", maze_records("gikmoqst")));
+	story_trace(story, 0, "start:1130 E");
+	expect(story, "bridged 1120-1128 1124>1130");
 }
 
 int main(int argc, char **argv)
@@ -213,6 +291,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/bridge/full-ring-follows", test_full_ring_follows);
 	g_test_add_func("/bridge/never-resumes", test_never_resumes);
 	g_test_add_func("/bridge/earlier-wraps", test_earlier_wraps);
+	g_test_add_func("/bridge/two-threads", test_two_threads);
+	g_test_add_func("/bridge/snapshot-first", test_snapshot_first);
+	g_test_add_func("/bridge/barrier", test_barrier);
 	g_test_add_func("/bridge/empty-snapshots", test_empty_snapshots);
 	g_test_add_func("/bridge/without-snapshots", test_without_snapshots);
 	return g_test_run();

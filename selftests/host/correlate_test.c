@@ -4,6 +4,7 @@
 
 #include "selftests/lib/images.h"
 #include "selftests/lib/maze.h"
+#include "selftests/lib/streams.h"
 
 #define KERNEL "ffff800000001000"
 
@@ -68,13 +69,20 @@ static void expect_in(struct trbe_capture *capture, const char *placements)
 	};
 
 	trbe_correlation_free(trbe_correlate(capture, &opts, NULL));
-	trbe_close(capture);
 	g_assert_cmpstr(g_strchomp(text->str), ==, placements);
 }
 
+/* A stream must give what the file gives. */
 static void expect(struct story *story, const char *placements)
 {
-	expect_in(story_open(story, NULL), placements);
+	struct trbe_capture *capture = story_open(story, NULL);
+	struct feeder feeder = feeder_of_story(story);
+
+	expect_in(capture, placements);
+	trbe_close(capture);
+	feed_all(&feeder);
+	expect_in(feeder.capture, placements);
+	feeder_clear(&feeder);
 }
 
 /* A first sample, which gives the search for the next one an end that is no hole. */
@@ -211,6 +219,7 @@ static void test_kernel(void)
 {
 	g_autoptr(story_t) story = stamped_maze();
 	g_autoptr(GString) masked = g_string_new(NULL);
+	struct trbe_capture *capture;
 
 	story_kernel_mmap(story, "[kernel.kallsyms]_text", 0xffff800000001000, MAZE_WORDS * 4);
 	story_kcore(story, 0xffff800000001000, maze_code(), MAZE_WORDS, KERNEL " T _text\n");
@@ -228,7 +237,9 @@ static void test_kernel(void)
 			  "time:2010 NE @ffff800000001040", g_strchomp(masked->str),
 			  "irq:ffff800000001040 @ffff800000001040 time:3010 NE @ffff800000001040",
 			  "irq:ffff800000001040 @ffff800000001060 time:3990 E time:4010 E"));
-	expect_in(story_open_folder(story, NULL), "ambiguous matched:1:ae matched:603:eeeeeh");
+	capture = story_open_folder(story, NULL);
+	expect_in(capture, "ambiguous matched:1:ae matched:603:eeeeeh");
+	trbe_close(capture);
 }
 
 /* Without timestamps, every interrupt at the sample's address is a candidate. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A snapshot taken in a wrap's interrupt ends with the branches that the trace lost:
+ * A BRBE snapshot taken in a wrap's interrupt ends with the branches that the trace lost:
  *
  *	trace      ... a b c d e |  gap  | resumes
  *	snapshot         b c d e   f g h
@@ -12,10 +12,7 @@
 
 #include "decode/analysis/brbe/branch_history.h"
 #include "decode/analysis/brbe/record_fit.h"
-#include "decode/input/perf/stack_spool.h"
-
-/* Shorter overlaps happen by chance at almost every wrap, and say nothing either way. */
-#define MIN_OVERLAP 8
+#include "decode/analysis/brbe/snapshots.h"
 
 /* How much of the thread's past must be known, to say that a sequence is new. */
 #define MIN_PAST 1024
@@ -26,84 +23,26 @@
 /* Instructions between two taken branches. */
 #define MAX_STRAIGHT 65536
 
-struct snapshot {
-	u64 offset, time;
-	u64 first; /* in the spool, newest first */
-	u32 count;
-	int cpu, pid, tid;
-};
-
+/* The state of one thread's bridging. */
 struct thread {
 	struct branch_history history;
-	/* While a gap waits for the thread to run again. The branch history does not have it yet. */
-	const struct snapshot *snapshot;
+
+	/* While a gap waits for the thread to run again. The history does not have the gap yet. */
+	bool waiting;
 	struct trbe_event gap;
+	struct brbe_snapshot snapshot;
 };
 
 struct bridge {
 	struct trbe_capture *capture;
-	struct spool spool;
-	GArray *snapshots; /* those that can be of use, by offset */
-	u64 seen;
+	struct brbe_snapshots *snapshots;
+	bool follow_all;  /* it is not known beforehand which threads will have a snapshot */
 	u64 within_reach; /* wraps whose overlap was a sequence never seen before */
 	u64 out_of_reach; /* wraps with no overlap */
 	GHashTable *threads;
-	GArray *queue;
+	GArray *queue; /* of events that are ready */
 	guint next;
 };
-
-static int add_snapshot(void *context, const struct branch_sample *sample,
-			struct trbe_error *err G_GNUC_UNUSED)
-{
-	struct bridge *bridge = context;
-	struct code_view view =
-		view_of(bridge->capture->machine, sample->cpu, sample->tid, sample->time);
-	struct snapshot snapshot = {
-		.offset = sample->wrap_offset,
-		.time = sample->time,
-		.first = bridge->spool.count,
-		.cpu = sample->cpu,
-		.pid = sample->pid,
-		.tid = sample->tid,
-	};
-
-	bridge->seen++;
-	if ((sample->wrap_state & (WRAP_USER | WRAP_FILTERED | WRAP_FROZEN)) != WRAP_USER)
-		return 0;
-	for (size_t i = 0; i < sample->count; i++) {
-		const struct perf_branch_entry *entry = &sample->entries[i];
-		struct trbe_branch branch;
-
-		if (!is_plain_record(entry) || is_kernel_address(entry->from) ||
-		    view_fit(&view, entry->from, entry->to, &branch) == RECORD_IS_BARRIER)
-			continue;
-		spool_add(&bridge->spool, entry);
-		snapshot.count++;
-	}
-	if (snapshot.count >= MIN_OVERLAP)
-		g_array_append_val(bridge->snapshots, snapshot);
-	return 0;
-}
-
-/* Each ring counts its own offsets, and belongs to a CPU or to a thread. */
-static const struct snapshot *find_snapshot(const struct bridge *bridge,
-					    const struct trbe_event *gap)
-{
-	const struct snapshot *all = (void *)bridge->snapshots->data, *found = NULL;
-	size_t size = bridge->snapshots->len;
-
-	for (size_t i = count_while(n, size, all[n].offset < gap->position);
-	     i < size && all[i].offset == gap->position; i++) {
-		if ((gap->cpu != TRBE_NO_ID && all[i].cpu != TRBE_NO_ID &&
-		     gap->cpu != all[i].cpu) ||
-		    (gap->tid != TRBE_NO_ID && gap->tid != all[i].tid))
-			continue;
-		if (found)
-			return NULL;
-		found = &all[i];
-	}
-	return found;
-}
 
 /* Whether @count records, newest first, are the branches before position @at. */
 static bool ends_at(const struct branch_history *history, u64 at,
@@ -232,8 +171,8 @@ static bool take_branch(struct path *path, const struct perf_branch_entry *entry
 /* Queues the events that lead to @resume. Returns false if there is no telling what they are. */
 static bool infer(struct bridge *bridge, const struct thread *thread, u64 resume)
 {
-	const struct snapshot *snapshot = thread->snapshot;
-	const struct perf_branch_entry *entries = spool_at(&bridge->spool, snapshot->first);
+	const struct brbe_snapshot *snapshot = &thread->snapshot;
+	const struct perf_branch_entry *entries = snapshot->entries;
 	int lost = count_lost(bridge, &thread->history, entries, snapshot->count);
 	struct path path = {
 		.view = view_of(bridge->capture->machine, snapshot->cpu, snapshot->tid,
@@ -271,37 +210,55 @@ static void release(struct bridge *bridge, struct thread *thread, u64 resume)
 		g_array_set_size(bridge->queue, at + 1);
 	/* Nothing is ever inferred from what was itself inferred. */
 	branch_history_add_hole(&thread->history);
-	thread->snapshot = NULL;
+	brbe_snapshot_clear(&thread->snapshot);
+	thread->waiting = false;
 }
 
 static void release_unfilled(void *key G_GNUC_UNUSED, void *thread, void *bridge)
 {
-	if (((struct thread *)thread)->snapshot)
+	if (((struct thread *)thread)->waiting)
 		release(bridge, thread, TRBE_NO_ADDRESS);
 }
 
-/* A thread may run unseen in a gap that names none, such as a full ring of a whole CPU. */
+/* Returns NULL for a thread that has no snapshot, and so needs no history. */
+static struct thread *thread_of(struct bridge *bridge, int cpu, int tid)
+{
+	void *key = history_key(cpu, tid);
+	struct thread *thread = g_hash_table_lookup(bridge->threads, key);
+
+	if (!thread &&
+	    (bridge->follow_all || brbe_snapshots_has_thread(bridge->snapshots, cpu, tid))) {
+		thread = g_new0(struct thread, 1);
+		g_hash_table_insert(bridge->threads, key, thread);
+	}
+	return thread;
+}
+
 static void take_event(struct bridge *bridge, const struct trbe_event *event)
 {
 	bool is_gap = event->type == TRBE_EVENT_GAP;
-	const struct snapshot *snapshot =
-		is_gap && event->gap.cause == TRBE_CAUSE_WRAP ? find_snapshot(bridge, event) : NULL;
-	int tid = snapshot ? snapshot->tid : event->tid;
-	struct thread *thread = g_hash_table_lookup(bridge->threads, history_key(event->cpu, tid));
+	struct brbe_snapshot snapshot = { 0 };
+	bool has_snapshot = is_gap && event->gap.cause == TRBE_CAUSE_WRAP &&
+			    brbe_snapshots_take(bridge->snapshots, event, &snapshot);
+	int tid = has_snapshot ? snapshot.tid : event->tid;
+	struct thread *thread = thread_of(bridge, event->cpu, tid);
 
+	/* Any thread may run unseen in a gap that names none, such as a whole CPU's full ring. */
 	if (is_gap && tid == TRBE_NO_ID && event->gap.cause != TRBE_CAUSE_WRAP)
 		g_hash_table_foreach(bridge->threads, release_unfilled, bridge);
-	if (thread && thread->snapshot)
+	if (thread && thread->waiting)
 		release(bridge, thread, event_start(event));
 
-	if (thread && snapshot) {
+	if (thread && has_snapshot) {
+		thread->waiting = true;
 		thread->snapshot = snapshot;
 		thread->gap = *event;
 		thread->gap.tid = tid;
 		if (event->pid == TRBE_NO_ID)
-			thread->gap.pid = snapshot->pid;
+			thread->gap.pid = snapshot.pid;
 		return;
 	}
+	brbe_snapshot_clear(&snapshot);
 	if (thread)
 		branch_history_add(&thread->history, event);
 	g_array_append_vals(bridge->queue, event, 1);
@@ -320,6 +277,10 @@ const struct trbe_event *bridge_next(struct bridge *bridge, struct merge *merge)
 			take_event(bridge, event);
 			continue;
 		}
+		/* The threads that wait may yet run again. */
+		if (is_growing(bridge->capture->recording))
+			return NULL;
+		brbe_snapshots_end(bridge->snapshots);
 		g_hash_table_foreach(bridge->threads, release_unfilled, bridge);
 		if (!bridge->queue->len)
 			return NULL;
@@ -327,65 +288,28 @@ const struct trbe_event *bridge_next(struct bridge *bridge, struct merge *merge)
 	return &g_array_index(bridge->queue, struct trbe_event, bridge->next++);
 }
 
-static void thread_free(void *thread)
+static void thread_free(void *item)
 {
-	branch_history_clear(&((struct thread *)thread)->history);
+	struct thread *thread = item;
+
+	brbe_snapshot_clear(&thread->snapshot);
+	branch_history_clear(&thread->history);
 	g_free(thread);
-}
-
-static int by_offset(const void *a, const void *b)
-{
-	return compare(((const struct snapshot *)a)->offset, ((const struct snapshot *)b)->offset);
-}
-
-static int note_sample(void *found, const struct branch_sample *sample G_GNUC_UNUSED,
-		       struct trbe_error *err G_GNUC_UNUSED)
-{
-	*(bool *)found = true;
-	return 0;
-}
-
-/* A recording that was made for bridging but never wrapped has no snapshots, and needs none. */
-static int check_snapshots(struct bridge *bridge, struct trbe_error *err)
-{
-	struct recording *recording = bridge->capture->recording;
-	bool sampled = false;
-
-	if (bridge->seen && !bridge->snapshots->len)
-		report_warning(
-			recording->reporter,
-			"%s: its snapshots are all empty, filtered or frozen. BRBE runs only beside a branch-stack event, and each sample empties it; record with 'trbe record --branches' and a long --branch-period",
-			recording->name);
-	if (!bridge->seen && !recording->totals.aux_wraps)
-		for_each_branch_sample(recording, note_sample, &sampled, NULL);
-	if (bridge->seen || sampled)
-		return 0;
-	return set_error(
-		err, -ENODATA,
-		"%s: there are no BRBE snapshots in it to bridge gaps with; record as root with 'trbe record --branches', on a CPU with BRBE and with the module arm_brbe_snapshot loaded",
-		recording->name);
 }
 
 struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err)
 {
-	struct bridge *bridge = g_new0(struct bridge, 1);
-	const struct snapshot *snapshot;
+	struct brbe_snapshots *snapshots = brbe_snapshots_new(capture, err);
+	struct bridge *bridge;
 
+	if (!snapshots)
+		return NULL;
+	bridge = g_new0(struct bridge, 1);
 	bridge->capture = capture;
-	bridge->snapshots = g_array_new(FALSE, FALSE, sizeof(struct snapshot));
+	bridge->snapshots = snapshots;
+	bridge->follow_all = is_growing(capture->recording);
 	bridge->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	bridge->queue = g_array_new(FALSE, FALSE, sizeof(struct trbe_event));
-	if (spool_open(&bridge->spool, err) ||
-	    for_each_wrap_snapshot(capture->recording, add_snapshot, bridge, err) ||
-	    spool_seal(&bridge->spool, err) || check_snapshots(bridge, err)) {
-		bridge_free(bridge);
-		return NULL;
-	}
-
-	g_array_sort(bridge->snapshots, by_offset);
-	for_each_item(snapshot, bridge->snapshots)
-		g_hash_table_insert(bridge->threads, history_key(snapshot->cpu, snapshot->tid),
-				    g_new0(struct thread, 1));
 	return bridge;
 }
 
@@ -393,7 +317,6 @@ void bridge_free(struct bridge *bridge)
 {
 	g_array_unref(bridge->queue);
 	g_hash_table_unref(bridge->threads);
-	g_array_unref(bridge->snapshots);
-	spool_clear(&bridge->spool);
+	brbe_snapshots_free(bridge->snapshots);
 	g_free(bridge);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Passes a capture's events on, and fills the gaps at wraps from BRBE's snapshots. */
+/* Passes a capture's events on, and fills the gaps at wraps from BRBE snapshots. */
 #ifndef TRBE_ANALYSIS_BRBE_BRIDGE_H
 #define TRBE_ANALYSIS_BRBE_BRIDGE_H
 
@@ -7,7 +7,7 @@
 
 struct bridge;
 
-/* Fails with -ENODATA if the capture has wraps but no snapshots, or no branch records at all. */
+/* Fails as brbe_snapshots_new() does. */
 struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err);
 void bridge_free(struct bridge *bridge);
 

@@ -11,7 +11,7 @@
 #include "decode/analysis/brbe/costs.h"
 #include "decode/analysis/brbe/placement.h"
 #include "decode/analysis/brbe/record_fit.h"
-#include "decode/input/perf/stack_spool.h"
+#include "decode/input/perf/branch_samples.h"
 #include "decode/run/merge.h"
 
 /* After an interrupt, the timestamp that passes the sample's time comes within this many branches. */
@@ -19,7 +19,7 @@
 
 struct stack {
 	u64 time, ip;
-	u64 first; /* its plain records, in the spool */
+	u64 first; /* the offset of its plain records in the spool */
 	u32 count, records;
 	int cpu, pid, tid;
 	u16 kinds;
@@ -89,12 +89,12 @@ static void add_record(struct trbe_correlation *c, struct stack *stack, struct c
 	if (stack->misfit || c->opts.samples_only)
 		return;
 
-	spool_add(&c->spool, entry);
+	spool_add(&c->spool, entry, sizeof(*entry));
 	stack->count++;
 	stack->levels |= level_of(entry->from);
 	stack->misfit = fit == RECORD_MISFITS;
 	if (stack->misfit) {
-		stack->first += stack->count - 1;
+		stack->first = c->spool.size - sizeof(*entry);
 		stack->count = 1;
 	}
 }
@@ -108,7 +108,7 @@ static int add_sample(void *context, const struct branch_sample *sample,
 	struct stack stack = {
 		.time = sample->time,
 		.ip = sample->ip,
-		.first = c->spool.count,
+		.first = c->spool.size,
 		.records = sample->count,
 		.cpu = sample->cpu,
 		.pid = sample->pid,
@@ -376,10 +376,26 @@ static void settle_rest(void *key G_GNUC_UNUSED, void *thread, void *context)
 	settle(c, thread, UINT64_MAX);
 }
 
+/* With only a part of a stream's trace, the other samples would wrongly seem to lie outside it. */
+static int check_whole_trace(const struct recording *recording, struct trbe_error *err)
+{
+	if (is_growing(recording))
+		return set_error(
+			err, -EINVAL,
+			"%s: samples can be placed only once the stream has ended; end it first, or set .samples_only",
+			recording->name);
+	if (recording->trace_taken)
+		return set_error(
+			err, -EINVAL,
+			"%s: the stream's trace has been decoded already, and is gone; correlate first, or set .samples_only",
+			recording->name);
+	return 0;
+}
+
 static int correlate(struct trbe_correlation *c, struct trbe_error *err)
 {
 	struct recording *recording = c->capture->recording;
-	int ret = c->opts.samples_only ? 0 : spool_open(&c->spool, err);
+	int ret = c->opts.samples_only ? 0 : check_whole_trace(recording, err);
 
 	if (!ret)
 		ret = for_each_branch_sample(recording, add_sample, c, err);
@@ -391,7 +407,7 @@ static int correlate(struct trbe_correlation *c, struct trbe_error *err)
 	if (ret || c->opts.samples_only)
 		return ret;
 
-	ret = spool_seal(&c->spool, err);
+	ret = spool_map(&c->spool, BRANCH_RECORDS, err);
 	if (ret)
 		return ret;
 	c->stamped = has_timestamps(recording);
@@ -444,9 +460,13 @@ struct trbe_correlation *trbe_correlate(struct trbe_capture *capture,
 struct trbe_correlation *correlate_counts(struct trbe_counts *counts)
 {
 	struct trbe_correlation_opts opts = { .size = sizeof(opts), .samples_only = true };
-	struct trbe_correlation *c = correlation_new(counter_capture(counts), &opts, NULL);
+	struct trbe_capture *capture = counter_capture(counts);
+	struct trbe_error problem;
+	struct trbe_correlation *c = correlation_new(capture, &opts, &problem);
 	const struct edge_count *edge;
 
+	if (!c && problem.code != -ENODATA)
+		report_warning(capture->reporter, "mispredicts are left out: %s", problem.message);
 	if (!c)
 		return NULL;
 	for_each_member(edge, counter_counts(counts)->edges) {

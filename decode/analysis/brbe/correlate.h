@@ -8,8 +8,8 @@
 #include "decode/analysis/counts/counter.h"
 
 /*
- * Returns NULL if the capture has no branch-stack samples. No sample is placed, and a branch that
- * was never sampled is left out.
+ * Returns NULL if the capture has no branch-stack samples, or, with a warning, if they cannot be
+ * read. No sample is placed, and a branch that was never sampled is left out.
  */
 struct trbe_correlation *correlate_counts(struct trbe_counts *counts);
 

@@ -14,12 +14,20 @@ struct wrap_body {
 	u16 entries_at, entries_size;
 };
 
+/* In a stream's spool, this comes before the body of each sample. */
+struct kept_sample {
+	const struct perf_event_attr *attr; /* which lives as long as the capture */
+	u64 time;
+	int cpu, pid, tid;
+	u16 misc, size;
+};
+
 struct walk {
 	struct recording *recording;
-	bool wraps;
+	bool wraps; /* it visits the BRBE snapshots, and not the branch-stack samples */
 	branch_sample_fn *visit;
 	void *context;
-	GArray *entries; /* an aligned copy */
+	GArray *entries; /* an aligned copy of the current sample's records */
 	u64 records;
 	u64 damaged;
 };
@@ -138,70 +146,152 @@ static bool read_sample(struct walk *walk, const struct perf_record *record,
 	return take_entries(walk, &cursor, count, sample);
 }
 
-static bool is_wanted(const struct walk *walk, const struct perf_event_attr *attr)
+/* A sample of any tracepoint passes here. Only its data tells whether it is a BRBE snapshot. */
+static bool is_wanted(const struct perf_record *record, bool wraps)
 {
-	if (walk->wraps)
+	const struct perf_event_attr *attr = record->attr;
+
+	if (record->type != PERF_RECORD_SAMPLE || !attr)
+		return false;
+	if (wraps)
 		return attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW;
 	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
 }
 
-static int visit_record(void *context, const struct perf_record *record, struct trbe_error *err)
+static int visit_sample(struct walk *walk, const struct perf_record *record, u64 time,
+			struct trbe_error *err)
 {
-	struct walk *walk = context;
 	struct branch_sample sample = {
 		.attr = record->attr,
 		.misc = record->misc,
 		.cpu = record->cpu,
 		.pid = record->pid,
 		.tid = record->tid,
+		.time = time,
 	};
 
-	walk->records++;
-	if (record->type != PERF_RECORD_SAMPLE || !record->attr || !is_wanted(walk, record->attr) ||
-	    !read_sample(walk, record, &sample))
+	if (!is_wanted(record, walk->wraps) || !read_sample(walk, record, &sample))
 		return 0;
-	sample.time = walk->recording->timed ? record->time : walk->records;
 	return walk->visit(walk->context, &sample, err);
 }
 
-static int walk_file(struct walk walk, struct trbe_error *err)
+static int visit_record(void *context, const struct perf_record *record, struct trbe_error *err)
 {
-	struct recording *recording = walk.recording;
+	struct walk *walk = context;
+
+	walk->records++;
+	return visit_sample(walk, record, walk->recording->timed ? record->time : walk->records,
+			    err);
+}
+
+static int walk_file(struct walk *walk, u64 *position, struct trbe_error *err)
+{
+	struct recording *recording = walk->recording;
 	struct perf_stream *stream;
 	int ret;
 
-	if (!recording->file)
+	if (*position)
 		return 0;
-	walk.entries = g_array_new(FALSE, FALSE, sizeof(struct perf_branch_entry));
-	stream = perf_stream_new(recording->name, visit_record, &walk);
+	*position = g_bytes_get_size(recording->file);
+	stream = perf_stream_new(recording->name, visit_record, walk);
 	ret = perf_stream_read_file(stream, recording->file, err);
 	perf_stream_free(stream);
-	g_array_unref(walk.entries);
+	/* Opening the recording has reported a cut already. */
+	return ret == -ENODATA ? 0 : ret;
+}
 
-	if (walk.damaged)
+void keep_branch_sample(struct recording *recording, const struct perf_record *record, u64 time)
+{
+	struct kept_sample kept = {
+		.attr = record->attr,
+		.time = time,
+		.cpu = record->cpu,
+		.pid = record->pid,
+		.tid = record->tid,
+		.misc = record->misc,
+		.size = record->size,
+	};
+
+	if (!is_wanted(record, false) && !is_wanted(record, true))
+		return;
+	spool_add(&recording->samples, &kept, sizeof(kept));
+	spool_add(&recording->samples, record->body, record->size);
+}
+
+void flush_branch_samples(struct recording *recording)
+{
+	struct trbe_error problem;
+
+	if (spool_flush(&recording->samples, BRANCH_RECORDS, &problem))
+		report_warning(recording->reporter, "%s", problem.message);
+}
+
+static int walk_spool(struct walk *walk, u64 *position, struct trbe_error *err)
+{
+	struct spool *spool = &walk->recording->samples;
+	int ret = spool_map(spool, BRANCH_RECORDS, err);
+	const u8 *next;
+
+	while (!ret && (next = spool_at(spool, *position))) {
+		struct perf_record record;
+		struct kept_sample kept;
+
+		memcpy(&kept, next, sizeof(kept));
+		record = (struct perf_record){
+			.type = PERF_RECORD_SAMPLE,
+			.misc = kept.misc,
+			.body = next + sizeof(kept),
+			.size = kept.size,
+			.attr = kept.attr,
+			.pid = kept.pid,
+			.tid = kept.tid,
+			.cpu = kept.cpu,
+		};
+		*position += sizeof(kept) + kept.size;
+		ret = visit_sample(walk, &record, kept.time, err);
+	}
+	return ret;
+}
+
+static int walk_from(struct walk *walk, u64 *position, struct trbe_error *err)
+{
+	struct recording *recording = walk->recording;
+	int ret;
+
+	walk->entries = g_array_new(FALSE, FALSE, sizeof(struct perf_branch_entry));
+	ret = recording->file ? walk_file(walk, position, err) : walk_spool(walk, position, err);
+	g_array_unref(walk->entries);
+
+	if (walk->damaged)
 		report_warning(
 			recording->reporter,
 			"%s: %" PRIu64
 			" damaged branch samples are left out; copy or record the file again",
-			recording->name, walk.damaged);
-	/* Opening the recording has reported a cut already. */
-	return ret == -ENODATA ? 0 : ret;
+			recording->name, walk->damaged);
+	return ret;
 }
 
 int for_each_branch_sample(struct recording *recording, branch_sample_fn *visit, void *context,
 			   struct trbe_error *err)
 {
 	struct walk walk = { .recording = recording, .visit = visit, .context = context };
+	u64 position = 0;
 
-	return walk_file(walk, err);
+	return walk_from(&walk, &position, err);
 }
 
-int for_each_wrap_snapshot(struct recording *recording, branch_sample_fn *visit, void *context,
-			   struct trbe_error *err)
+int for_each_wrap_snapshot(struct recording *recording, u64 *position, branch_sample_fn *visit,
+			   void *context, struct trbe_error *err)
 {
 	struct walk walk = { recording, .wraps = true, .visit = visit, .context = context };
 
-	return walk_file(walk, err);
+	return walk_from(&walk, position, err);
+}
+
+bool is_plain_record(const struct perf_branch_entry *entry)
+{
+	return entry->from && entry->to && !((entry->from ^ entry->to) & BIT(63)) &&
+	       entry->type <= PERF_BR_RET;
 }
 
 bool records_every_branch(const struct perf_event_attr *attr)

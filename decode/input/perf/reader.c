@@ -3,6 +3,7 @@
 
 #include "decode/input/clocks.h"
 #include "decode/input/perf/aux_join.h"
+#include "decode/input/perf/branch_samples.h"
 #include "decode/input/perf/file.h"
 #include "decode/input/perf/units.h"
 
@@ -298,6 +299,10 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 	case PERF_RECORD_LOST:
 		read_aux_event(reader, record);
 		break;
+	case PERF_RECORD_SAMPLE:
+		if (reader->live)
+			keep_branch_sample(reader->recording, record, time_of(reader, record));
+		break;
 	case PERF_RECORD_AUX_OUTPUT_HW_ID:
 		units_read_hw_id(reader->recording, record);
 		break;
@@ -369,6 +374,8 @@ int perf_reader_feed(struct perf_reader *reader, const void *records, size_t siz
 	else
 		finish(reader);
 	reader->fed += size;
+	reader->recording->ended = !size;
+	flush_branch_samples(reader->recording);
 	return ret;
 }
 

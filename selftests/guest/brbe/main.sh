@@ -33,6 +33,11 @@ logged calls -- "${PERF[@]}" -e cs_etm//u -e cycles/period=50000,branch_type=any
 	-o /tmp/data -- branchy -t 2 -y -r 1000
 logged kernel -- "${PERF[@]}" --kcore -e cs_etm//k -e cycles/period=300000,branch_type=any/k \
 	-o /tmp/data -- find /proc/sys/kernel /proc/sys/vm -size +1
+step live "${TRBE[@]}" --lossless --branch-period 100000 --profile live.bolt --format bolt \
+	-o live.data -- coin 20000
+step live-alone "${TRBE[@]}" --lossless --branch-period 100000 --profile alone.bolt --format bolt -- \
+	coin 20000
+step live-file trbe profile live.data --binary "$(command -v coin)" --format bolt -o file.bolt
 
 # Snapshots at wraps
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "decode/base/file.h"
 #include "userspace/aux-reader/thread.h"
 
 /* The first step back from the end of a full disk. */
@@ -29,18 +30,7 @@ struct output {
 
 static int put(struct output *output, const void *bytes, size_t size)
 {
-	while (size) {
-		ssize_t done = write(output->fd, bytes, size);
-
-		if (done < 0 && errno == EINTR)
-			continue;
-		if (done <= 0)
-			return done ? -errno : -EIO;
-		bytes = (const u8 *)bytes + done;
-		size -= done;
-		output->size += done;
-	}
-	return 0;
+	return write_all(output->fd, bytes, size, &output->size);
 }
 
 static void add_to_feature(struct output *output, u64 feature, const void *bytes, size_t size)

@@ -7,11 +7,11 @@
 
 #include "decode/base/output.h"
 #include "decode/base/reporter.h"
-#include "userspace/aux-reader/drain/collector.h"
 #include "userspace/aux-reader/doctor/doctor.h"
+#include "userspace/aux-reader/drain/collector.h"
+#include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/session/output.h"
 #include "userspace/aux-reader/synthesize/synthesize.h"
-#include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 #include "userspace/aux-reader/trigger/trigger.h"
 
@@ -56,8 +56,6 @@ static const char *objection(const struct trbe_record_opts *o, int thread)
 		return "functions can be named only when tracing a process, not whole CPUs";
 	if (o->branch_period && !o->branches)
 		return "a period for branch samples needs --branches";
-	if (o->branches && !o->output)
-		return "branch samples are read only from a file; give an output as well";
 	if (o->stop && !o->start)
 		return "a function to stop at needs one to start at";
 	if ((o->duty_on_ns || o->duty_period_ns) &&
