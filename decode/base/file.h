@@ -11,10 +11,13 @@
  */
 int map_file(const char *root, const char *path, GBytes **bytes);
 
-/* The words for that errno. */
+/* A message for an errno that map_file() returned. */
 const char *file_error(int code);
 
-/* Opens it in the same way, whatever it is. Returns a descriptor or a negative errno. */
+/*
+ * Opens @path as map_file() does, even if it is no regular file. Returns a descriptor or a negative
+ * errno.
+ */
 int open_file(const char *root, const char *path);
 
 /* @path as it is under a root: absolute, and without "." or "..". Free it with g_free(). */

@@ -8,7 +8,7 @@ char *demangle(const char *symbol)
 	return cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 }
 
-/* A cold part is not another form of the function, but a piece that was split off from it. */
+/* A cold part is code that was split off from a function, and is not that function. */
 static bool is_allowed_ending(const char *ending, unsigned int rules)
 {
 	static const char *const copies[] = { "@", ".constprop.", ".isra.", ".lto_priv.",

@@ -43,7 +43,7 @@ static int cannot_write(const struct output_file *file, int code, struct trbe_er
 							    "name another output");
 }
 
-/* A file without a name vanishes if we are killed. Some file systems have none. */
+/* A file without a name vanishes if we are killed. Not every file system can make one. */
 static int open_unnamed(const char *folder)
 {
 	if (access("/proc/self/fd", X_OK))

@@ -12,7 +12,7 @@ struct output_file {
 	char *name;
 	char *target;	 /* the name, with links resolved */
 	char *temporary; /* or NULL, if the stream leads straight to the target */
-	bool unnamed;	 /* it gets that name only at the commit */
+	bool unnamed;	 /* the file is given the name @temporary only at the commit */
 };
 
 /* Fails if @path is @input, or a file that exists in the folder @input. Either may be "-". */

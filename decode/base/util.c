@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-/* Controls, and the marks that reorder text on a terminal. */
+/* Control characters, and the invisible ones that can reorder text on a terminal. */
 static bool is_unprintable(gunichar c)
 {
 	GUnicodeType type = g_unichar_type(c);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A packed capture is a perf.data folder or a snapshot folder:
+ * A packed capture is a perf.data folder or an Arm snapshot folder:
  *
  *	data		the perf.data, byte for byte
  *	kcore_dir/	if the capture has one
@@ -69,7 +69,7 @@ static void say_missing(struct pack *pack, const struct trbe_image *image, const
 		pack->opts.missing(pack->opts.context, image->name, problem);
 }
 
-/* Names come from different times and mount namespaces, so that they may not fit in one tree. */
+/* Paths come from different times and mount namespaces, so two of them may clash in one tree. */
 static bool is_clash(int error)
 {
 	return error == -EEXIST || error == -ENOTDIR || error == -EISDIR || error == -ENAMETOOLONG;

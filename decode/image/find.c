@@ -18,7 +18,7 @@
 struct search {
 	struct trbe_image *image;
 	accept_fn *accept;
-	bool debug; /* it is not for the code, so that a failure is no problem of the image's */
+	bool debug; /* the search is for a debug file, so a failure is not noted in the image */
 	struct found_file found;
 };
 
@@ -67,7 +67,9 @@ static bool try_roots(struct search *search, const char *name)
 	       (source->packed && try_file(search, source->packed, path));
 }
 
-/* Only for a file that can prove which it is. */
+/*
+ * Tries this machine's own path too, so it is only for files that a build ID or checksum verifies.
+ */
 static bool try_anywhere(struct search *search, const char *path)
 {
 	return try_roots(search, path) || try_file(search, NULL, path);
@@ -123,7 +125,7 @@ static const char *sign_of_change(const struct trbe_image *image)
 
 	if (stat(image->name, &file) || statfs(image->name, &fs))
 		return NULL;
-	/* An overlay shows one inode number, and may map another. */
+	/* On overlayfs, stat() and the mapping may give different inode numbers. */
 	if (image->inode && image->inode != file.st_ino && fs.f_type != OVERLAYFS_SUPER_MAGIC)
 		return "is not the file that was mapped";
 	if (image->kind == IMAGE_FILE && recording->file && !stat(recording->name, &capture) &&
@@ -134,7 +136,7 @@ static const char *sign_of_change(const struct trbe_image *image)
 	return NULL;
 }
 
-/* This machine's file of that name is the one that ran only if something shows it. */
+/* Takes this machine's file only if its build ID matches, or if the capture was recorded here. */
 static bool try_host(struct search *search, const char *path)
 {
 	struct trbe_image *image = search->image;
@@ -182,7 +184,7 @@ static bool search_vdso(struct search *search)
 	       try_own_vdso(search) || try_build_id(search);
 }
 
-/* The name that a deleted file had is now another's, or nobody's. */
+/* The image's path without the suffix that the kernel adds to the name of a deleted file. */
 static char *former_path(const struct trbe_image *image)
 {
 	size_t suffix = g_str_has_suffix(image->name, DELETED) ? strlen(DELETED) : 0;
@@ -332,7 +334,7 @@ char *code_file_home(const struct trbe_image *image)
 {
 	g_autofree char *path = former_path(image);
 
-	/* A build ID that was only read from the file does not lead back to it. */
+	/* Only a build ID that the capture itself gives can be used to find the file again. */
 	if (image->identified && (image->replaced || !g_str_equal(path, image->name)))
 		return code_file_id_home(image);
 	return path_in_root(image->name);

@@ -13,7 +13,7 @@ char *packed_root(const struct recording *recording);
 
 typedef bool accept_fn(struct trbe_image *image, const struct found_file *file);
 
-/* These two leave what they find in the image. */
+/* Search for the image's code, or for its debug file, and store what they find in the image. */
 void find_code_file(struct trbe_image *image);
 void find_debug_file(struct trbe_image *image);
 

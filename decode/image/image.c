@@ -85,7 +85,7 @@ static char *check_elf(struct trbe_image *image, Elf *elf, size_t size, const ch
 	return NULL;
 }
 
-/* The recorder makes the list last, from the file that then has the name. */
+/* perf makes its list of build IDs at the end, so it describes only the last file of each name. */
 void take_listed_build_id(struct trbe_image *image)
 {
 	const struct build_id *id =

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The code of one file or dump. It is found and read on first use, from any thread. */
+/* An image is the code of one file or memory dump. load.h finds and reads it on first use. */
 #ifndef TRBE_IMAGE_IMAGE_H
 #define TRBE_IMAGE_IMAGE_H
 
@@ -22,7 +22,7 @@ enum image_kind {
 struct image_source {
 	struct recording *recording;
 	char *symfs;   /* or NULL */
-	char *packed;  /* the like folder inside a packed capture, or NULL */
+	char *packed;  /* the symfs folder inside a packed capture, or NULL */
 	char *vmlinux; /* or NULL */
 	struct kallsyms *kallsyms;
 };
@@ -38,23 +38,23 @@ struct trbe_image {
 	enum image_kind kind;
 	const char *name;
 	struct build_id build_id; /* as recorded, and once it is loaded as found */
-	bool identified;	  /* the capture gave one */
+	bool identified;	  /* the capture itself gave a build ID */
 	u64 inode, generation;
 	struct trbe_image *older; /* another file that had the same name */
-	bool replaced;		  /* a newer one has */
+	bool replaced;		  /* a later file had the same name */
 
 	struct jit *jit; /* what has been read from a jitdump */
 
 	/* For the kernel and modules. */
 	u64 start, end;	       /* as executed */
-	const char *reference; /* the name of a symbol of the kernel, */
-	u64 reference_address; /* and where it was */
+	const char *reference; /* the symbol that perf locates the kernel by */
+	u64 reference_address; /* that symbol's address as executed */
 	u64 slide;	       /* an address as executed, less its image address */
 
 	gsize loaded;		/* the fields below are valid after image_load() */
 	GBytes *bytes;		/* NULL if there is no usable file */
 	Elf *elf;		/* or NULL */
-	struct found_file file; /* which holds these two */
+	struct found_file file; /* the owner of @bytes and @elf */
 	GArray *parts;
 	enum trbe_cause failure;
 	char *problem; /* what is wrong, for the user */
@@ -82,7 +82,7 @@ void take_listed_build_id(struct trbe_image *image);
 /* Takes over @file as the image's code. */
 void image_take(struct trbe_image *image, struct found_file *file);
 
-/* Notes why the image has no bytes. A file that is wrong says more than one that is absent. */
+/* Notes why the image has no bytes. Of several reasons, a wrong file is kept over a missing one. */
 void image_fail(struct trbe_image *image, enum trbe_cause cause, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 

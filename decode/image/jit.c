@@ -55,8 +55,9 @@ struct cursor {
 
 struct jit {
 	struct trbe_image *dump;
-	GPtrArray *pieces;     /* the images that hold the records; one, unless the file grows */
-	struct history loads;  /* and moves */
+	/* images that each hold some records; a live file gets more as it grows */
+	GPtrArray *portions;
+	struct history loads;  /* the loads and the moves of code */
 	GHashTable *by_index;  /* a load's number in @loads, by the JIT's own index */
 	GHashTable *described; /* the debug entries that wait for a load, by its address */
 	size_t done;	       /* bytes of the file */
@@ -77,7 +78,7 @@ struct jit *jit_new(struct trbe_image *dump)
 	struct jit *jit = g_new0(struct jit, 1);
 
 	jit->dump = dump;
-	jit->pieces = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
+	jit->portions = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
 	history_init(&jit->loads);
 	jit->by_index = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	jit->described = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
@@ -89,7 +90,7 @@ void jit_free(struct jit *jit)
 	g_hash_table_unref(jit->described);
 	g_hash_table_unref(jit->by_index);
 	history_clear(&jit->loads);
-	g_ptr_array_unref(jit->pieces);
+	g_ptr_array_unref(jit->portions);
 	g_free(jit);
 }
 
@@ -143,7 +144,7 @@ static void add_lines(struct cursor entries, const struct mapping *map, u64 imag
 	if (!take(&entries, &body))
 		return;
 	while (body.count-- && take(&entries, &entry) && (name = take_string(&entries))) {
-		/* This stands for the name before it. */
+		/* A name of 0xff means the same file as in the entry before. */
 		if (!g_str_equal(name, "\xff"))
 			file = name;
 		if (file && entry.line && entry.address - map->start < size)
@@ -152,10 +153,10 @@ static void add_lines(struct cursor entries, const struct mapping *map, u64 imag
 	}
 }
 
-static bool read_load(struct jit *jit, struct trbe_image *piece, u64 stamp, struct cursor body)
+static bool read_load(struct jit *jit, struct trbe_image *portion, u64 stamp, struct cursor body)
 {
-	const u8 *base = g_bytes_get_data(piece->bytes, NULL);
-	struct mapping map = { .tid = TRBE_NO_ID, .image = piece };
+	const u8 *base = g_bytes_get_data(portion->bytes, NULL);
+	struct mapping map = { .tid = TRBE_NO_ID, .image = portion };
 	const struct cursor *entries;
 	struct load_body load;
 	u64 image_address;
@@ -167,12 +168,12 @@ static bool read_load(struct jit *jit, struct trbe_image *piece, u64 stamp, stru
 	map.start = load.address;
 	map.end = load.address + load.size;
 	map.offset = body.data + body.size - load.size - base;
-	image_address = g_array_index(piece->parts, struct image_part, 0).address + map.offset;
+	image_address = g_array_index(portion->parts, struct image_part, 0).address + map.offset;
 
 	g_hash_table_insert(jit->by_index, g_memdup2(&load.index, sizeof(load.index)),
 			    GUINT_TO_POINTER(jit->loads.mappings->len + 1));
 	add_load(jit, stamp, &map);
-	symbols_add(piece->symbols, name, image_address, image_address + load.size, true);
+	symbols_add(portion->symbols, name, image_address, image_address + load.size, true);
 
 	entries = g_hash_table_lookup(jit->described, &load.address);
 	if (entries)
@@ -202,12 +203,12 @@ static bool read_move(struct jit *jit, u64 stamp, struct cursor body)
 	return true;
 }
 
-static bool read_record(struct jit *jit, struct trbe_image *piece,
+static bool read_record(struct jit *jit, struct trbe_image *portion,
 			const struct record_header *header, struct cursor body)
 {
 	switch (header->type) {
 	case CODE_LOAD:
-		return read_load(jit, piece, header->time, body);
+		return read_load(jit, portion, header->time, body);
 	case CODE_MOVE:
 		return read_move(jit, header->time, body);
 	case CODE_DEBUG_INFO:
@@ -260,10 +261,13 @@ static size_t whole_records(struct cursor records)
 	return size;
 }
 
-/* A live file is mapped anew each time, and so many mappings cannot be kept. */
-static struct trbe_image *add_piece(struct jit *jit, GBytes *file, size_t size)
+/*
+ * Makes an image of the next @size bytes of the file. A live file is mapped anew at each update,
+ * and keeping all those mappings would run into the kernel's limit, so its bytes are copied.
+ */
+static struct trbe_image *add_portion(struct jit *jit, GBytes *file, size_t size)
 {
-	struct trbe_image *piece = image_new(jit->dump->source, IMAGE_JIT, jit->dump->name);
+	struct trbe_image *portion = image_new(jit->dump->source, IMAGE_JIT, jit->dump->name);
 	const u8 *data = g_bytes_get_data(file, NULL);
 	struct image_part part = { .size = size, .address = jit->done };
 	struct found_file records = {
@@ -272,25 +276,25 @@ static struct trbe_image *add_piece(struct jit *jit, GBytes *file, size_t size)
 				 g_bytes_new_from_bytes(file, jit->done, size),
 	};
 
-	image_take(piece, &records);
-	g_array_append_val(piece->parts, part);
-	piece->symbols = symbols_new();
-	piece->lines = lines_new();
-	g_ptr_array_add(jit->pieces, piece);
-	return piece;
+	image_take(portion, &records);
+	g_array_append_val(portion->parts, part);
+	portion->symbols = symbols_new();
+	portion->lines = lines_new();
+	g_ptr_array_add(jit->portions, portion);
+	return portion;
 }
 
-static void read_piece(struct jit *jit, struct trbe_image *piece)
+static void read_portion(struct jit *jit, struct trbe_image *portion)
 {
 	struct record_header header;
 	struct cursor rest;
 
-	rest.data = g_bytes_get_data(piece->bytes, &rest.size);
+	rest.data = g_bytes_get_data(portion->bytes, &rest.size);
 	while (take(&rest, &header)) {
 		struct cursor body = { rest.data, header.size - sizeof(header) };
 
 		if (header.size < sizeof(header) || body.size > rest.size ||
-		    !read_record(jit, piece, &header, body)) {
+		    !read_record(jit, portion, &header, body)) {
 			give_up(jit, "the jitdump is damaged");
 			return;
 		}
@@ -300,7 +304,10 @@ static void read_piece(struct jit *jit, struct trbe_image *piece)
 	}
 }
 
-/* Threads take their stamps before their turn to write. The file's order is the true one. */
+/*
+ * A thread reads the clock before its turn to write, so the times may be out of order. The order in
+ * the file is the true one, and the times are widened to agree with it.
+ */
 static void order_times(struct history *loads)
 {
 	guint count = loads->mappings->len;
@@ -326,7 +333,7 @@ static void jit_read(struct jit *jit, GBytes *file)
 	if (jit->done && jit->done < all.size)
 		size = whole_records((struct cursor){ all.data + jit->done, all.size - jit->done });
 	if (size) {
-		read_piece(jit, add_piece(jit, file, size));
+		read_portion(jit, add_portion(jit, file, size));
 		order_times(&jit->loads);
 	}
 	if (!jit->finished && (!jit->done || jit->done != all.size) &&
@@ -344,7 +351,7 @@ void jit_update(struct jit *jit)
 	if (find_jitdump(dump, &file)) {
 		found_file_clear(&dump->file);
 		image_take(dump, &file);
-		/* Only the pieces are code. */
+		/* The code is in the portions, and the file itself is never read as ELF. */
 		dump->elf = NULL;
 		jit_read(jit, dump->bytes);
 	}

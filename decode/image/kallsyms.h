@@ -13,7 +13,7 @@ struct kernel_symbol {
 
 struct kallsyms {
 	GArray *symbols; /* by address */
-	char *text;	 /* which holds their names */
+	char *text;	 /* the file, into which their names point */
 };
 
 /* Takes over @text. Lines that it cannot read, and hidden addresses, are left out. */

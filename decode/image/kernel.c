@@ -80,7 +80,10 @@ int check_vmlinux(const char *path, struct trbe_error *err)
 	return ret;
 }
 
-/* kallsyms leaves out a few functions, but another build moves most of them. */
+/*
+ * Without a build ID, a vmlinux is checked against kallsyms. That omits a few functions even of the
+ * right build, but in any other build most functions are at other addresses.
+ */
 static bool has_same_layout(const struct trbe_image *image, Elf *elf, u64 slide)
 {
 	struct elf_symbols symbols = elf_symbols_in(elf, find_section(elf, ".symtab"));

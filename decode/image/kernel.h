@@ -12,9 +12,10 @@
 /* Fails unless @path is the ELF file of an arm64 kernel. */
 int check_vmlinux(const char *path, struct trbe_error *err);
 
+/* For image_load(): reads the text of the kernel or of a module from kcore. */
 void kernel_load(struct trbe_image *image);
 
-/* Returns whether kallsyms has any for the image. */
+/* Adds the image's symbols from kallsyms, and returns whether there were any. */
 bool kernel_add_symbols(struct trbe_image *image, struct symbols *symbols);
 
 #endif

@@ -75,7 +75,10 @@ static void add_units(struct lines *lines, Dwarf *dwarf)
 	}
 }
 
-/* The kernel lays out a module's sections in its own way, so that only names lead into the file. */
+/*
+ * The kernel places a module's sections in its own way, so its code is matched to the file by
+ * function name.
+ */
 static void add_functions(struct lines *lines, Dwfl_Module *module, Dwarf_Addr bias)
 {
 	for (int i = 0; i < dwfl_module_getsymtab(module); i++) {

@@ -5,7 +5,7 @@
 #include "decode/image/jit.h"
 #include "decode/image/kernel.h"
 
-/* Beyond this many files of one name, a file that comes back becomes a second image. */
+/* A mapping is compared with at most this many earlier files of its name, to bound the time. */
 #define MAX_BUILDS_COMPARED 64
 
 static struct address_space *add_space(struct machine *machine, const struct address_space *parent,
@@ -141,7 +141,10 @@ static bool differ(u64 a, u64 b)
 	return a && b && a != b;
 }
 
-/* A record has a build ID or an inode. The kernel gives the inode if the ID is not in memory. */
+/*
+ * Whether the record may be of this image. It has a build ID, or an inode number if the kernel
+ * could not read the ID without a page fault.
+ */
 static bool may_be(const struct trbe_image *image, const struct sideband *record)
 {
 	if (image->kind == IMAGE_ANONYMOUS)
@@ -175,7 +178,7 @@ static struct trbe_image *image_of(struct machine *machine, const struct sideban
 	return image;
 }
 
-/* A dump is linked where it lies. */
+/* A memory dump has no link addresses, so its image addresses are those at which it ran. */
 static struct trbe_image *image_of_dump(struct machine *machine, const struct sideband *record)
 {
 	struct trbe_image *image = g_hash_table_lookup(machine->named, record->name);
@@ -212,7 +215,7 @@ static void add_mapping(struct address_space *space, const struct sideband *reco
 	address_space_add(space, &mapping);
 }
 
-/* A JIT announces its dump by mapping it. */
+/* A JIT compiler announces its jitdump file by mapping it as executable. */
 static void apply_mmap(struct machine *machine, const struct sideband *record)
 {
 	struct address_space *space = task_of(machine, record)->space;
@@ -334,7 +337,7 @@ const struct address_space *machine_space(const struct machine *machine, int cpu
 	return task ? task->space : NULL;
 }
 
-/* The kernel's half of the addresses and the user's have different spaces, so no answer spans both. */
+/* Kernel and user addresses are in different address spaces, so no answer may cover both. */
 static void clip_to_half(struct code *code, u64 address)
 {
 	if (!is_kernel_address(address)) {

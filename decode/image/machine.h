@@ -9,16 +9,16 @@ struct task {
 	int pid, tid;
 	const char *comm; /* its last name, or NULL */
 	u64 born;	  /* the time of its first record */
-	bool forked;	  /* that record shows its creation */
+	bool forked;	  /* that record is a fork, so the thread did not run before it */
 	struct address_space *space;
-	struct task *previous; /* that had the same thread ID */
+	struct task *previous; /* the earlier thread with the same ID, or NULL */
 };
 
 struct machine {
 	struct image_source source;
 	GHashTable *tasks;     /* the latest of each thread ID */
-	GHashTable *processes; /* the latest space of each process ID */
-	GHashTable *cores;     /* each CPU's space, in a snapshot */
+	GHashTable *processes; /* the latest address space of each process ID */
+	GHashTable *cores;     /* each CPU's address space, in an Arm snapshot */
 	struct address_space *kernel;
 	GHashTable *named; /* the latest image of each name */
 	GPtrArray *images;

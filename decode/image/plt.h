@@ -7,8 +7,8 @@
 
 struct plt_stub {
 	u64 start, end;
-	const char *name; /* of its target; NULL for an IFUNC of this file, */
-	u64 resolver;	  /* which has this */
+	const char *name; /* of its target, or NULL if that is an IFUNC in the same file */
+	u64 resolver;	  /* the address of that IFUNC's resolver */
 };
 
 GArray *plt_stubs(Elf *elf);

@@ -39,7 +39,7 @@ void symbols_free(struct symbols *symbols)
 	g_free(symbols);
 }
 
-/* Prefers a function to a label, then the name that a programmer would have written. */
+/* Prefers a function with a size to a label, then fewer leading underscores, then a global name. */
 static int rank_of(const GElf_Sym *sym, const char *name)
 {
 	int binding = GELF_ST_BIND(sym->st_info);

@@ -4,8 +4,9 @@
 #include <time.h>
 
 /*
- * NTP steers CLOCK_MONOTONIC against the counter. Between two pairs only a change in its rate
- * matters, and beyond them the whole of it. These allow for one part in so many.
+ * NTP steers CLOCK_MONOTONIC against the counter. Between two clock pairs only a change in its rate
+ * causes an error, but after the last pair the whole difference in rate does. The error is taken to
+ * be at most one part in DRIFT_BETWEEN or DRIFT_BEYOND of the time to the nearest pair.
  */
 #define DRIFT_BETWEEN 20000
 #define DRIFT_BEYOND  1000

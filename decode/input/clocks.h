@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Times on other clocks, put on the recording's. */
+/* Converts times from other clocks, such as a JIT's, to the recording's clock. */
 #ifndef TRBE_INPUT_CLOCKS_H
 #define TRBE_INPUT_CLOCKS_H
 
@@ -13,6 +13,7 @@ struct moment {
 struct moment counter_moment(const struct recording *recording, u64 counter);
 struct moment monotonic_moment(const struct recording *recording, u64 nanoseconds);
 
+/* Ignores a pair unless both of its clocks are later than those of the last one. */
 void add_clock_pair(struct recording *recording, const struct clock_pair *pair);
 
 #endif

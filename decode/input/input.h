@@ -14,7 +14,7 @@ bool input_is_folder(const char *path);
 /* Maps a file, a pipe or "-". */
 int map_input_file(const char *path, GBytes **file, struct trbe_error *err);
 
-/* Reads a file, a folder or "-". @buffer selects one of a snapshot's buffers. */
+/* Reads a file, a folder or "-". @buffer selects one buffer of an Arm snapshot, or is NULL. */
 int recording_read(struct recording *recording, const char *path, const char *buffer,
 		   struct trbe_error *err);
 

@@ -2,8 +2,8 @@
 #include "decode/input/recording.h"
 
 /*
- * The kernel's clock and the converted counter round differently, and an AUX record's time is
- * taken close to the last timestamp.
+ * A timestamp may seem to lie this far outside its AUX buffer: the kernel's clock and the converted
+ * counter round differently, and the AUX record's time is taken close to the last timestamp.
  */
 #define CLOCK_SLACK_NS 100000
 
@@ -94,7 +94,10 @@ bool has_timestamps(const struct recording *recording)
 	return recording->units->len && recording->timed && recording->clock.mult;
 }
 
-/* The kernel gives the conversion to its default clock even for an event that uses another. */
+/*
+ * The conversion that the kernel gives is always to its default clock, even if the event uses
+ * another.
+ */
 u64 counter_time(const struct recording *recording, u64 counter)
 {
 	const struct time_conv_body *clock = &recording->clock;
@@ -107,8 +110,8 @@ u64 counter_time(const struct recording *recording, u64 counter)
 }
 
 /*
- * Old files do not say which counter the trace unit used, and some hardware gives only zeros.
- * Whether the result lies within the AUX buffer settles both.
+ * A timestamp cannot always be trusted: old files do not say which counter the trace unit used, and
+ * some hardware gives only zeros. In both cases the result falls outside the AUX buffer.
  */
 u64 recording_time(const struct recording *recording, const struct aux_buffer *aux, u64 timestamp)
 {

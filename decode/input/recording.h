@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the capture layer makes of any input: the trace units, AUX buffers of trace, and side-band
- * records that say what code was where.
- *
- * A time is in nanoseconds of perf's clock if the recording is timed. If not, it is a record's
- * number in the file, which still gives the order.
+ * A recording is what the readers make of any input: the trace units, AUX buffers of trace, and
+ * side-band records that say what code was where. A time is in nanoseconds of perf's clock if the
+ * recording is timed. If not, it is a record's number in the file, which still gives the order.
  */
 #ifndef TRBE_INPUT_RECORDING_H
 #define TRBE_INPUT_RECORDING_H
@@ -30,29 +28,31 @@ static inline bool is_ete(const struct unit_config *config)
 	return FIELD(config->devarch, 15, 0) == 0x5a13;
 }
 
-/* Whether the unit has all of ETMv4.@minor. An ETE has all of any. */
+/* Whether the unit has every feature of ETMv4.@minor. An ETE has those of every version. */
 static inline bool is_at_least_etm(const struct unit_config *config, unsigned int minor)
 {
 	return is_ete(config) || FIELD(config->idr1, 11, 4) >= 0x40 + minor;
 }
 
-/* An ETE or an ETMv4. */
+/* A trace unit: an ETE or an ETMv4. */
 struct unit {
 	struct unit_config config;
 	int cpu;
 	u8 trace_id;
-	u32 sink;	/* trace IDs are unique only within one */
+	u32 sink;	/* the buffer that it writes to; trace IDs are unique only within one */
 	bool announced; /* the driver gave the trace ID, which overrides the recorder's guess */
 };
 
-/* What explains it if an AUX buffer starts in mid-stream. */
+/* Why an AUX buffer may start in the middle of a packet stream, before any sync. */
 enum aux_start {
-	START_FRESH,	   /* nothing: those bytes are a gap of their own */
-	START_AFTER_GAP,   /* the gap before it, whose cause is in the AUX buffer */
-	START_OVERWRITTEN, /* the ring overwrote its beginning, as it should in snapshot mode */
+	START_FRESH,	   /* no reason is known, so the bytes before the sync are a new gap */
+	START_AFTER_GAP,   /* a gap precedes it, whose cause is in the AUX buffer */
+	START_OVERWRITTEN, /* the ring overwrote its start, as is normal in an AUX snapshot */
 };
 
-/* One unit's trace with nothing missing inside it, or, without bytes, a gap between such. */
+/*
+ * A stretch of one unit's trace with nothing missing inside it. With no bytes, it stands for a gap.
+ */
 struct aux_buffer {
 	GBytes *bytes;
 	const struct unit *unit;
@@ -63,16 +63,16 @@ struct aux_buffer {
 	u64 lost_bytes;
 	int cpu, pid, tid; /* the thread, if the event was tied to one */
 	u64 begin, end;	   /* everything in it happened between these times */
-	u64 position;	   /* in its ring or buffer */
+	u64 position;	   /* the offset of its first byte in the ring or the buffer */
 };
 
 enum sideband_type {
 	SIDEBAND_THREAD,      /* a thread exists, and perhaps has a new name */
-	SIDEBAND_FORK,	      /* it is new */
-	SIDEBAND_EXEC,	      /* its process has dropped every mapping */
-	SIDEBAND_MMAP,	      /* its process has mapped code */
+	SIDEBAND_FORK,	      /* a thread has been created */
+	SIDEBAND_EXEC,	      /* a process has dropped every mapping */
+	SIDEBAND_MMAP,	      /* a process has mapped code */
 	SIDEBAND_KERNEL_MMAP, /* the kernel's text, or a module's */
-	SIDEBAND_DUMP,	      /* memory as one CPU saw it */
+	SIDEBAND_DUMP,	      /* memory as one CPU saw it, from an Arm snapshot */
 };
 
 struct sideband {
@@ -88,7 +88,7 @@ struct sideband {
 	GBytes *dump; /* its file, which the recording holds; NULL if that is missing */
 };
 
-/* The scheduler's clock, which alone can be computed from the counter. */
+/* perf's default clock, the scheduler's. It alone can be computed from the system counter. */
 #define DEFAULT_CLOCK (-1)
 
 struct recording {
@@ -99,15 +99,15 @@ struct recording {
 
 	GPtrArray *units;
 	GArray *aux_buffers; /* in the order of their beginnings */
-	GArray *sideband;    /* in time order; the reader of these empties the array */
+	GArray *sideband;    /* in time order; machine_update() takes them out */
 	struct trbe_totals totals;
 
 	/*
-	 * A snapshot is counted as Arm's own tools count it: where the trace contradicts a dump,
-	 * there is a gap, but OpenCSD's ranges after it stand.
+	 * Set for an Arm snapshot, which is counted as Arm's own tools count it: where the trace
+	 * contradicts a memory dump there is a gap, but OpenCSD's ranges after it still count.
 	 */
 	bool literal;
-	bool timed;
+	bool timed; /* the records carry times */
 	struct time_conv_body clock;
 	int clock_id;			       /* what perf's clock is, or DEFAULT_CLOCK */
 	GArray *clock_pairs;		       /* of struct clock_pair, ascending */
@@ -116,13 +116,12 @@ struct recording {
 	GBytes *vdso;			       /* if the capture carries it */
 
 	/* For a live stream, which cannot be read a second time. */
-	struct spool
-		samples;  /* its branch-stack samples and BRBE snapshots; see branch_samples.c */
-	bool ended;	  /* no more records will come */
-	bool trace_taken; /* some of its AUX buffers have been handed out */
+	struct spool samples; /* see keep_branch_sample() */
+	bool ended;	      /* no more records will come */
+	bool trace_taken;     /* some of its AUX buffers have been handed out */
 
 	GStringChunk *strings;
-	GHashTable *members; /* the bytes of each file of a snapshot that was read, by path */
+	GHashTable *members; /* the bytes of each file read from an Arm snapshot, by path */
 };
 
 /* Whether the records come from a recorder that is running now, on this machine. */

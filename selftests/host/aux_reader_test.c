@@ -169,14 +169,14 @@ static void test_cpu_drainer(struct rig *rig, const void *unused G_GNUC_UNUSED)
 	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct event));
 	struct channel channel = { .ring = rig->ring, .events = none };
 	struct events events = { .channels = &channel, .nr_channels = 1, .tid = 1 };
-	struct pollfd eventfd = { .fd = eventfd_open() };
+	struct pollfd drain = { .fd = eventfd_open() };
 	struct cpu_drainers *drainers;
 	u64 copied;
 
 	rig->pid = fork();
 	if (!rig->pid)
 		_exit(sleep(600));
-	drainers = cpu_drainers_start(&events, eventfd.fd);
+	drainers = cpu_drainers_start(&events, drain.fd);
 	rig->drain.ring = cpu_drainers_ring(drainers, 0);
 
 	do {
@@ -194,7 +194,7 @@ static void test_cpu_drainer(struct rig *rig, const void *unused G_GNUC_UNUSED)
 	expect_trace(rig, copied, rig->written);
 
 	cpu_drainers_free(drainers);
-	close(eventfd.fd);
+	close(drain.fd);
 	kill(rig->pid, SIGKILL);
 	waitpid(rig->pid, NULL, 0);
 }

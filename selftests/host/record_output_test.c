@@ -6,8 +6,8 @@
 
 #include "userspace/aux-reader/session/output.h"
 
-#define CHUNKS	   6
-#define CHUNK_SIZE 3000
+#define AUX_BUFFERS 6
+#define AUX_SIZE    3000
 
 static char *path, *old_path;
 
@@ -28,9 +28,9 @@ static GByteArray *synthesize_events(void)
 /* Records on a disk with room for @limit bytes. Returns 1 if it could not even start. */
 static int record(rlim_t limit, struct trbe_error *err)
 {
-	static const u8 trace[CHUNK_SIZE];
+	static const u8 trace[AUX_SIZE];
 	g_autoptr(GByteArray) synthesized = synthesize_events(), batch = g_byte_array_new();
-	struct auxtrace_body body = { .size = CHUNK_SIZE };
+	struct auxtrace_body body = { .size = AUX_SIZE };
 	struct output *output;
 	struct rlimit before;
 	int ret = 1;
@@ -42,7 +42,7 @@ static int record(rlim_t limit, struct trbe_error *err)
 	getrlimit(RLIMIT_FSIZE, &before);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit, before.rlim_max });
 	output = output_open(path, synthesized, NULL, err);
-	for (int i = 0; output && i < CHUNKS; i++)
+	for (int i = 0; output && i < AUX_BUFFERS; i++)
 		output_write(output, batch);
 	if (output)
 		ret = output_close(output, err);
@@ -56,7 +56,7 @@ static u64 check_file(u32 *last)
 	g_autofree char *file = NULL;
 	struct perf_section table[2];
 	struct perf_header header;
-	u64 at, end, chunks = 0, trace = 0;
+	u64 at, end, aux_buffers = 0, trace = 0;
 	const char *index;
 	gsize size;
 
@@ -75,14 +75,14 @@ static u64 check_file(u32 *last)
 		memcpy(&record, file + at, sizeof(record));
 		*last = record.type;
 		if (record.type == RECORD_AUXTRACE) {
-			g_assert_cmpuint(load64(index + 8 + 16 * chunks++), ==, at);
+			g_assert_cmpuint(load64(index + 8 + 16 * aux_buffers++), ==, at);
 			trace += load64(file + at + sizeof(record));
 			at += load64(file + at + sizeof(record));
 		}
 		at += record.size;
 	}
 	g_assert_cmpuint(at, ==, end);
-	g_assert_cmpuint(load64(index), ==, chunks);
+	g_assert_cmpuint(load64(index), ==, aux_buffers);
 	return trace;
 }
 
@@ -90,7 +90,7 @@ static void test_full_disk(void)
 {
 	unsigned int whole = 0, cut = 0;
 
-	for (rlim_t limit = 500; limit < CHUNKS * CHUNK_SIZE + 2000; limit += 37) {
+	for (rlim_t limit = 500; limit < AUX_BUFFERS * AUX_SIZE + 2000; limit += 37) {
 		struct trbe_error err;
 		int ret = record(limit, &err);
 		u32 last = 0;
@@ -103,7 +103,7 @@ static void test_full_disk(void)
 			g_assert_cmpuint(trace + 8192, >, limit);
 			cut++;
 		} else {
-			g_assert_cmpuint(trace, ==, CHUNKS * CHUNK_SIZE);
+			g_assert_cmpuint(trace, ==, AUX_BUFFERS * AUX_SIZE);
 			whole++;
 		}
 	}

@@ -127,7 +127,7 @@ static void *do_nothing(void *unused)
 	return unused;
 }
 
-/* Capabilities, a limit and the cgroup all have a say, so only trying tells. */
+/* Capabilities, a resource limit and the cgroup all decide this, so the only test is to try. */
 static bool may_run_at(int priority)
 {
 	pthread_t thread;

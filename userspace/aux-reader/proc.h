@@ -22,7 +22,9 @@ struct proc_mapping {
 GArray *proc_processes(void);
 GArray *proc_threads(int pid);
 
-/* A thread that still has the address space, which the first one lacks once it has ended. */
+/*
+ * A thread whose /proc entry shows the process's memory. The main thread's does not once it exits.
+ */
 int proc_living_thread(int pid);
 
 /* The executable mappings, as an array of struct proc_mapping. */

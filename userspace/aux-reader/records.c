@@ -15,7 +15,9 @@ static u64 read_counter(void)
 	return counter;
 }
 
-/* The quickest try is the one that nothing interrupted. */
+/*
+ * The clocks are read several times. The quickest try is the least likely to have been interrupted.
+ */
 void append_clock_pair(GByteArray *bytes)
 {
 	struct clock_pair_body body = { .magic = CLOCK_PAIR_MAGIC };

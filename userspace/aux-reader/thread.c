@@ -30,16 +30,16 @@ int eventfd_open(void)
 	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void eventfd_signal(int eventfd)
+void eventfd_signal(int fd)
 {
-	eventfd_write(eventfd, 1);
+	eventfd_write(fd, 1);
 }
 
-void eventfd_clear(int eventfd)
+void eventfd_clear(int fd)
 {
 	eventfd_t count;
 
-	eventfd_read(eventfd, &count);
+	eventfd_read(fd, &count);
 }
 
 void close_fd(int *fd)

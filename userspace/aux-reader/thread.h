@@ -11,12 +11,12 @@
  */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int priority);
 
-/* A eventfd is readable from the time that it is rung until it is cleared. Neither blocks. */
+/* An eventfd is readable from the time that it is signalled until it is cleared. Neither blocks. */
 int eventfd_open(void);
-void eventfd_signal(int eventfd);
-void eventfd_clear(int eventfd);
+void eventfd_signal(int fd);
+void eventfd_clear(int fd);
 
-/* Closes *@fd unless it is negative, and makes it so. */
+/* Closes *@fd unless it is negative, and sets it to -1. */
 void close_fd(int *fd);
 
 #endif

@@ -39,8 +39,9 @@ u64 event_start(const struct trbe_event *event)
 }
 
 /*
- * A pause hides nothing at the traced level if it spans an exception and its return. That is an
- * instruction later if the kernel emulated one, and one earlier if it restarts a system call.
+ * A pause hides nothing at the traced level if the thread comes back at the exception's return
+ * address. It may also come back one instruction later, if the kernel emulated one, or one earlier,
+ * if it restarts a system call.
  */
 void branch_history_check_return(struct branch_history *history, const struct trbe_event *event)
 {

@@ -15,28 +15,31 @@ enum history_step_type {
 
 struct history_step {
 	u64 from, to; /* @to may be TRBE_NO_ADDRESS */
-	u64 branches; /* of the thread, before this mark */
+	u64 branches; /* the thread's taken branches before this step */
 	u8 type;
 	u8 kind;
 };
 
 struct branch_history {
-	struct history_step *steps; /* a ring, which grows up to TRAIL_SIZE */
+	struct history_step *steps; /* a ring, which grows up to BRANCH_HISTORY_SIZE */
 	u64 count, branches, holes;
 	u64 pc;		   /* where the thread goes on, or TRBE_NO_ADDRESS */
 	bool in_exception; /* nothing has been seen to run since one was taken */
-	bool paused;
+	bool paused;	   /* and tracing stopped within that exception */
 };
 
 void branch_history_add(struct branch_history *history, const struct trbe_event *event);
 void branch_history_add_hole(struct branch_history *history);
 
-/* If @event ends a pause, adds the hole that it may show. trail_add() does so too. */
+/* If @event ends a pause that hid something, adds a hole. branch_history_add() does so too. */
 void branch_history_check_return(struct branch_history *history, const struct trbe_event *event);
 
 void branch_history_clear(struct branch_history *history);
 
-/* The mark before position @at, which counts marks. What is forgotten, or was never seen, is a hole. */
+/*
+ * The step before position @at; positions count steps from the first. A step that is too old to be
+ * kept, or that would come before the first, reads as a hole.
+ */
 static inline const struct history_step *branch_history_before(const struct branch_history *history,
 							       u64 at)
 {

@@ -14,13 +14,13 @@
 #include "decode/analysis/brbe/record_fit.h"
 #include "decode/analysis/brbe/snapshots.h"
 
-/* How much of the thread's past must be known, to say that a sequence is new. */
+/* A sequence counts as new only if at least this many earlier steps of the thread are known. */
 #define MIN_PAST 1024
 
 /* An overlap must be this many times as likely to be true as to be a coincidence. */
 #define MIN_ODDS 100
 
-/* Instructions between two taken branches. */
+/* A longer run of instructions between two taken branches is not believed. */
 #define MAX_STRAIGHT 65536
 
 /* The state of one thread's bridging. */
@@ -75,10 +75,11 @@ static u64 count_earlier(const struct branch_history *history,
 }
 
 /*
- * If the gap is longer than the snapshot there is no true overlap, yet the snapshot may begin with
- * the sequence that ends the trace, simply because the program runs that sequence often. The odds
- * of that are the odds of so long a gap, going by the wraps that left no doubt, times the chance
- * that the sequence turns up at one of the snapshot's places.
+ * Whether an overlap is unlikely to be a coincidence. If the gap is longer than the BRBE snapshot
+ * there is no true overlap, yet the snapshot may begin with the sequence that ends the trace,
+ * simply because the program runs that sequence often. The odds of that are the odds of so long a
+ * gap, going by the earlier wraps that left no doubt, times the chance that the sequence turns up
+ * at one of the @places in the snapshot.
  */
 static bool is_credible(struct bridge *bridge, const struct branch_history *history,
 			const struct perf_branch_entry *overlap, size_t length, size_t places)
@@ -208,7 +209,7 @@ static void release(struct bridge *bridge, struct thread *thread, u64 resume)
 		g_array_index(bridge->queue, struct trbe_event, at).gap.bridged = true;
 	else
 		g_array_set_size(bridge->queue, at + 1);
-	/* Nothing is ever inferred from what was itself inferred. */
+	/* The history gets a hole, so that no later bridge rests on inferred branches. */
 	branch_history_add_hole(&thread->history);
 	brbe_snapshot_clear(&thread->snapshot);
 	thread->waiting = false;

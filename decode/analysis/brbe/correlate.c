@@ -14,9 +14,10 @@
 #include "decode/input/perf/branch_samples.h"
 #include "decode/run/merge.h"
 
-/* After an interrupt, the timestamp that passes the sample's time comes within this many branches. */
+/* The first timestamp after a sample comes within this many branches of its interrupt. */
 #define MAX_OVERSHOOT 16
 
+/* One sample, while it waits for its place in the trace. */
 struct stack {
 	u64 time, ip;
 	u64 first; /* the offset of its plain records in the spool */
@@ -24,7 +25,7 @@ struct stack {
 	int cpu, pid, tid;
 	u16 kinds;
 	u8 levels;
-	bool misfit; /* the first record contradicts the code, and stands for all */
+	bool misfit; /* a record contradicts the code, and only that record is kept */
 	struct findings findings;
 	u64 branch_index;
 	GArray *history;
@@ -34,9 +35,9 @@ struct thread {
 	struct branch_history past;
 	GArray *stacks; /* by time */
 	guint next;
-	u64 blackouts; /* as many as had ended when it was last seen */
-	u64 anchor,
-		anchor_before; /* in the branch history: of the last sample, and of the one before it */
+	u64 cpu_gaps; /* the correlation's count of them when this thread last ran */
+	/* The positions in @past of the interrupts that took the last two samples. */
+	u64 anchor, anchor_before;
 };
 
 struct trbe_correlation {
@@ -49,10 +50,10 @@ struct trbe_correlation {
 	struct spool spool;
 	GHashTable *threads;
 	GHashTable *last_on_cpu;
-	GHashTable *dark_cpus; /* those in a gap that may hide any thread */
-	u64 blackouts;	       /* such gaps that have ended */
+	GHashTable *cpus_in_gap; /* a set: the CPUs in a gap that may hide any thread */
+	u64 cpu_gaps;		 /* how many such gaps have ended */
 	unsigned int traced_levels;
-	bool stamped;
+	bool timestamps;
 };
 
 static void thread_free(void *item)
@@ -160,7 +161,7 @@ static void search(struct trbe_correlation *c, const struct thread *thread, u64 
 	bool found = stack->findings.places;
 
 	/* An overflow can come during the entry of the very interrupt that then serves it. */
-	if (c->stamped && pattern.levels & LEVEL_KERNEL)
+	if (c->timestamps && pattern.levels & LEVEL_KERNEL)
 		at = past->count;
 	search_history(past, at, &pattern, &stack->findings);
 	if (found || stack->findings.places != 1)
@@ -177,8 +178,8 @@ static bool is_anchored(const struct trbe_correlation *c, const struct stack *st
 }
 
 /*
- * The branch history ends just after the sample's time. An interrupt at an untraced level leaves no anchor,
- * but then the thread has been out of sight since its last exception.
+ * Searches for a sample when the history has just passed its time. An interrupt at a level that is
+ * not traced leaves no anchor, but then the thread has been unseen since its last exception.
  */
 static void search_by_time(struct trbe_correlation *c, struct thread *thread, struct stack *stack)
 {
@@ -216,14 +217,14 @@ static enum trbe_placement judge(const struct trbe_correlation *c, const struct 
 		return TRBE_CONFLICTING;
 	if (findings->places)
 		return findings->places == 1 && !findings->hole ? TRBE_MATCHED : TRBE_AMBIGUOUS;
-	/* Only an anchor proves that the trace was on. */
-	if (findings->searched && !findings->hole && c->stamped && is_anchored(c, stack))
+	/* Without an anchor, tracing may simply have been off when the sample was taken. */
+	if (findings->searched && !findings->hole && c->timestamps && is_anchored(c, stack))
 		return TRBE_CONFLICTING;
 	return TRBE_OUTSIDE_TRACE;
 }
 
-static void tell(struct trbe_correlation *c, const struct stack *stack,
-		 enum trbe_placement placement)
+static void report_sample(struct trbe_correlation *c, const struct stack *stack,
+			  enum trbe_placement placement)
 {
 	struct trbe_sample sample = {
 		.placement = placement,
@@ -264,14 +265,14 @@ static void settle(struct trbe_correlation *c, struct thread *thread, u64 time)
 
 		if (stack->time >= time && time != UINT64_MAX)
 			return;
-		if (c->stamped)
+		if (c->timestamps)
 			search_by_time(c, thread, stack);
 		else
 			stack->findings.hole |= thread->past.holes > 0;
 		placement = judge(c, stack);
 		++*totals[placement];
 		if (c->opts.visit)
-			tell(c, stack, placement);
+			report_sample(c, stack, placement);
 		g_clear_pointer(&stack->history, g_array_unref);
 	}
 }
@@ -296,21 +297,24 @@ static void follow(struct trbe_correlation *c, struct thread *thread,
 	if (event->type != TRBE_EVENT_GAP && event->type != TRBE_EVENT_PAUSE) {
 		/* While out of sight, the thread may have run on a CPU that had no trace. */
 		if (past->in_exception &&
-		    (thread->blackouts != c->blackouts || g_hash_table_size(c->dark_cpus)))
+		    (thread->cpu_gaps != c->cpu_gaps || g_hash_table_size(c->cpus_in_gap)))
 			branch_history_add_hole(past);
-		thread->blackouts = c->blackouts;
+		thread->cpu_gaps = c->cpu_gaps;
 		branch_history_check_return(past, event);
-		if (c->stamped)
+		if (c->timestamps)
 			settle(c, thread, event->time);
 	}
 	steps = past->count;
 	branch_history_add(past, event);
-	if (!c->stamped && past->count > steps &&
+	if (!c->timestamps && past->count > steps &&
 	    branch_history_before(past, past->count)->type == STEP_INTERRUPT)
 		try_anchor(c, thread, past->pc);
 }
 
-/* Such a gap names no thread. It cuts off the one that ran, and all but a wrap may hide others. */
+/*
+ * Takes a gap that names no thread. It interrupts the thread that last ran on its CPU, and unless
+ * it is a wrap it may hide other threads too.
+ */
 static void take_cpu_gap(struct trbe_correlation *c, const struct trbe_event *gap)
 {
 	struct thread *cut = g_hash_table_lookup(c->last_on_cpu, GINT_TO_POINTER(gap->cpu));
@@ -318,7 +322,7 @@ static void take_cpu_gap(struct trbe_correlation *c, const struct trbe_event *ga
 	if (cut)
 		branch_history_add_hole(&cut->past);
 	if (gap->gap.cause != TRBE_CAUSE_WRAP)
-		g_hash_table_add(c->dark_cpus, GINT_TO_POINTER(gap->cpu));
+		g_hash_table_add(c->cpus_in_gap, GINT_TO_POINTER(gap->cpu));
 }
 
 static void walk(struct trbe_correlation *c)
@@ -342,8 +346,8 @@ static void walk(struct trbe_correlation *c)
 			take_cpu_gap(c, event);
 			continue;
 		}
-		if (g_hash_table_size(c->dark_cpus))
-			c->blackouts += g_hash_table_remove(c->dark_cpus, cpu_key);
+		if (g_hash_table_size(c->cpus_in_gap))
+			c->cpu_gaps += g_hash_table_remove(c->cpus_in_gap, cpu_key);
 		if (event->cpu != cpu || event->tid != tid) {
 			cpu = event->cpu;
 			tid = event->tid;
@@ -366,12 +370,14 @@ static void sort_stacks(void *key G_GNUC_UNUSED, void *thread, void *unused G_GN
 	g_array_sort(((struct thread *)thread)->stacks, by_time);
 }
 
-/* Samples that are later than all of a thread's trace may be much later. */
+/*
+ * A sample after the end of its thread's trace may have been taken after any amount of unseen code.
+ */
 static void settle_rest(void *key G_GNUC_UNUSED, void *thread, void *context)
 {
 	struct trbe_correlation *c = context;
 
-	if (c->stamped)
+	if (c->timestamps)
 		branch_history_add_hole(&((struct thread *)thread)->past);
 	settle(c, thread, UINT64_MAX);
 }
@@ -410,14 +416,14 @@ static int correlate(struct trbe_correlation *c, struct trbe_error *err)
 	ret = spool_map(&c->spool, BRANCH_RECORDS, err);
 	if (ret)
 		return ret;
-	c->stamped = has_timestamps(recording);
+	c->timestamps = has_timestamps(recording);
 	g_hash_table_foreach(c->threads, sort_stacks, NULL);
 	walk(c);
 	g_hash_table_foreach(c->threads, settle_rest, c);
 	return 0;
 }
 
-/* The costs are not ranked yet. */
+/* Leaves the costs unranked, so that the caller can still add to them. */
 static struct trbe_correlation *correlation_new(struct trbe_capture *capture,
 						const struct trbe_correlation_opts *opts,
 						struct trbe_error *err)
@@ -431,11 +437,11 @@ static struct trbe_correlation *correlation_new(struct trbe_capture *capture,
 	c->capture = capture;
 	c->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	c->last_on_cpu = g_hash_table_new(NULL, NULL);
-	c->dark_cpus = g_hash_table_new(NULL, NULL);
+	c->cpus_in_gap = g_hash_table_new(NULL, NULL);
 	costs_init(&c->costs);
 
 	ret = correlate(c, err);
-	g_hash_table_unref(c->dark_cpus);
+	g_hash_table_unref(c->cpus_in_gap);
 	g_hash_table_unref(c->last_on_cpu);
 	g_hash_table_unref(c->threads);
 	spool_clear(&c->spool);

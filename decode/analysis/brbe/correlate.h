@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The branches' costs for those who have counted the trace already, and so need no walk. */
+/* The branches' costs from a trace that is already counted, without decoding it again. */
 #ifndef TRBE_ANALYSIS_BRBE_CORRELATE_H
 #define TRBE_ANALYSIS_BRBE_CORRELATE_H
 

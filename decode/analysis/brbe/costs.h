@@ -22,7 +22,7 @@ void costs_add_record(struct costs *costs, const struct trbe_branch *branch,
 void costs_add_taken(struct costs *costs, const struct trbe_branch *branch);
 void costs_rank(struct costs *costs);
 
-/* NULL if the edge is not among them. */
+/* The cost of the branch that @edge counts, or NULL if none is known. */
 struct trbe_branch_cost *costs_of_edge(const struct costs *costs, const struct edge_count *edge);
 
 const struct trbe_branch_cost *costs_at(const struct costs *costs,

@@ -2,9 +2,9 @@
 #include "decode/analysis/brbe/placement.h"
 
 /*
- * BRBE freezes at the overflow, and the program runs on until the interrupt arrives. This many
- * recorded branches are far more than a core lets pass. The kernel's do not count, since it may
- * keep interrupts masked for any number of them.
+ * BRBE freezes when the PMU's counter overflows, and the program runs on until the interrupt
+ * arrives. No core lets nearly this many branches pass meanwhile. Branches in the kernel do not
+ * count, since it may keep interrupts masked for any number of them.
  */
 #define MAX_SKID 512
 

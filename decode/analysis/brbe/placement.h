@@ -32,6 +32,7 @@ struct findings {
 	bool hole; /* the stack may end where there is no trace */
 };
 
+/* The kinds of branch that an event records, as in struct pattern. */
 unsigned int recorded_kinds(u64 branch_sample_type);
 
 /* Searches back from @at, the position of the interrupt that took the sample. */

@@ -9,7 +9,7 @@ struct site {
 	u64 starts, ends;   /* ranges */
 	u64 jumps, returns; /* branches that arrive, by whether they may be returns */
 	u64 taken, calls;   /* branches that leave, and the calls among them */
-	u64 joins;	    /* of @starts, those that carry on the range before */
+	u64 joins;	    /* how many of @starts continue the range that ends just before */
 };
 
 static u64 excess(u64 a, u64 b)
@@ -67,8 +67,9 @@ static GTree *find_sites(const struct binary_profile *profile)
 }
 
 /*
- * A step needs a range that ends before it and one that starts after it, so that none leads into
- * or out of a gap. A return from code that was not decoded leaves no branch, only the range.
+ * Counts how often execution fell through from @before to @site, the next instruction. That needs a
+ * range that ends at one and a range that starts at the other, so no step leads into or out of a
+ * gap. A return from code that was not decoded leaves no branch, and shows only as a range.
  */
 static void find_step(struct binary_profile *profile, const struct site *before, struct site *site)
 {

@@ -9,11 +9,14 @@
 
 #include "decode/input/perf/branch_samples.h"
 
-/* Enough for exact counts of a short run, and for a large program's hot code to stand out. */
+/*
+ * The stacks hold about this many records: enough for a short run's exact counts, and for a large
+ * program's hot code to stand out.
+ */
 #define MIN_RECORDS	   (1 << 18)
 #define RECORDS_PER_BRANCH 16
 
-/* A stack ends at the first chance after DEPTH records. perf's own go up to MAX_DEPTH. */
+/* A stack ends at the first suitable branch after DEPTH records. perf's own go up to MAX_DEPTH. */
 #define DEPTH	  256
 #define MAX_DEPTH 1024
 
@@ -148,7 +151,7 @@ void for_each_stack(const struct binary_profile *profile, u64 scale, stack_fn *v
 	supply_init(&walk->branches, profile->branches, scale);
 	supply_init(&walk->runs, profile->runs, scale);
 
-	/* Starting where execution came in leaves the fewest loose ends. */
+	/* Stacks that start where execution entered the binary need the fewest half records. */
 	for_each_item(item, walk->branches.items)
 		if (item->from == OUTSIDE)
 			use_up(walk, item);

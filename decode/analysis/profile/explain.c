@@ -42,7 +42,9 @@ static int explain_absence(const struct target *target, const struct profile *in
 		target->path, name, kind, wanted, others);
 }
 
-/* The loss that lies with a binary says most, and otherwise the one that took most trace. */
+/*
+ * A loss that names an image explains the most. Otherwise, take the one that cost the most trace.
+ */
 static const struct trbe_loss *worst_loss(struct trbe_counts *counts)
 {
 	const struct trbe_loss *loss, *worst = NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Counts by build ID. Unlike counts, a profile refers to no capture, so that it can sum many.
- * Its contents depend on what was added, but not on the order.
+ * A profile is counts of ranges and branches for each binary, by build ID. It refers to no capture,
+ * so it can sum many. Its contents depend on what was added, but not on the order.
  */
 #ifndef TRBE_ANALYSIS_PROFILE_PROFILE_H
 #define TRBE_ANALYSIS_PROFILE_PROFILE_H
@@ -28,9 +28,9 @@ struct flow_count {
 struct binary_counts {
 	struct build_id id;
 	char *name;	  /* of all the paths that it ran under, the first in byte order */
-	GArray *ranges;	  /* of struct flow_count; sorted and distinct after ledger_settle() */
+	GArray *ranges;	  /* of struct flow_count; sorted and distinct after profile_settle() */
 	GArray *branches; /* the same */
-	guint settled;	  /* the length of the two when they last were */
+	guint settled;	  /* the sum of their lengths when they were last settled */
 	u64 total;
 };
 
@@ -44,7 +44,7 @@ struct profile {
 	GTree *binaries; /* by build ID */
 	enum profile_source source;
 	u64 gaps;
-	bool overflowed; /* something was left out for that reason */
+	bool overflowed; /* a count was left out because a sum would have passed MAX_TOTAL */
 };
 
 void profile_init(struct profile *profile);
@@ -67,6 +67,7 @@ void profile_add_gaps(struct profile *profile, u64 gaps);
 void profile_merge(struct profile *profile, const struct profile *from,
 		   const struct build_id *only);
 
+/* Calls settle_counts() for every binary's ranges and branches. */
 void profile_settle(struct profile *profile);
 
 /* Sorts an array of struct flow_count, and sums those with the same key. */

@@ -7,10 +7,10 @@
 
 struct target {
 	const char *path;
-	struct build_id id; /* as a profile knows it */
+	struct build_id id; /* see profile_id() */
 	struct trbe_image *image;
 	GArray *code;	/* of struct image_part: the executable segments */
-	GArray *stubs;	/* the same: the PLT's sections */
+	GArray *stubs;	/* of struct image_part: the sections of the PLT */
 	u64 first_load; /* the address of the first segment of any kind */
 	u64 base;	/* a profile's address plus this is the file's */
 	bool kernel;
@@ -29,7 +29,9 @@ unsigned int target_dwarf_version(const struct target *target);
 /* Whether a file that ran under @name may have been meant: its last component is the target's. */
 bool target_is_named(const struct target *target, const char *name);
 
-/* Makes the target the code of the images that it was, so that they need not be found. */
+/*
+ * Gives the target's code to the capture's images of that binary, so that they need not be found.
+ */
 void target_serve(const struct target *target, struct trbe_capture *capture);
 
 /*
@@ -38,7 +40,7 @@ void target_serve(const struct target *target, struct trbe_capture *capture);
  */
 void target_serve_kernel(const struct target *target, struct trbe_capture *capture);
 
-/* These take the file's addresses. */
+/* These take addresses as the ELF file has them. */
 bool target_holds(const struct target *target, u64 first, u64 last);
 bool target_is_stub(const struct target *target, u64 address);
 bool target_is_entry(const struct target *target, u64 address);

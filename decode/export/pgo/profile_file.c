@@ -45,7 +45,7 @@ static int check_opts(const struct trbe_profile_opts *opts, struct trbe_error *e
 	return check_output(opts, err);
 }
 
-/* The optimisers would go on to write a profile with no line in it. */
+/* Without usable DWARF, the optimisers silently write a profile that has no source lines. */
 static void check_dwarf(const struct trbe_profile *profile)
 {
 	const struct target *target = profile->target;
@@ -65,7 +65,10 @@ static void check_dwarf(const struct trbe_profile *profile)
 			target->path);
 }
 
-/* AutoFDO once added the first segment's address to an offset, and now adds that of its own. */
+/*
+ * AutoFDO 0.19 adds the first segment's address to a file offset, and later releases add the
+ * address of the segment that holds it. The two agree only if the file is laid out as it is loaded.
+ */
 static void check_layout(const struct trbe_profile *profile)
 {
 	const struct target *target = profile->target;

@@ -4,20 +4,20 @@
 #include "decode/input/frames.h"
 #include "decode/input/perf/units.h"
 
-/* How much of a stretch that no record claims is searched for anything but padding. */
+/* This many of the bytes that no AUX record covers are checked for being only padding. */
 #define UNCLAIMED_PROBE 8192
 #define IGNORE_PACKET	0x70
 
-/* One read of a ring. */
+/* The bytes of one AUXTRACE record, which is one read of a ring. */
 struct extent {
 	u64 start, end;
-	u64 claimed; /* up to here, records have had their share */
+	u64 claimed; /* the bytes before this offset have been given to AUX records */
 	GBytes *bytes;
 };
 
 struct ring {
-	int cpu, tid;  /* the one that it follows; the other is TRBE_NO_ID */
-	bool cpu_wide; /* it takes whatever thread runs */
+	int cpu, tid;  /* a ring belongs to one of these, and the other is TRBE_NO_ID */
+	bool cpu_wide; /* it traces every thread that runs on the CPU */
 	GQueue extents;
 	u64 time; /* of its last event */
 	enum aux_start next_start;
@@ -113,8 +113,8 @@ static void add_gap(struct aux_join *join, struct ring *ring, const struct aux_b
 }
 
 /*
- * Drivers skip padding between records. Any other bytes there belong to a record that was lost,
- * and without it nobody knows where they have holes.
+ * Drivers leave padding between AUX records. Any other bytes there belong to an AUX record that was
+ * lost. They are not decoded, because only that record could say where their trace has gaps.
  */
 static void check_unclaimed(struct aux_join *join, struct ring *ring, struct extent *extent,
 			    u64 upto)
@@ -146,8 +146,9 @@ static void drop_extent(struct aux_join *join, struct ring *ring)
 }
 
 /*
- * The head moves a record at a time, so that no read splits one. Reads do overlap, by their
- * padding and in snapshot mode: take the one that holds the most, and drop all before it.
+ * Finds the read that holds the trace from @start to @end. The ring's head moves one AUX record at
+ * a time, so no record is split between reads. But reads overlap, by their padding and in AUX
+ * snapshots, so this takes the one that holds the most, and drops all before it.
  */
 static struct extent *find_extent(struct aux_join *join, struct ring *ring, u64 start, u64 end)
 {
@@ -290,7 +291,7 @@ static void add_record(struct aux_join *join, struct ring *ring, struct aux_buff
 		aux->position -= MIN(size, body->offset);
 	size = MIN(size, UINT64_MAX - aux->position);
 
-	/* An ETR goes on round its buffer, so that what it loses is the start. */
+	/* An ETR keeps writing round its buffer, so it loses the record's start and not its end. */
 	if (lost && !raw && cause == TRBE_CAUSE_WRAP) {
 		add_gap(join, ring, aux, TRBE_CAUSE_OVERRUN, 0);
 		lost = false;
@@ -331,7 +332,10 @@ void aux_join_add_event(struct aux_join *join, const struct aux_event *event)
 	}
 	if (event->type == PERF_RECORD_AUX && !is_repeated(ring, event)) {
 		ring->last_record = event->aux;
-		/* A thread runs on one CPU at a time. */
+		/*
+		 * A thread runs on one CPU at a time, so this began after its last AUX buffer
+		 * ended.
+		 */
 		if (aux.tid > 0) {
 			u64 free = swap_time(join->thread_times, GINT_TO_POINTER(aux.tid), aux.end);
 

@@ -29,7 +29,7 @@ void aux_join_add_trace(struct aux_join *join, const struct auxtrace_body *body,
 /* Makes AUX buffers of an event. They must come in time order, and after their trace. */
 void aux_join_add_event(struct aux_join *join, const struct aux_event *event);
 
-/* Accounts for the trace that no event has claimed. */
+/* Reports the trace that no AUX record has claimed as gaps. */
 void aux_join_finish(struct aux_join *join, u64 time);
 
 /* Whether a loss follows a record of raw trace, and if so its cause. */

@@ -25,7 +25,7 @@ struct branch_sample {
 	const struct perf_branch_entry *entries;
 	size_t count;
 
-	/* Of a BRBE snapshot: the end of that AUX record, and the WRAP_ flags. */
+	/* Of a BRBE snapshot: the AUX offset at which the trace wrapped, and the WRAP_ flags. */
 	u64 wrap_offset;
 	u32 wrap_state;
 };

@@ -67,7 +67,7 @@ static int read_build_ids(struct file *file, const u8 *data, size_t size, struct
 	return ret;
 }
 
-/* Features that a cut has taken are left out: the trace can be decoded without any of them. */
+/* If the file is cut short, the missing features are left out. Decoding needs none of them. */
 static int read_features(struct file *file, struct trbe_error *err)
 {
 	struct perf_section entry = { file->header.data.offset + file->header.data.size,
@@ -115,7 +115,7 @@ static int read_sections(struct file *file, struct trbe_error *err)
 	if (data->offset > file->size)
 		return bad_header(file, err);
 
-	/* The recorder fills in the size last, so a kill leaves it 0. */
+	/* The recorder fills in the size last, so it is 0 if the recorder was killed. */
 	if (!data->size || !holds(file, data)) {
 		ret = read_records(file, data->offset, file->size - data->offset, err);
 		whole = false;

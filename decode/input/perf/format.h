@@ -105,8 +105,8 @@ struct build_id_body {
 };
 
 /*
- * Our own: a piece of the vDSO, whose bytes follow. It has the number of perf's retired
- * HEADER_EVENT_TYPE, which every perf passes over.
+ * A record of our own, with a part of the vDSO, whose bytes follow. It reuses the number of perf's
+ * retired HEADER_EVENT_TYPE, which every perf passes over.
  */
 #define VDSO_MAGIC    "trbevdso"
 #define MAX_VDSO_SIZE (1 << 20)
@@ -116,7 +116,7 @@ struct vdso_body {
 	u32 offset, total;
 };
 
-/* Our own too, under the same number: two clocks read together, which dates a jitdump's records. */
+/* Another record of our own with that number: two clocks read together, to date a jitdump by. */
 #define CLOCK_PAIR_MAGIC "trbetime"
 
 struct clock_pair {

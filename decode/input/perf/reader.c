@@ -18,12 +18,12 @@ struct perf_reader {
 	GArray *sideband;
 	GArray *events;
 	GHashTable *pids; /* by thread ID, to report each thread once */
-	GByteArray *vdso; /* the pieces so far */
+	GByteArray *vdso; /* the parts that have arrived */
 	bool live;
 	u64 records;
 	u64 fed;
 	u64 latest;	/* the time of the newest record */
-	u64 last_round; /* and what that was when the last round ended */
+	u64 last_round; /* what @latest was when the last round ended */
 };
 
 static u64 time_of(struct perf_reader *reader, const struct perf_record *record)
@@ -101,7 +101,7 @@ static void read_fork(struct perf_reader *reader, const struct perf_record *reco
 
 	if (!perf_record_get(record, &body))
 		return;
-	/* perf makes one up for each task that it finds running, and lists its mappings itself. */
+	/* perf synthesizes a FORK for each task that it finds running. That is no real fork. */
 	sideband.type = record->misc & PERF_RECORD_MISC_FORK_EXEC ? SIDEBAND_THREAD : SIDEBAND_FORK;
 	sideband.pid = (int)body.pid;
 	sideband.tid = (int)body.tid;
@@ -201,7 +201,7 @@ static void read_clock(struct perf_reader *reader, const struct perf_record *rec
 		reader->recording->clock = clock;
 }
 
-/* Without this, a per-thread recording that has no trace yet would pass for a per-CPU one. */
+/* The ID index tells whether the rings follow threads or CPUs, even before any trace has come. */
 static void read_id_index(struct perf_reader *reader, const struct perf_record *record)
 {
 	struct {
@@ -260,7 +260,10 @@ static void finish(struct perf_reader *reader)
 	aux_join_finish(reader->join, reader->latest);
 }
 
-/* Whatever was written before one round ended has been read by the end of the next. */
+/*
+ * A round is one pass of the recorder over all rings. So every record that is older than the newest
+ * of one round has been read by the end of the next.
+ */
 static void end_round(struct perf_reader *reader)
 {
 	if (reader->live)

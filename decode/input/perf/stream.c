@@ -127,7 +127,10 @@ static void read_fields(struct perf_record *record, const struct perf_event_attr
 	}
 }
 
-/* All events keep the ID in one place, so that the first one's layout finds any record's own. */
+/*
+ * perf requires all events to keep the ID in the same place. So the first event's layout serves to
+ * find a record's ID, and the ID then gives the record's own layout.
+ */
 static void identify(struct perf_stream *stream, struct perf_record *record)
 {
 	const struct perf_event_attr *attr;

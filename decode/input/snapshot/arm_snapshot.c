@@ -8,7 +8,7 @@
 #define INDEX	    "snapshot.ini"
 #define MAX_DEVICES 1024
 
-struct snapshot {
+struct arm_snapshot {
 	struct recording *recording;
 	GPtrArray *devices; /* of struct ini_file */
 	GPtrArray *cores;   /* their names; the index serves as the CPU number */
@@ -30,8 +30,11 @@ bool is_arm_snapshot_index(const char *path)
 	return g_str_equal(name, INDEX) && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-/* Debuggers on Windows write backslashes. Nothing outside the folder is read. The recording holds the result. */
-static GBytes *map_member(struct snapshot *snapshot, const char *name, struct trbe_error *err)
+/*
+ * Maps a file that the INI files name; the recording keeps it. No name can lead outside the folder.
+ * Debuggers on Windows write backslashes in them.
+ */
+static GBytes *map_member(struct arm_snapshot *snapshot, const char *name, struct trbe_error *err)
 {
 	g_autofree char *given = g_strdelimit(g_strdup(name), "\\", '/');
 	g_autofree char *path = path_in_root(given);
@@ -49,7 +52,7 @@ static GBytes *map_member(struct snapshot *snapshot, const char *name, struct tr
 	return bytes;
 }
 
-static struct ini_file *read_ini(struct snapshot *snapshot, const char *name,
+static struct ini_file *read_ini(struct arm_snapshot *snapshot, const char *name,
 				 struct trbe_error *err)
 {
 	g_autofree char *path = g_build_filename(snapshot->recording->folder, name, NULL);
@@ -59,8 +62,8 @@ static struct ini_file *read_ini(struct snapshot *snapshot, const char *name,
 }
 
 /* A dump whose file is missing costs only the trace that runs through it. */
-static int read_dump(struct snapshot *snapshot, const struct ini_file *core, const char *section,
-		     const char *file, struct trbe_error *err)
+static int read_dump(struct arm_snapshot *snapshot, const struct ini_file *core,
+		     const char *section, const char *file, struct trbe_error *err)
 {
 	struct recording *recording = snapshot->recording;
 	struct sideband dump = { .type = SIDEBAND_DUMP, .cpu = (int)snapshot->cores->len };
@@ -85,7 +88,7 @@ static int read_dump(struct snapshot *snapshot, const struct ini_file *core, con
 	return 0;
 }
 
-static int read_device(struct snapshot *snapshot, const char *file, struct trbe_error *err)
+static int read_device(struct arm_snapshot *snapshot, const char *file, struct trbe_error *err)
 {
 	struct ini_file *device = read_ini(snapshot, file, err);
 	const struct ini_entry *entry;
@@ -110,7 +113,7 @@ static int read_device(struct snapshot *snapshot, const char *file, struct trbe_
 	return 0;
 }
 
-static int read_index(struct snapshot *snapshot, const struct ini_file *index,
+static int read_index(struct arm_snapshot *snapshot, const struct ini_file *index,
 		      struct trbe_error *err)
 {
 	const char *metadata = ini_get(index, "trace", "metadata", err);
@@ -132,7 +135,7 @@ static int read_index(struct snapshot *snapshot, const struct ini_file *index,
 	return snapshot->trace ? 0 : -EBADMSG;
 }
 
-static int cpu_of_source(struct snapshot *snapshot, const char *source)
+static int cpu_of_source(struct arm_snapshot *snapshot, const char *source)
 {
 	const struct ini_entry *entry;
 
@@ -161,7 +164,7 @@ static int read_register(const struct ini_file *source, const char *name, bool r
 	return ret;
 }
 
-static int read_source(struct snapshot *snapshot, const struct ini_file *source,
+static int read_source(struct arm_snapshot *snapshot, const struct ini_file *source,
 		       struct trbe_error *err)
 {
 	const char *type = ini_find(source, "device", "type") ?: "";
@@ -192,7 +195,7 @@ static int read_source(struct snapshot *snapshot, const struct ini_file *source,
 	return 0;
 }
 
-static void leave_out(struct snapshot *snapshot, const char *buffer)
+static void leave_out(struct arm_snapshot *snapshot, const char *buffer)
 {
 	struct aux_buffer where = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
 
@@ -203,8 +206,8 @@ static void leave_out(struct snapshot *snapshot, const char *buffer)
 	recording_add_gap(snapshot->recording, &where, TRBE_CAUSE_UNSUPPORTED, 0);
 }
 
-/* A snapshot with one buffer need not say which sources write to it. */
-static int read_sources(struct snapshot *snapshot, const char *buffer, bool only,
+/* An Arm snapshot with only one buffer need not say which sources write to it. */
+static int read_sources(struct arm_snapshot *snapshot, const char *buffer, bool only,
 			struct trbe_error *err)
 {
 	bool any = false;
@@ -229,7 +232,7 @@ static int read_sources(struct snapshot *snapshot, const char *buffer, bool only
 
 static const struct unit *unit_in_frames(void *context, u8 trace_id, struct aux_buffer *aux)
 {
-	struct snapshot *snapshot = context;
+	struct arm_snapshot *snapshot = context;
 	GPtrArray *units = snapshot->recording->units;
 
 	for (guint i = snapshot->first_unit; i < units->len; i++) {
@@ -246,7 +249,7 @@ static const struct unit *unit_in_frames(void *context, u8 trace_id, struct aux_
 	return NULL;
 }
 
-static int read_buffer(struct snapshot *snapshot, const char *section, struct trbe_error *err)
+static int read_buffer(struct arm_snapshot *snapshot, const char *section, struct trbe_error *err)
 {
 	struct aux_buffer aux = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
 	const char *format = ini_find(snapshot->trace, section, "format") ?: "coresight";
@@ -275,8 +278,8 @@ static int read_buffer(struct snapshot *snapshot, const char *section, struct tr
 	return 0;
 }
 
-/* A pack copies the members, and must hold every buffer that its INI files name. */
-static void keep_buffer(struct snapshot *snapshot, const char *section)
+/* Maps a buffer that is not decoded, since trbe_pack() copies only the files that were mapped. */
+static void keep_buffer(struct arm_snapshot *snapshot, const char *section)
 {
 	const char *file = ini_find(snapshot->trace, section, "file");
 
@@ -284,7 +287,7 @@ static void keep_buffer(struct snapshot *snapshot, const char *section)
 		map_member(snapshot, file, NULL);
 }
 
-static int read_buffers(struct snapshot *snapshot, const char *wanted, struct trbe_error *err)
+static int read_buffers(struct arm_snapshot *snapshot, const char *wanted, struct trbe_error *err)
 {
 	const char *list = ini_get(snapshot->trace, "trace_buffers", "buffers", err);
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -329,7 +332,9 @@ int arm_snapshot_read(struct recording *recording, const char *wanted, struct tr
 	g_autoptr(GPtrArray) devices =
 		g_ptr_array_new_with_free_func((GDestroyNotify)ini_file_free);
 	g_autoptr(GPtrArray) cores = g_ptr_array_new();
-	struct snapshot snapshot = { .recording = recording, .devices = devices, .cores = cores };
+	struct arm_snapshot snapshot = { .recording = recording,
+					 .devices = devices,
+					 .cores = cores };
 	struct ini_file *index = read_ini(&snapshot, INDEX, err);
 	int ret = index ? read_index(&snapshot, index, err) : -EBADMSG;
 

@@ -27,7 +27,7 @@ static inline bool same_name(const char *a, const char *b)
 /* The first value of @key, or NULL. */
 const char *ini_find(const struct ini_file *file, const char *section, const char *key);
 
-/* The same, but its absence is an error. */
+/* The first value of @key. If that is absent or empty, returns NULL and fills in @err. */
 const char *ini_get(const struct ini_file *file, const char *section, const char *key,
 		    struct trbe_error *err);
 

@@ -46,9 +46,9 @@ static const struct ailment {
 	  "keep the program on other CPUs, with taskset" },
 };
 
-static G_GNUC_PRINTF(5, 6) void find(struct examination *e, const char *topic,
-				     enum trbe_verdict verdict, const char *remedy,
-				     const char *format, ...)
+static G_GNUC_PRINTF(5, 6) void add_finding(struct examination *e, const char *topic,
+					    enum trbe_verdict verdict, const char *remedy,
+					    const char *format, ...)
 {
 	struct trbe_finding finding = { .topic = topic, .verdict = verdict, .remedy = remedy };
 	g_autofree char *text = NULL;
@@ -125,27 +125,30 @@ static void examine_ours(struct examination *e)
 	enum trbe_verdict verdict = working ? TRBE_VERDICT_LIMITED : TRBE_VERDICT_BLOCKED;
 
 	if (usable)
-		find(e, "hardware", TRBE_VERDICT_OK, NULL, "%s: ETE and TRBE are there", usable);
+		add_finding(e, "hardware", TRBE_VERDICT_OK, NULL, "%s: ETE and TRBE are there",
+			    usable);
 	for (size_t i = 0; i < G_N_ELEMENTS(ailments); i++) {
 		g_autofree char *cpus = cpus_where(e, has_status, ailments[i].status);
 
 		if (cpus)
-			find(e, "hardware", verdict, ailments[i].remedy, "%s: %s", cpus,
-			     ailments[i].text);
+			add_finding(e, "hardware", verdict, ailments[i].remedy, "%s: %s", cpus,
+				    ailments[i].text);
 	}
 	if (!usable && e->blocked)
 		return;
 	if (!host_has("%s/sys/module/arm_ete", e->root)) {
-		find(e, "driver", TRBE_VERDICT_BLOCKED,
-		     "modprobe arm_ete; if that finds no device, the device tree or ACPI lacks the ETE",
-		     "arm_trbe is loaded, but arm_ete is not");
+		add_finding(
+			e, "driver", TRBE_VERDICT_BLOCKED,
+			"modprobe arm_ete; if that finds no device, the device tree or ACPI lacks the ETE",
+			"arm_trbe is loaded, but arm_ete is not");
 		return;
 	}
 	if (unlisted)
-		find(e, "hardware", verdict,
-		     "add an arm,embedded-trace-extension node, or an ARMHC500 device, for each CPU",
-		     "%s: neither the device tree nor ACPI describes the ETE", unlisted);
-	find(e, "driver", TRBE_VERDICT_OK, NULL, "arm_trbe and arm_ete are loaded");
+		add_finding(
+			e, "hardware", verdict,
+			"add an arm,embedded-trace-extension node, or an ARMHC500 device, for each CPU",
+			"%s: neither the device tree nor ACPI describes the ETE", unlisted);
+	add_finding(e, "driver", TRBE_VERDICT_OK, NULL, "arm_trbe and arm_ete are loaded");
 }
 
 static void examine_in_tree(struct examination *e)
@@ -153,13 +156,15 @@ static void examine_in_tree(struct examination *e)
 	g_autofree char *working = cpus_where(e, has_in_tree_path, NULL);
 
 	if (!working) {
-		find(e, "driver", TRBE_VERDICT_BLOCKED, SWAP_DRIVERS ", then ask trbe doctor again",
-		     "the in-tree CoreSight driver is loaded, and has no ETE with a TRBE");
+		add_finding(e, "driver", TRBE_VERDICT_BLOCKED,
+			    SWAP_DRIVERS ", then ask trbe doctor again",
+			    "the in-tree CoreSight driver is loaded, and has no ETE with a TRBE");
 		return;
 	}
-	find(e, "hardware", TRBE_VERDICT_OK, NULL, "%s: ETE and TRBE are there", working);
-	find(e, "driver", TRBE_VERDICT_LIMITED, SWAP_DRIVERS,
-	     "the in-tree CoreSight driver is loaded: it has no watermark, so no --lossless");
+	add_finding(e, "hardware", TRBE_VERDICT_OK, NULL, "%s: ETE and TRBE are there", working);
+	add_finding(
+		e, "driver", TRBE_VERDICT_LIMITED, SWAP_DRIVERS,
+		"the in-tree CoreSight driver is loaded: it has no watermark, so no --lossless");
 }
 
 static void examine_drivers(struct examination *e)
@@ -169,11 +174,15 @@ static void examine_drivers(struct examination *e)
 	else if (host_has("%s/sys/module/coresight", e->root) || host_has("%s" PMU_DIR, e->root))
 		examine_in_tree(e);
 	else
-		find(e, "driver", TRBE_VERDICT_BLOCKED, LOAD_OURS ", then ask trbe doctor again",
-		     "no trace driver is loaded, and only a driver can see ETE and TRBE");
+		add_finding(e, "driver", TRBE_VERDICT_BLOCKED,
+			    LOAD_OURS ", then ask trbe doctor again",
+			    "no trace driver is loaded, and only a driver can see ETE and TRBE");
 }
 
-/* Above 2, Debian's and Ubuntu's kernels refuse every event, and others do not: so ask. */
+/*
+ * With perf_event_paranoid above 2, Debian's and Ubuntu's kernels refuse every event and others do
+ * not, so the only test is to try.
+ */
 static int try_an_event(void)
 {
 	struct perf_event_attr attr = {
@@ -194,21 +203,24 @@ static void examine_permission(struct examination *e, int refusal)
 	int paranoid = host_number(2, "%s/proc/sys/kernel/perf_event_paranoid", e->root);
 
 	if (refusal && paranoid > 2 && !e->may->sys_admin)
-		find(e, "permission", TRBE_VERDICT_BLOCKED,
-		     "run as root, or sysctl kernel.perf_event_paranoid=2",
-		     "perf_event_paranoid is %d, which keeps perf events from this user", paranoid);
+		add_finding(e, "permission", TRBE_VERDICT_BLOCKED,
+			    "run as root, or sysctl kernel.perf_event_paranoid=2",
+			    "perf_event_paranoid is %d, which keeps perf events from this user",
+			    paranoid);
 	else if (refusal)
-		find(e, "permission", TRBE_VERDICT_BLOCKED,
-		     "allow it in the container's seccomp profile or the security module's policy",
-		     "perf_event_open() is refused: %s", g_strerror(-refusal));
+		add_finding(
+			e, "permission", TRBE_VERDICT_BLOCKED,
+			"allow it in the container's seccomp profile or the security module's policy",
+			"perf_event_open() is refused: %s", g_strerror(-refusal));
 	else if (e->may->sys_admin || e->may->perfmon || paranoid <= 0)
-		find(e, "permission", TRBE_VERDICT_OK, NULL,
-		     "this user may trace whole CPUs and the kernel");
+		add_finding(e, "permission", TRBE_VERDICT_OK, NULL,
+			    "this user may trace whole CPUs and the kernel");
 	else
-		find(e, "permission", TRBE_VERDICT_LIMITED,
-		     "run as root or with CAP_PERFMON, or sysctl kernel.perf_event_paranoid=0",
-		     "perf_event_paranoid is %d: this user may trace only their own programs%s",
-		     paranoid, paranoid > 1 ? ", in user space" : "");
+		add_finding(
+			e, "permission", TRBE_VERDICT_LIMITED,
+			"run as root or with CAP_PERFMON, or sysctl kernel.perf_event_paranoid=0",
+			"perf_event_paranoid is %d: this user may trace only their own programs%s",
+			paranoid, paranoid > 1 ? ", in user space" : "");
 }
 
 static void examine_memory(struct examination *e)
@@ -216,14 +228,15 @@ static void examine_memory(struct examination *e)
 	size_t size = host_ring_allowance(e->root, e->may, e->online->len, DEFAULT_RING_SIZE);
 
 	if (size == DEFAULT_RING_SIZE)
-		find(e, "memory", TRBE_VERDICT_OK, NULL,
-		     "there is room for %zu MiB of ring on each CPU", size / MIB);
+		add_finding(e, "memory", TRBE_VERDICT_OK, NULL,
+			    "there is room for %zu MiB of ring on each CPU", size / MIB);
 	else if (size)
-		find(e, "memory", TRBE_VERDICT_LIMITED, LOCKED_MEMORY_REMEDY,
-		     "the locked-memory limit allows only %zu KiB of ring on each CPU", size / KIB);
+		add_finding(e, "memory", TRBE_VERDICT_LIMITED, LOCKED_MEMORY_REMEDY,
+			    "the locked-memory limit allows only %zu KiB of ring on each CPU",
+			    size / KIB);
 	else
-		find(e, "memory", TRBE_VERDICT_BLOCKED, LOCKED_MEMORY_REMEDY,
-		     "the locked-memory limit leaves no room for a ring");
+		add_finding(e, "memory", TRBE_VERDICT_BLOCKED, LOCKED_MEMORY_REMEDY,
+			    "the locked-memory limit leaves no room for a ring");
 }
 
 static void examine_lossless(struct examination *e)
@@ -233,14 +246,14 @@ static void examine_lossless(struct examination *e)
 	if (!host_has("%s" PMU_DIR "/format/watermark", e->root))
 		return;
 	if (flawed)
-		find(e, "lossless", TRBE_VERDICT_LIMITED,
-		     "record without it, with a large ring (-m)",
-		     "%s: errata rule out the watermark that --lossless needs", flawed);
+		add_finding(e, "lossless", TRBE_VERDICT_LIMITED,
+			    "record without it, with a large ring (-m)",
+			    "%s: errata rule out the watermark that --lossless needs", flawed);
 	else if (!e->may->realtime_priority)
-		find(e, "lossless", TRBE_VERDICT_LIMITED, REALTIME_REMEDY,
-		     "--lossless needs real-time threads, which this user may not start");
+		add_finding(e, "lossless", TRBE_VERDICT_LIMITED, REALTIME_REMEDY,
+			    "--lossless needs real-time threads, which this user may not start");
 	else
-		find(e, "lossless", TRBE_VERDICT_OK, NULL, "--lossless is available");
+		add_finding(e, "lossless", TRBE_VERDICT_OK, NULL, "--lossless is available");
 }
 
 /* How many branch records the kernel's PMU driver offers. */
@@ -268,14 +281,15 @@ static void examine_brbe(struct examination *e)
 	int records = branch_records(e);
 
 	if (records)
-		find(e, "brbe", TRBE_VERDICT_OK, NULL, "BRBE is there, with %d records", records);
+		add_finding(e, "brbe", TRBE_VERDICT_OK, NULL, "BRBE is there, with %d records",
+			    records);
 	else if (cpus)
-		find(e, "brbe", TRBE_VERDICT_LIMITED,
-		     "use Linux 6.17 or later, with CONFIG_ARM64_BRBE",
-		     "%s: BRBE is there, but this kernel does not drive it", cpus);
+		add_finding(e, "brbe", TRBE_VERDICT_LIMITED,
+			    "use Linux 6.17 or later, with CONFIG_ARM64_BRBE",
+			    "%s: BRBE is there, but this kernel does not drive it", cpus);
 	else
-		find(e, "brbe", TRBE_VERDICT_LIMITED, NULL,
-		     "no BRBE is visible; only branch sampling needs it");
+		add_finding(e, "brbe", TRBE_VERDICT_LIMITED, NULL,
+			    "no BRBE is visible; only branch sampling needs it");
 }
 
 bool doctor_examine(const struct patient *patient,
@@ -286,14 +300,15 @@ bool doctor_examine(const struct patient *patient,
 	struct examination e = { patient->root, &patient->may, online, false, visit, context };
 
 	if (strcmp(patient->architecture, "aarch64") != 0) {
-		find(&e, "hardware", TRBE_VERDICT_BLOCKED,
-		     "record on an Armv9 machine or in the emulator; decoding works anywhere",
-		     "this machine is %s, which has no ETE or TRBE", patient->architecture);
+		add_finding(
+			&e, "hardware", TRBE_VERDICT_BLOCKED,
+			"record on an Armv9 machine or in the emulator; decoding works anywhere",
+			"this machine is %s, which has no ETE or TRBE", patient->architecture);
 		return false;
 	}
 	if (!online) {
-		find(&e, "hardware", TRBE_VERDICT_BLOCKED, "mount sysfs on /sys",
-		     CPU_DIR "/online cannot be read");
+		add_finding(&e, "hardware", TRBE_VERDICT_BLOCKED, "mount sysfs on /sys",
+			    CPU_DIR "/online cannot be read");
 		return false;
 	}
 	examine_drivers(&e);

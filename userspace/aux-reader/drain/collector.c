@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "userspace/aux-reader/drain/collector.h"
 
+#include "userspace/aux-reader/drain/cpu_drainer.h"
 #include "userspace/aux-reader/drain/drain.h"
 #include "userspace/aux-reader/host.h"
-#include "userspace/aux-reader/drain/cpu_drainer.h"
 #include "userspace/aux-reader/thread.h"
 
-/* How much may wait in memory. Beyond it trace is lost, or else the program waits. */
+/*
+ * How much may wait in memory. Beyond it trace is lost, or in a lossless recording the program
+ * waits.
+ */
 #define BACKLOG		 (256 * MIB)
 #define LOSSLESS_BACKLOG (32 * MIB)
 
 #define MAX_BATCH_SIZE (8 * MIB)
 
-/* How long to sleep if no ring calls: briefly after a truncation, then ever longer. */
-#define MIN_REST_US 2000
-#define MAX_REST_US 250000
+/* How long to sleep if no ring wakes us: briefly after a truncation, then longer each time. */
+#define MIN_SLEEP_US 2000
+#define MAX_SLEEP_US 250000
 
 /* A decoder takes trace once two more rounds have ended. */
 #define ROUNDS_TO_RELEASE 2
@@ -22,7 +25,7 @@
 #define NO_ENDING (-1)
 
 enum {
-	POLL_EVENTFD,
+	POLL_WAKE,
 	POLL_PROCESS,
 	POLL_RINGS
 };
@@ -33,7 +36,7 @@ struct collector {
 	struct cpu_drainers *drainers; /* or NULL */
 	pthread_t thread;
 	bool running;
-	int eventfd;
+	int wake_fd;
 
 	/* Shared with other threads. */
 	bool going;
@@ -47,7 +50,7 @@ struct collector {
 	struct pollfd *fds;
 	GByteArray *batch;
 	unsigned int rounds_owed;
-	s64 rest_us;
+	s64 sleep_us;
 	bool window_open;
 	s64 window_change; /* when it next opens or closes */
 	struct trbe_record_summary summary;
@@ -86,7 +89,10 @@ static void drain_all(struct collector *c, bool trace)
 	}
 	if (c->drainers)
 		cpu_drainers_release(c->drainers);
-	/* Until a snapshot, the AUX records have no trace, and a stream must not settle them. */
+	/*
+	 * Between AUX snapshots the AUX records have no trace yet. No round ends then, or a stream
+	 * would report that trace as missing.
+	 */
 	if (c->rounds_owed && trace) {
 		c->rounds_owed--;
 		append_clock_pair(c->batch);
@@ -99,21 +105,23 @@ static void drain_all(struct collector *c, bool trace)
  * so some time later, perhaps after we have enabled the event, and then nothing wakes us. So do it
  * in every round, which costs little if the event is on, and come back soon after such a record.
  */
-static void revive(struct collector *c)
+static void reenable_events(struct collector *c)
 {
-	c->rest_us = MIN(4 * c->rest_us, MAX_REST_US);
+	c->sleep_us = MIN(4 * c->sleep_us, MAX_SLEEP_US);
 	for (unsigned int i = 0; i < c->events->nr_channels; i++) {
 		struct drain *drain = &c->drains[i];
 
 		if (drain->traced && c->window_open && !c->plan.passive)
 			channel_enable(c->events, &c->events->channels[i]);
 		if (drain->truncated)
-			c->rest_us = MIN_REST_US;
+			c->sleep_us = MIN_SLEEP_US;
 		drain->truncated = false;
 	}
 }
 
-/* An event that waits for an exec must be left alone until then; any record shows that it is over. */
+/*
+ * An event that waits for an exec must not be enabled before it. Any record shows that it happened.
+ */
 static bool has_begun(const struct collector *c)
 {
 	for (unsigned int i = 0; i < c->events->nr_channels; i++)
@@ -137,7 +145,7 @@ static void follow_duty_cycle(struct collector *c)
 		g_get_monotonic_time() + (c->window_open ? c->plan.on_us : c->plan.off_us);
 }
 
-static void take_snapshot(struct collector *c)
+static void take_aux_snapshot(struct collector *c)
 {
 	events_disable(c->events);
 	drain_all(c, true);
@@ -146,10 +154,10 @@ static void take_snapshot(struct collector *c)
 		events_enable(c->events);
 }
 
-static void rest(struct collector *c, bool watch_rings)
+static void wait_for_work(struct collector *c, bool watch_rings)
 {
 	unsigned int rings = watch_rings && !c->drainers ? c->events->nr_channels : 0;
-	s64 us = c->rest_us;
+	s64 us = c->sleep_us;
 	struct timespec timeout;
 
 	if (c->plan.off_us)
@@ -159,8 +167,8 @@ static void rest(struct collector *c, bool watch_rings)
 		channel_poll(&c->events->channels[i], &c->fds[POLL_RINGS + i]);
 	if (ppoll(c->fds, POLL_RINGS + rings, &timeout, NULL) <= 0)
 		return;
-	if (c->fds[POLL_EVENTFD].revents)
-		eventfd_clear(c->eventfd);
+	if (c->fds[POLL_WAKE].revents)
+		eventfd_clear(c->wake_fd);
 	if (c->fds[POLL_PROCESS].revents)
 		collector_end(c, TRBE_ENDING_EXITED);
 }
@@ -175,7 +183,7 @@ static void finish(struct collector *c)
 		drain_settle(&c->drains[i], channel_lost_records(&c->events->channels[i]),
 			     c->batch);
 	g_clear_pointer(&c->drainers, cpu_drainers_free);
-	c->summary.snapshots += c->events->snapshot;
+	c->summary.snapshots += c->events->aux_snapshots;
 	c->summary.ending = load_acquire(&c->ending);
 	hand_over(c);
 	g_async_queue_push(c->queue, g_byte_array_new());
@@ -186,7 +194,7 @@ static void *run(void *collector)
 	struct collector *c = collector;
 
 	while (!load_acquire(&c->going) && load_acquire(&c->ending) == NO_ENDING)
-		rest(c, false);
+		wait_for_work(c, false);
 	c->window_change = g_get_monotonic_time() + c->plan.on_us;
 
 	while (load_acquire(&c->ending) == NO_ENDING) {
@@ -194,13 +202,13 @@ static void *run(void *collector)
 
 		if (keeping_up) {
 			if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
-				take_snapshot(c);
-			drain_all(c, !c->events->snapshot);
-			revive(c);
+				take_aux_snapshot(c);
+			drain_all(c, !c->events->aux_snapshots);
+			reenable_events(c);
 			hand_over(c);
 		}
 		follow_duty_cycle(c);
-		rest(c, keeping_up);
+		wait_for_work(c, keeping_up);
 	}
 	finish(c);
 	return NULL;
@@ -213,7 +221,7 @@ static void set_up_drains(struct collector *c)
 	size_t backlog = c->drainers ? LOSSLESS_BACKLOG : BACKLOG;
 
 	c->max_backlog = c->plan.passive ? SIZE_MAX : MAX(backlog, 2 * rings_size);
-	c->fds[POLL_EVENTFD] = (struct pollfd){ .fd = c->eventfd, .events = POLLIN };
+	c->fds[POLL_WAKE] = (struct pollfd){ .fd = c->wake_fd, .events = POLLIN };
 	c->fds[POLL_PROCESS] = (struct pollfd){ .fd = c->plan.pidfd, .events = POLLIN };
 	for (unsigned int i = 0; i < events->nr_channels; i++)
 		c->drains[i] = (struct drain){
@@ -228,15 +236,18 @@ static int start(struct collector *c)
 {
 	int ret;
 
-	if (c->eventfd < 0)
+	if (c->wake_fd < 0)
 		return -errno;
 	if (c->events->priority) {
-		c->drainers = cpu_drainers_start(c->events, c->eventfd);
+		c->drainers = cpu_drainers_start(c->events, c->wake_fd);
 		if (!c->drainers)
 			return -errno;
 	}
 	set_up_drains(c);
-	/* Behind the drainers, but ahead of the program, so that they seldom have to stop it. */
+	/*
+	 * Its priority is below the drainers' but above the program's, so they seldom have to stop
+	 * that.
+	 */
 	ret = thread_start(&c->thread, run, c, c->drainers ? 1 : 0);
 	c->running = !ret;
 	return ret;
@@ -256,11 +267,11 @@ struct collector *collector_new(struct events *events, const struct collector_pl
 		.drains = g_new0(struct drain, events->nr_channels),
 		.fds = g_new0(struct pollfd, POLL_RINGS + events->nr_channels),
 		.batch = g_byte_array_new(),
-		.rest_us = MAX_REST_US,
+		.sleep_us = MAX_SLEEP_US,
 		.window_open = true,
 		.window_change = INT64_MAX,
 	};
-	c->eventfd = eventfd_open();
+	c->wake_fd = eventfd_open();
 	ret = start(c);
 	if (ret) {
 		set_error(err, ret, "cannot start the threads that drain the rings: %s",
@@ -277,7 +288,7 @@ void collector_go(struct collector *collector)
 	if (!collector->plan.passive && !events->kinds[KIND_TRACE].attr.enable_on_exec)
 		events_enable(events);
 	store_release(&collector->going, true);
-	eventfd_signal(collector->eventfd);
+	eventfd_signal(collector->wake_fd);
 }
 
 void collector_end(struct collector *collector, enum trbe_ending why)
@@ -286,13 +297,13 @@ void collector_end(struct collector *collector, enum trbe_ending why)
 
 	__atomic_compare_exchange_n(&collector->ending, &none, why, false, __ATOMIC_RELEASE,
 				    __ATOMIC_RELAXED);
-	eventfd_signal(collector->eventfd);
+	eventfd_signal(collector->wake_fd);
 }
 
 void collector_snapshot(struct collector *collector)
 {
-	store_release(&collector->snapshot_wanted, collector->events->snapshot);
-	eventfd_signal(collector->eventfd);
+	store_release(&collector->snapshot_wanted, collector->events->aux_snapshots);
+	eventfd_signal(collector->wake_fd);
 }
 
 GByteArray *collector_take(struct collector *collector, bool wait)
@@ -302,7 +313,7 @@ GByteArray *collector_take(struct collector *collector, bool wait)
 
 	if (batch && __atomic_fetch_sub(&collector->backlog, batch->len, __ATOMIC_SEQ_CST) >
 			     collector->max_backlog)
-		eventfd_signal(collector->eventfd);
+		eventfd_signal(collector->wake_fd);
 	return batch;
 }
 
@@ -322,7 +333,7 @@ void collector_free(struct collector *collector)
 	cpu_drainers_free(collector->drainers);
 	for (unsigned int i = 0; i < collector->events->nr_channels; i++)
 		drain_clear(&collector->drains[i]);
-	close_fd(&collector->eventfd);
+	close_fd(&collector->wake_fd);
 	g_byte_array_unref(collector->batch);
 	g_async_queue_unref(collector->queue);
 	g_free(collector->fds);

@@ -9,8 +9,9 @@
 #include "userspace/aux-reader/events/events.h"
 
 struct collector_plan {
-	int pidfd;    /* of the process to end with, or -1 */
-	bool passive; /* others turn the events on and off, and take the batches only at the end */
+	int pidfd; /* of the process to end with, or -1 */
+	/* the caller turns the events on and off, and takes batches only at the end */
+	bool passive;
 	s64 on_us, off_us; /* the duty cycle, or 0 */
 };
 

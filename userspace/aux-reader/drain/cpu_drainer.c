@@ -20,10 +20,10 @@ struct cpu_drainer {
 	struct ring copy;
 	pthread_t thread;
 	bool running;
-	int eventfd;
+	int wake_fd;
 	u64 served; /* the last request that it has answered */
 
-	/* The processes that it has stopped, in a ring of their own. */
+	/* A circular queue of the processes that it has stopped. */
 	int held[MAX_HELD];
 	u64 held_head, held_tail;
 };
@@ -31,9 +31,9 @@ struct cpu_drainer {
 struct cpu_drainers {
 	u64 requested;
 	bool quit;
-	bool may_hold; /* it is not for us to stop whatever runs on a CPU */
-	int drain_eventfd;
-	int served_eventfd;
+	bool may_hold; /* false when tracing whole CPUs, whose programs are not ours to stop */
+	int drain_fd;
+	int served_fd;
 	unsigned int count;
 	struct cpu_drainer drainer[];
 };
@@ -75,7 +75,10 @@ static void hold_writers(struct cpu_drainer *drainer, u64 from, u64 to)
 	}
 }
 
-/* Moves all or nothing, and shows the trace before its records. Returns true if it is time to drain. */
+/*
+ * Moves all that is in the kernel's ring to the copy, or nothing if it does not fit. The trace is
+ * published before the records that announce it. Returns true if the copy should be drained.
+ */
 static bool forward(struct cpu_drainer *drainer)
 {
 	struct ring *ring = &drainer->channel->ring, *copy = &drainer->copy;
@@ -113,7 +116,7 @@ static void *run(void *argument)
 {
 	struct cpu_drainer *drainer = argument;
 	struct cpu_drainers *all = drainer->all;
-	struct pollfd fds[] = { { 0 }, { .fd = drainer->eventfd, .events = POLLIN } };
+	struct pollfd fds[] = { { 0 }, { .fd = drainer->wake_fd, .events = POLLIN } };
 
 	move_to(drainer->channel->cpu);
 	while (!load_acquire(&all->quit)) {
@@ -122,13 +125,13 @@ static void *run(void *argument)
 
 		if (requested != drainer->served) {
 			store_release(&drainer->served, requested);
-			eventfd_signal(all->served_eventfd);
+			eventfd_signal(all->served_fd);
 		} else if (worth_draining) {
-			eventfd_signal(all->drain_eventfd);
+			eventfd_signal(all->drain_fd);
 		}
 		channel_poll(drainer->channel, &fds[0]);
 		if (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[1].revents)
-			eventfd_clear(drainer->eventfd);
+			eventfd_clear(drainer->wake_fd);
 	}
 	return NULL;
 }
@@ -138,8 +141,8 @@ static int start(struct cpu_drainer *drainer, int priority)
 	struct ring *ring = &drainer->channel->ring;
 	int ret;
 
-	drainer->eventfd = eventfd_open();
-	if (drainer->eventfd < 0)
+	drainer->wake_fd = eventfd_open();
+	if (drainer->wake_fd < 0)
 		return -errno;
 	ret = ring_alloc(&drainer->copy, 4 * ring->data.size,
 			 ring->aux.size ? MAX(4 * ring->aux.size, MIN_COPY_SIZE) : 0);
@@ -151,16 +154,16 @@ static int start(struct cpu_drainer *drainer, int priority)
 	return ret;
 }
 
-struct cpu_drainers *cpu_drainers_start(struct events *events, int eventfd)
+struct cpu_drainers *cpu_drainers_start(struct events *events, int drain_fd)
 {
 	struct cpu_drainers *drainers =
 		g_malloc0(sizeof(*drainers) + events->nr_channels * sizeof(struct cpu_drainer));
 	int ret;
 
 	drainers->may_hold = events->tid > 0;
-	drainers->drain_eventfd = eventfd;
-	drainers->served_eventfd = eventfd_open();
-	ret = drainers->served_eventfd < 0 ? -errno : 0;
+	drainers->drain_fd = drain_fd;
+	drainers->served_fd = eventfd_open();
+	ret = drainers->served_fd < 0 ? -errno : 0;
 	while (!ret && drainers->count < events->nr_channels) {
 		struct cpu_drainer *drainer = &drainers->drainer[drainers->count];
 
@@ -185,15 +188,15 @@ struct ring *cpu_drainers_ring(struct cpu_drainers *drainers, unsigned int chann
 
 void cpu_drainers_sync(struct cpu_drainers *drainers)
 {
-	struct pollfd served = { .fd = drainers->served_eventfd, .events = POLLIN };
+	struct pollfd served = { .fd = drainers->served_fd, .events = POLLIN };
 
 	store_release(&drainers->requested, drainers->requested + 1);
 	for (unsigned int i = 0; i < drainers->count; i++)
-		eventfd_signal(drainers->drainer[i].eventfd);
+		eventfd_signal(drainers->drainer[i].wake_fd);
 	for (unsigned int i = 0; i < drainers->count; i++) {
 		while (load_acquire(&drainers->drainer[i].served) != drainers->requested) {
 			poll(&served, 1, -1);
-			eventfd_clear(drainers->served_eventfd);
+			eventfd_clear(drainers->served_fd);
 		}
 	}
 }
@@ -220,13 +223,13 @@ void cpu_drainers_free(struct cpu_drainers *drainers)
 		struct cpu_drainer *drainer = &drainers->drainer[i];
 
 		if (drainer->running) {
-			eventfd_signal(drainer->eventfd);
+			eventfd_signal(drainer->wake_fd);
 			pthread_join(drainer->thread, NULL);
 		}
-		close_fd(&drainer->eventfd);
+		close_fd(&drainer->wake_fd);
 		ring_unmap(&drainer->copy);
 	}
 	cpu_drainers_release(drainers);
-	close_fd(&drainers->served_eventfd);
+	close_fd(&drainers->served_fd);
 	g_free(drainers);
 }

@@ -14,8 +14,11 @@
 
 struct cpu_drainers;
 
-/* They ring @bell when a copy is worth draining. Returns NULL and sets errno if they cannot start. */
-struct cpu_drainers *cpu_drainers_start(struct events *events, int eventfd);
+/*
+ * The drainers signal the eventfd @drain_fd when a copy is worth draining. Returns NULL and sets
+ * errno if they cannot start.
+ */
+struct cpu_drainers *cpu_drainers_start(struct events *events, int drain_fd);
 
 /* The ring to drain in place of a channel's. */
 struct ring *cpu_drainers_ring(struct cpu_drainers *drainers, unsigned int channel);

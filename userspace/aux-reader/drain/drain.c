@@ -13,7 +13,7 @@ void drain_clear(struct drain *drain)
 	g_queue_clear_full(&drain->losses, g_free);
 }
 
-/* A loss in history that was overwritten is none of the capture's. */
+/* A loss in trace that the ring has since overwritten is not part of the capture. */
 static void forget_overwritten(struct drain *drain, u64 head)
 {
 	const struct loss *loss;

@@ -19,7 +19,7 @@ struct drain {
 	u64 lost_records;
 	bool traced;	/* there has been an AUX record */
 	bool truncated; /* one was flagged TRUNCATED; for the caller to clear */
-	GQueue losses;	/* those in trace that is still in the ring */
+	GQueue losses;	/* the losses in trace that has not been read yet */
 };
 
 void drain_clear(struct drain *drain);
@@ -28,12 +28,16 @@ void drain_clear(struct drain *drain);
 void drain_records(struct drain *drain, GByteArray *batch);
 
 /*
- * Appends the trace that is new, oldest first, as one AUXTRACE record. If the kernel has gone round
- * the ring, as it may in snapshot mode, that is all that the ring holds; stop the events first.
+ * Appends the trace that is new, oldest first, as one AUXTRACE record. For an AUX snapshot the
+ * kernel may have gone round the ring, and then that is all that the ring holds; stop the events
+ * first.
  */
 void drain_trace(struct drain *drain, GByteArray *batch);
 
-/* The kernel reports lost records only with its next one. This does it, if they total more. */
+/*
+ * The kernel reports lost records only when it next writes one. At the end, this appends a LOST
+ * record for those among @lost_records that it has not reported.
+ */
 void drain_settle(struct drain *drain, u64 lost_records, GByteArray *batch);
 
 #endif

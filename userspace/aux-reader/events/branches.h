@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The events that record BRBE beside the trace: samples, and the snapshots at wraps. */
+/* The events that record BRBE beside the trace: samples, and the BRBE snapshots at wraps. */
 #ifndef TRBE_AUX_READER_EVENTS_BRANCHES_H
 #define TRBE_AUX_READER_EVENTS_BRANCHES_H
 
@@ -7,11 +7,11 @@
 
 #include "userspace/aux-reader/records.h"
 
-/* Each turns the attributes that all events share into those of its event. */
+/* Each changes @attr from the attributes that all events share into those of its own event. */
 void branches_ask_samples(struct perf_event_attr *attr, const struct trbe_record_opts *opts);
 void branches_ask_snapshots(struct perf_event_attr *attr);
 
-/* Why this process cannot record the snapshots, with the remedy; NULL if it can. */
+/* Why this process cannot record BRBE snapshots, with the remedy; NULL if it can. */
 const char *branches_snapshot_obstacle(void);
 
 /* Appends the tracepoint's format, without which stock perf refuses the whole capture. */

@@ -14,7 +14,9 @@
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 
-/* Back-pressure needs no deep ring, and has a copy of it several times as large. */
+/*
+ * A lossless recording needs only a small ring, since its drainer moves the trace to a larger one.
+ */
 #define LOSSLESS_RING_SIZE MIB
 
 /* PROC_PID_INIT_INO, which has been the same since namespaces had inodes. */
@@ -97,8 +99,11 @@ static void describe_sideband(struct events *events, const struct trbe_record_op
 	attr->comm = 1;
 	attr->comm_exec = 1;
 	attr->task = 1;
-	/* A flight recorder may run for days, and needs these only if the trace has no IDs. */
-	attr->context_switch = !events->snapshot || !context_ids_allowed();
+	/*
+	 * A recording of AUX snapshots may run for days, so it takes switches only if the trace has
+	 * no IDs.
+	 */
+	attr->context_switch = !events->aux_snapshots || !context_ids_allowed();
 }
 
 static void describe_branches(struct events *events, const struct trbe_record_opts *opts,
@@ -106,8 +111,8 @@ static void describe_branches(struct events *events, const struct trbe_record_op
 {
 	branches_ask_samples(add_kind(events, opts->kernel ? "cycles" : "cycles:u", opts, thread),
 			     opts);
-	events->no_wraps = branches_snapshot_obstacle();
-	if (!events->no_wraps)
+	events->brbe_snapshot_obstacle = branches_snapshot_obstacle();
+	if (!events->brbe_snapshot_obstacle)
 		branches_ask_snapshots(add_kind(events, "brbe:brbe_wrap", opts, thread));
 }
 
@@ -164,7 +169,7 @@ static int choose_ring_size(struct events *events, const struct trbe_record_opts
 	struct privileges may = host_privileges();
 	size_t size = opts->ring_size;
 
-	if (opts->lossless && !events->snapshot && !thread) {
+	if (opts->lossless && !events->aux_snapshots && !thread) {
 		events->priority = may.realtime_priority;
 		if (!events->priority)
 			return set_error(
@@ -241,7 +246,7 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 		return 0;
 	}
 	ret = ring_map(&channel->ring, fd, data_ring_size(size), channel->traced ? size : 0,
-		       events->snapshot);
+		       events->aux_snapshots);
 	if (ret == -EPERM)
 		return set_error(
 			err, ret,
@@ -294,7 +299,7 @@ static int open_thread(struct events *events, const struct trbe_record_opts *opt
 	return ret;
 }
 
-/* Goes round until no thread is new, since one that has no events yet may start another. */
+/* Repeats until no thread is new, since a thread that has no events yet may start another. */
 static int open_process(struct events *events, const struct trbe_record_opts *opts,
 			struct trbe_error *err)
 {
@@ -335,7 +340,7 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 {
 	int ret;
 
-	events->snapshot = opts->snapshot || opts->snapshot_at;
+	events->aux_snapshots = opts->snapshot || opts->snapshot_at;
 	events->kernel = opts->kernel;
 	events->tid = opts->cpus ? -1 : thread ? thread : opts->pid;
 	ret = choose_cpus(events, opts, thread, err);

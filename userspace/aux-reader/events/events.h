@@ -9,12 +9,12 @@
 #include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/records.h"
 
-/* The first kind owns the rings. Any that follow the second are turned on and off with it. */
+/* The trace event owns the rings. The BRBE events are turned on and off together with it. */
 enum {
 	KIND_TRACE,
 	KIND_SIDEBAND,
 	KIND_BRANCHES,
-	KIND_WRAPS,
+	KIND_BRBE_SNAPSHOTS,
 	MAX_KINDS
 };
 
@@ -34,10 +34,10 @@ struct event {
 /* A ring, and the events that share it. */
 struct channel {
 	int cpu;     /* -1 if it follows one thread */
-	bool traced; /* or else it has only the side band, and no AUX area */
+	bool traced; /* if not, it has only side-band records and no AUX area */
 	struct ring ring;
 	GArray *events;	     /* of struct event */
-	unsigned int polled; /* the index of one that is still alive */
+	unsigned int polled; /* the index of an event whose thread is still alive */
 };
 
 struct events {
@@ -46,13 +46,14 @@ struct events {
 	struct channel *channels; /* the first is a traced one */
 	unsigned int nr_channels;
 	size_t ring_size;
-	GArray *online;	 /* the CPUs that were, at the start */
-	GArray *sources; /* those that can write trace to these rings */
-	int tid;	 /* the first thread, or -1 for whole CPUs */
-	int priority;	 /* for real-time threads; 0 if there is to be no back-pressure */
-	bool snapshot;
+	GArray *online;	    /* the CPUs that were online at the start */
+	GArray *sources;    /* those that can write trace to these rings */
+	int tid;	    /* the first thread, or -1 for whole CPUs */
+	int priority;	    /* for real-time threads; 0 if there is to be no back-pressure */
+	bool aux_snapshots; /* the kernel overwrites old trace, and it is read only on request */
 	bool kernel;
-	const char *no_wraps; /* why branches come without the snapshots at wraps, or NULL */
+	/* why there are BRBE samples but no BRBE snapshots, or NULL */
+	const char *brbe_snapshot_obstacle;
 
 	GMutex lock;
 	bool frozen;

@@ -9,7 +9,7 @@
 #include "decode/base/file.h"
 #include "userspace/aux-reader/thread.h"
 
-/* The first step back from the end of a full disk. */
+/* When the disk is full, this much trace is given up first, to make room for the features. */
 #define SALVAGE_STEP 4096
 
 struct auxtrace_record {
@@ -254,11 +254,11 @@ static int finish_file(struct output *output)
 	return ret;
 }
 
-/* Ends the records within @limit, in the last trace that starts before it, and marks the loss. */
+/* Cuts the file at @limit or before, inside an AUXTRACE record, and adds a LOST record. */
 static int cut_records(struct output *output, u64 limit)
 {
 	struct record_id id = { .pid = -1, .tid = -1, .id = load64(output->layout.ids->data) };
-	g_autoptr(GByteArray) mark = g_byte_array_new();
+	g_autoptr(GByteArray) lost = g_byte_array_new();
 	struct perf_section *entries = (struct perf_section *)output->index->data;
 	struct auxtrace_record last;
 	guint kept = output->index->len;
@@ -281,11 +281,14 @@ static int cut_records(struct output *output, u64 limit)
 	}
 	if (ftruncate(output->fd, output->size) || lseek(output->fd, output->size, SEEK_SET) < 0)
 		return -errno;
-	append_lost(mark, 1, &id);
-	return put(output, mark->data, mark->len);
+	append_lost(lost, 1, &id);
+	return put(output, lost->data, lost->len);
 }
 
-/* Gives up ever more trace, until the features fit. If they never do, it reads as after a kill. */
+/*
+ * Gives up more and more trace until the features fit. If they never do, the file is left as if the
+ * recorder had been killed.
+ */
 static void salvage(struct output *output, u64 end)
 {
 	for (u64 step = SALVAGE_STEP;; step *= 2) {

@@ -3,15 +3,15 @@
 #ifndef TRBE_AUX_READER_SESSION_OUTPUT_H
 #define TRBE_AUX_READER_SESSION_OUTPUT_H
 
-#include "userspace/aux-reader/synthesize/kernel.h"
 #include "userspace/aux-reader/records.h"
+#include "userspace/aux-reader/synthesize/kernel.h"
 
 struct output;
 
 /*
- * Starts a file with @preamble, which holds all the attributes, features and build IDs; with a
- * @kernel, a folder. "-", a pipe or a device gets the records as they are. After a failure, what
- * was at @path is still there.
+ * Starts a file with the @synthesized records, which hold all the attributes, features and build
+ * IDs. With a @kernel it starts a folder. "-", a pipe or a device gets the records as they are.
+ * After a failure, what was at @path is still there.
  */
 struct output *output_open(const char *path, const GByteArray *synthesized,
 			   const struct kernel *kernel, struct trbe_error *err);

@@ -11,7 +11,8 @@
 #include "userspace/aux-reader/drain/collector.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/session/output.h"
-#include "userspace/aux-reader/synthesize/synthesize.h"
+#include "userspace/aux-reader/synthesize/code.h"
+#include "userspace/aux-reader/synthesize/events.h"
 #include "userspace/aux-reader/thread.h"
 #include "userspace/aux-reader/trigger/trigger.h"
 
@@ -26,7 +27,7 @@ struct trbe_recording {
 	int pidfd;
 	struct reporter *reporter;
 	GArray *filter_sites;
-	GArray *trip_sites;
+	GArray *trigger_sites;
 	struct events events;
 	struct collector *collector;
 	struct trigger *trigger;
@@ -95,21 +96,21 @@ static int find_process(struct trbe_recording *r, struct trbe_error *err)
 static int open_events(struct trbe_recording *r, struct trbe_error *err)
 {
 	g_autoptr(GString) filter = g_string_new(NULL);
-	const char *trip = r->opts.snapshot_at;
+	const char *function = r->opts.snapshot_at;
 	int ret = filter_build(filter, r->filter_sites, &r->opts, err);
 
-	if (!ret && trip)
-		ret = sites_find(r->trip_sites, trip, &r->opts, err);
-	if (!ret && r->trip_sites->len > 1)
+	if (!ret && function)
+		ret = sites_find(r->trigger_sites, function, &r->opts, err);
+	if (!ret && r->trigger_sites->len > 1)
 		ret = set_error(err, -ENOTUNIQ,
 				"%u functions are called %s; give the symbol that nm shows for one",
-				r->trip_sites->len, trip);
+				r->trigger_sites->len, function);
 	if (!ret)
 		ret = events_open(&r->events, &r->opts, r->thread, err);
 	return ret ? ret : events_set_filter(&r->events, filter->str, err);
 }
 
-static void tripped(void *recording, enum trbe_ending why)
+static void trigger_fired(void *recording, enum trbe_ending why)
 {
 	struct trbe_recording *r = recording;
 
@@ -131,12 +132,12 @@ static int start_threads(struct trbe_recording *r, struct trbe_error *err)
 		return err->code;
 	if (!r->opts.snapshot_at)
 		return 0;
-	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trip_sites->data, tripped,
-				 r, err);
+	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trigger_sites->data,
+				 trigger_fired, r, err);
 	return r->trigger ? 0 : err->code;
 }
 
-/* The side band is on by now, so whatever changes from here on gets a record of its own. */
+/* Side-band records are on by now, so the kernel reports whatever changes from here on. */
 static void describe_code(struct trbe_recording *r, GByteArray *synthesized,
 			  const struct kernel *kernel)
 {
@@ -167,7 +168,7 @@ static int write_synthesized(struct trbe_recording *r, struct trbe_error *err)
 {
 	g_autoptr(GByteArray) synthesized = g_byte_array_new();
 	struct kernel text = { 0 }, *kernel = r->opts.kernel ? &text : NULL;
-	int ret = describe_events(synthesized, &r->events, err);
+	int ret = synthesize_events(synthesized, &r->events, err);
 
 	if (!ret && kernel)
 		ret = kernel_read(kernel, err);
@@ -224,9 +225,9 @@ static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
 		report_warning(
 			r->reporter,
 			"inside a PID namespace, the trace of whole CPUs names no threads, and its user code cannot be decoded; trace a command or a process, or record outside the container");
-	if (r->events.no_wraps && !r->opts.lossless)
+	if (r->events.brbe_snapshot_obstacle && !r->opts.lossless)
 		report_warning(r->reporter, "--bridge will have no snapshots to use: %s",
-			       r->events.no_wraps);
+			       r->events.brbe_snapshot_obstacle);
 	collector_go(r->collector);
 	return 0;
 }
@@ -237,7 +238,7 @@ static void destroy(struct trbe_recording *r)
 	collector_free(r->collector);
 	events_close(&r->events);
 	g_mutex_clear(&r->events.lock);
-	g_array_unref(r->trip_sites);
+	g_array_unref(r->trigger_sites);
 	g_array_unref(r->filter_sites);
 	close_fd(&r->pidfd);
 	reporter_free(r->reporter);
@@ -253,7 +254,7 @@ static struct trbe_recording *start(const struct trbe_record_opts *opts, int thr
 	r->thread = thread;
 	r->pidfd = -1;
 	r->filter_sites = sites_new();
-	r->trip_sites = sites_new();
+	r->trigger_sites = sites_new();
 	g_mutex_init(&r->events.lock);
 	if (set_up(r, opts, err ? err : &ignored))
 		g_clear_pointer(&r, destroy);
@@ -276,7 +277,9 @@ struct trbe_recording *record_this_thread(const struct trbe_record_opts *opts, i
 	return r;
 }
 
-/* An empty batch ends the stream. After a failure on either side, the other gets what is left. */
+/*
+ * An empty batch ends the stream. If the output or the stream fails, the other still gets the rest.
+ */
 static void pass_on(struct trbe_recording *r, const GByteArray *batch)
 {
 	bool failed = r->output && !output_write(r->output, batch);

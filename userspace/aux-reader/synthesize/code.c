@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Records for the code and the threads that were there before the recording. */
-#include "userspace/aux-reader/synthesize/synthesize.h"
+#include "userspace/aux-reader/synthesize/code.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,7 +8,7 @@
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 
-#define VDSO_PIECE_SIZE (32 * KIB)
+#define VDSO_PART_SIZE (32 * KIB)
 
 /* Ends @elf, which may be NULL. */
 static struct build_id take_build_id(Elf *elf)
@@ -137,19 +136,19 @@ static void cache_vdso(const char *vdso, size_t size, const struct build_id *id)
 
 static void describe_vdso_bytes(GByteArray *bytes, const char *vdso, u32 size)
 {
-	for (u32 offset = 0; offset < size; offset += VDSO_PIECE_SIZE) {
-		struct vdso_body piece = { .offset = offset, .total = size };
+	for (u32 offset = 0; offset < size; offset += VDSO_PART_SIZE) {
+		struct vdso_body part = { .offset = offset, .total = size };
 		g_autoptr(GByteArray) body = g_byte_array_new();
 
-		memcpy(piece.magic, VDSO_MAGIC, sizeof(piece.magic));
-		append_value(body, piece);
+		memcpy(part.magic, VDSO_MAGIC, sizeof(part.magic));
+		append_value(body, part);
 		g_byte_array_append(body, (const u8 *)vdso + offset,
-				    MIN(size - offset, VDSO_PIECE_SIZE));
+				    MIN(size - offset, VDSO_PART_SIZE));
 		append_record(bytes, RECORD_VDSO, 0, body->data, body->len, NULL, NULL);
 	}
 }
 
-/* Every 64-bit process has the same one. */
+/* Every 64-bit process has the same vDSO, so the recorder's own stands for all. */
 void describe_vdso(GByteArray *bytes, bool for_perf)
 {
 	g_autoptr(GArray) mappings = proc_code_mappings(gettid());

@@ -36,7 +36,7 @@ struct trigger {
 	int pid;
 	bool before_exec;
 	const struct site *site;
-	void (*tripped)(void *context, enum trbe_ending why);
+	void (*fired)(void *context, enum trbe_ending why);
 	void *context;
 	GHashTable *tracees; /* by tid */
 	pthread_t thread;
@@ -72,28 +72,28 @@ static int open_breakpoint(int tid, uint64_t address)
 	return fd;
 }
 
-static void arm(struct trigger *wire, struct tracee *tracee)
+static void arm(struct trigger *trigger, struct tracee *tracee)
 {
 	uint64_t address;
 
-	if (wire->before_exec || tracee->breakpoint >= 0)
+	if (trigger->before_exec || tracee->breakpoint >= 0)
 		return;
-	address = site_address(wire->site, tracee->tid);
+	address = site_address(trigger->site, tracee->tid);
 	if (address)
 		tracee->breakpoint = open_breakpoint(tracee->tid, address);
 }
 
 /* A mapping is there for all the threads of its process, also those that make no system calls. */
-static void arm_process(struct trigger *wire, int tid)
+static void arm_process(struct trigger *trigger, int tid)
 {
 	g_autoptr(GArray) tids = proc_threads(tid);
 
 	for (unsigned int i = 0; i < tids->len; i++) {
 		struct tracee *tracee =
-			g_hash_table_lookup(wire->tracees, &g_array_index(tids, int, i));
+			g_hash_table_lookup(trigger->tracees, &g_array_index(tids, int, i));
 
 		if (tracee)
-			arm(wire, tracee);
+			arm(trigger, tracee);
 	}
 }
 
@@ -103,18 +103,18 @@ static void free_tracee(void *tracee)
 	g_free(tracee);
 }
 
-static struct tracee *add_tracee(struct trigger *wire, int tid)
+static struct tracee *add_tracee(struct trigger *trigger, int tid)
 {
 	struct tracee *tracee = g_new(struct tracee, 1);
 
 	*tracee = (struct tracee){ .tid = tid, .breakpoint = -1 };
-	g_hash_table_replace(wire->tracees, &tracee->tid, tracee);
-	arm(wire, tracee);
+	g_hash_table_replace(trigger->tracees, &tracee->tid, tracee);
+	arm(trigger, tracee);
 	return tracee;
 }
 
-/* Goes round until no thread is new, since one that is not seized yet may start another. */
-static int attach(struct trigger *wire)
+/* Repeats until no thread is new, since a thread that is not seized yet may start another. */
+static int attach(struct trigger *trigger)
 {
 	const unsigned long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
 				      PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
@@ -123,24 +123,24 @@ static int attach(struct trigger *wire)
 	int error = -ESRCH;
 
 	do {
-		g_autoptr(GArray) tids = proc_threads(wire->pid);
+		g_autoptr(GArray) tids = proc_threads(trigger->pid);
 
-		known = g_hash_table_size(wire->tracees);
+		known = g_hash_table_size(trigger->tracees);
 		for (unsigned int i = 0; i < tids->len; i++) {
 			int tid = g_array_index(tids, int, i);
 
-			if (g_hash_table_contains(wire->tracees, &tid))
+			if (g_hash_table_contains(trigger->tracees, &tid))
 				continue;
 			if (trace(PTRACE_SEIZE, tid, 0, options))
 				error = -errno;
-			else if (add_tracee(wire, tid)->breakpoint < 0 && !wire->before_exec)
+			else if (add_tracee(trigger, tid)->breakpoint < 0 && !trigger->before_exec)
 				trace(PTRACE_INTERRUPT, tid, 0, 0);
 		}
-	} while (g_hash_table_size(wire->tracees) > known);
+	} while (g_hash_table_size(trigger->tracees) > known);
 	return known ? 0 : error;
 }
 
-static void on_syscall(struct trigger *wire, struct tracee *tracee)
+static void on_syscall(struct trigger *trigger, struct tracee *tracee)
 {
 	struct __ptrace_syscall_info info = { 0 };
 
@@ -148,7 +148,7 @@ static void on_syscall(struct trigger *wire, struct tracee *tracee)
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
 		tracee->in_mmap = info.entry.nr == SYS_mmap;
 	else if (tracee->in_mmap)
-		arm_process(wire, tracee->tid);
+		arm_process(trigger, tracee->tid);
 }
 
 static bool breakpoint_fired(const struct tracee *tracee)
@@ -159,7 +159,7 @@ static bool breakpoint_fired(const struct tracee *tracee)
 	       count;
 }
 
-/* Asked of a thread that is about to exit. */
+/* Whether a thread that is about to exit is dying of a signal that dumps core. */
 static bool has_crashed(int tid)
 {
 	unsigned long status = 0;
@@ -171,30 +171,30 @@ static bool has_crashed(int tid)
 	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
 }
 
-/* Lets a stopped thread go on as if we were not there. Returns true if it tripped the wire. */
-static bool on_stop(struct trigger *wire, int tid, int signal, int event)
+/* Lets a stopped thread go on as if we were not there. Returns true if the trigger fired. */
+static bool on_stop(struct trigger *trigger, int tid, int signal, int event)
 {
-	struct tracee *tracee = g_hash_table_lookup(wire->tracees, &tid);
+	struct tracee *tracee = g_hash_table_lookup(trigger->tracees, &tid);
 	bool called;
 
 	if (event == PTRACE_EVENT_EXEC)
-		wire->before_exec = false;
+		trigger->before_exec = false;
 	if (!tracee || event == PTRACE_EVENT_EXEC)
-		tracee = add_tracee(wire, tid);
+		tracee = add_tracee(trigger, tid);
 	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
 		trace(PTRACE_LISTEN, tid, 0, 0);
 		return false;
 	}
 	if (event == PTRACE_EVENT_EXIT && has_crashed(tid)) {
-		wire->tripped(wire->context, TRBE_ENDING_CRASHED);
+		trigger->fired(trigger->context, TRBE_ENDING_CRASHED);
 		trace(PTRACE_CONT, tid, 0, 0);
 		return true;
 	}
 	if (signal == SYSCALL_STOP)
-		on_syscall(wire, tracee);
+		on_syscall(trigger, tracee);
 	called = signal == SIGURG && breakpoint_fired(tracee);
 	if (called) {
-		wire->tripped(wire->context, TRBE_ENDING_CALLED);
+		trigger->fired(trigger->context, TRBE_ENDING_CALLED);
 		close_fd(&tracee->breakpoint);
 	}
 	if (called || event || signal == SYSCALL_STOP)
@@ -204,12 +204,15 @@ static bool on_stop(struct trigger *wire, int tid, int signal, int event)
 }
 
 /* Handles one change of state. Returns false when there is nothing more to watch for. */
-static bool watch(struct trigger *wire)
+static bool watch(struct trigger *trigger)
 {
 	siginfo_t info;
 	int status, error;
 
-	/* Only look, at first: the exit status of the process itself is for its parent to take. */
+	/*
+	 * WNOWAIT leaves the event pending, since the process's exit status is for its parent to
+	 * collect.
+	 */
 	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 	error = waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
@@ -222,41 +225,41 @@ static bool watch(struct trigger *wire)
 		info.si_pid = 0;
 		waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
 		return !info.si_pid ||
-		       !on_stop(wire, tid, info.si_status & 0xff, info.si_status >> 8);
+		       !on_stop(trigger, tid, info.si_status & 0xff, info.si_status >> 8);
 	}
-	if (info.si_pid == wire->pid)
+	if (info.si_pid == trigger->pid)
 		return false;
 	waitpid(info.si_pid, &status, __WALL | __WNOTHREAD);
-	g_hash_table_remove(wire->tracees, &info.si_pid);
+	g_hash_table_remove(trigger->tracees, &info.si_pid);
 	return true;
 }
 
-static void *run(void *trigger)
+static void *run(void *argument)
 {
-	struct trigger *wire = trigger;
+	struct trigger *trigger = argument;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	wire->error = attach(wire);
-	sem_post(&wire->attached);
-	while (!wire->error && watch(wire))
+	trigger->error = attach(trigger);
+	sem_post(&trigger->attached);
+	while (!trigger->error && watch(trigger))
 		;
-	g_hash_table_remove_all(wire->tracees);
+	g_hash_table_remove_all(trigger->tracees);
 	return NULL;
 }
 
-static void destroy(struct trigger *wire)
+static void destroy(struct trigger *trigger)
 {
-	g_hash_table_unref(wire->tracees);
-	sem_destroy(&wire->attached);
-	g_free(wire);
+	g_hash_table_unref(trigger->tracees);
+	sem_destroy(&trigger->attached);
+	g_free(trigger);
 }
 
 struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
-			    void (*tripped)(void *context, enum trbe_ending why), void *context,
+			    void (*fired)(void *context, enum trbe_ending why), void *context,
 			    struct trbe_error *err)
 {
 	int trial = open_breakpoint(pid, getpagesize());
-	struct trigger *wire;
+	struct trigger *trigger;
 	int error;
 
 	if (trial < 0) {
@@ -266,26 +269,26 @@ struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
 	}
 	close(trial);
 
-	wire = g_new(struct trigger, 1);
-	*wire = (struct trigger){
+	trigger = g_new(struct trigger, 1);
+	*trigger = (struct trigger){
 		.pid = pid,
 		.before_exec = after_exec,
 		.site = site,
-		.tripped = tripped,
+		.fired = fired,
 		.context = context,
 		.tracees = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_tracee),
 	};
-	sem_init(&wire->attached, 0, 0);
-	error = thread_start(&wire->thread, run, wire, 0);
+	sem_init(&trigger->attached, 0, 0);
+	error = thread_start(&trigger->thread, run, trigger, 0);
 	if (!error) {
-		while (sem_wait(&wire->attached))
+		while (sem_wait(&trigger->attached))
 			;
-		error = wire->error;
+		error = trigger->error;
 		if (!error)
-			return wire;
-		pthread_join(wire->thread, NULL);
+			return trigger;
+		pthread_join(trigger->thread, NULL);
 	}
-	destroy(wire);
+	destroy(trigger);
 	set_error(
 		err, error,
 		"cannot watch process %d with ptrace: %s; detach any debugger, and see the sysctl kernel.yama.ptrace_scope",

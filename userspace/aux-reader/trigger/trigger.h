@@ -11,11 +11,11 @@ struct trigger;
 
 /*
  * Watches for the function at @site, which must outlive the trigger; with @after_exec, from
- * @pid's next exec on. Another thread calls @tripped at most once: with TRBE_ENDING_CALLED before
+ * @pid's next exec on. Another thread calls @fired at most once: with TRBE_ENDING_CALLED before
  * the function's first instruction, or with TRBE_ENDING_CRASHED.
  */
 struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
-			    void (*tripped)(void *context, enum trbe_ending why), void *context,
+			    void (*fired)(void *context, enum trbe_ending why), void *context,
 			    struct trbe_error *err);
 
 void trigger_free(struct trigger *trigger);

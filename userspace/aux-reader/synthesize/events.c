@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "userspace/aux-reader/synthesize/synthesize.h"
+#include "userspace/aux-reader/synthesize/events.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@
 #define CONFIGR_BROADCAST BIT(3)
 #define CONFIGR_CYCLES	  BIT(4)
 
-/* Makes a record of @body, and empties that for the next. */
+/* Appends a record with @body, and empties @body for the next one. */
 static void flush(GByteArray *bytes, u32 type, GByteArray *body)
 {
 	append_record(bytes, type, 0, body->data, body->len, NULL, NULL);
@@ -168,7 +168,7 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 		.version = CS_ETM_VERSION,
 		.cpus = events->sources->len,
 		.pmu_type = attr->type,
-		.snapshot = events->snapshot,
+		.snapshot = events->aux_snapshots,
 	};
 	g_autoptr(GByteArray) body = g_byte_array_new();
 	u64 configr = configuration(attr);
@@ -185,7 +185,7 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 	return 0;
 }
 
-int describe_events(GByteArray *bytes, const struct events *events, struct trbe_error *err)
+int synthesize_events(GByteArray *bytes, const struct events *events, struct trbe_error *err)
 {
 	size_t ids = 0;
 
@@ -198,7 +198,7 @@ int describe_events(GByteArray *bytes, const struct events *events, struct trbe_
 	for (unsigned int i = 0; i < events->nr_kinds; i++)
 		describe_kind(bytes, events, i);
 	describe_features(bytes, events);
-	if (events->nr_kinds > KIND_WRAPS)
+	if (events->nr_kinds > KIND_BRBE_SNAPSHOTS)
 		branches_describe_snapshots(bytes);
 	describe_clock(bytes, events->channels->ring.control);
 	describe_rings(bytes, events);

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Synthesized records that describe the recording itself, which the kernel does not write. */
+#ifndef TRBE_AUX_READER_SYNTHESIZE_EVENTS_H
+#define TRBE_AUX_READER_SYNTHESIZE_EVENTS_H
+
+#include "userspace/aux-reader/events/events.h"
+
+/* Appends records for the events, the machine, its clock and its trace units. */
+int synthesize_events(GByteArray *bytes, const struct events *events, struct trbe_error *err);
+
+#endif
