@@ -35,23 +35,38 @@ void append_record(GByteArray *bytes, u32 type, u16 misc, const void *body, size
 	memcpy(bytes->data + start, &header, sizeof(header));
 }
 
-void append_string(GByteArray *bytes, const char *text, size_t align)
+/* The size of @text with at least one zero after it. */
+static size_t padded_size(const char *text, size_t align)
 {
-	size_t length = strlen(text), size = (length / align + 1) * align;
-
-	append_u32(bytes, size);
-	g_byte_array_append(bytes, (const u8 *)text, length);
-	for (; length < size; length++)
-		g_byte_array_append(bytes, (const u8 *)"", 1);
+	return (strlen(text) / align + 1) * align;
 }
 
-void append_build_id(GByteArray *bytes, u32 type, u16 mode, const struct build_id *id,
-		     const char *name)
+static void append_padded(GByteArray *bytes, const char *text, size_t size)
+{
+	g_byte_array_set_size(bytes, bytes->len + size);
+	strncpy((char *)bytes->data + bytes->len - size, text, size);
+}
+
+void append_string(GByteArray *bytes, const char *text, size_t align)
+{
+	append_u32(bytes, padded_size(text, align));
+	append_padded(bytes, text, padded_size(text, align));
+}
+
+static struct build_id_body build_id_body_of(const struct build_id *id)
 {
 	struct build_id_body body = { .pid = (u32)TRBE_NO_ID, .size = id->size };
 
 	memcpy(body.id, id->bytes, sizeof(body.id));
-	append_record(bytes, type, mode | MISC_BUILD_ID_SIZE, &body, sizeof(body), name, NULL);
+	return body;
+}
+
+void append_build_id(GByteArray *bytes, u16 mode, const struct build_id *id, const char *name)
+{
+	struct build_id_body body = build_id_body_of(id);
+
+	append_record(bytes, RECORD_BUILD_ID, mode | MISC_BUILD_ID_SIZE, &body, sizeof(body), name,
+		      NULL);
 }
 
 void perf_layout_init(struct perf_layout *layout)
@@ -91,6 +106,21 @@ GByteArray *perf_layout_feature(struct perf_layout *layout, enum perf_feature fe
 	if (!layout->features[feature])
 		layout->features[feature] = g_byte_array_new();
 	return layout->features[feature];
+}
+
+/* As in perf's own files, the entry has no type, and it is the name that is padded. */
+void perf_layout_add_build_id(struct perf_layout *layout, u16 mode, const struct build_id *id,
+			      const char *name)
+{
+	GByteArray *feature = perf_layout_feature(layout, FEATURE_BUILD_ID);
+	struct build_id_body body = build_id_body_of(id);
+	size_t name_size = padded_size(name, sizeof(u64));
+	struct perf_event_header header = { .misc = mode | MISC_BUILD_ID_SIZE,
+					    .size = sizeof(header) + sizeof(body) + name_size };
+
+	append_value(feature, header);
+	append_value(feature, body);
+	append_padded(feature, name, name_size);
 }
 
 GByteArray *perf_layout_head(struct perf_layout *layout)

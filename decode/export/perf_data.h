@@ -34,9 +34,8 @@ void append_string(GByteArray *bytes, const char *text, size_t align);
 void append_record(GByteArray *bytes, u32 type, u16 misc, const void *body, size_t size,
 		   const char *name, const struct record_id *id);
 
-/* Appends the build ID of the file @name. @mode is PERF_RECORD_MISC_USER or _KERNEL. */
-void append_build_id(GByteArray *bytes, u32 type, u16 mode, const struct build_id *id,
-		     const char *name);
+/* Appends a record of the build ID of the file @name. @mode is PERF_RECORD_MISC_USER or _KERNEL. */
+void append_build_id(GByteArray *bytes, u16 mode, const struct build_id *id, const char *name);
 
 /* The parts of a file other than its records, which the caller writes between head and tail. */
 struct perf_layout {
@@ -54,6 +53,10 @@ void perf_layout_add_event(struct perf_layout *layout, const void *attr, const v
 
 /* The contents of a feature, to append to. Asking for it makes it part of the file. */
 GByteArray *perf_layout_feature(struct perf_layout *layout, enum perf_feature feature);
+
+/* As append_build_id(), but to the file's list of build IDs. */
+void perf_layout_add_build_id(struct perf_layout *layout, u16 mode, const struct build_id *id,
+			      const char *name);
 
 /* Returns all that comes before the records. Its header gives their size as 0, for unfinished. */
 GByteArray *perf_layout_head(struct perf_layout *layout);

@@ -135,12 +135,12 @@ static void add_event(const struct writer *writer, struct perf_layout *layout)
 
 static void add_features(const struct writer *writer, struct perf_layout *layout)
 {
-	GByteArray *build_ids = perf_layout_feature(layout, FEATURE_BUILD_ID);
 	const struct build_id *id = &writer->target->image->build_id;
 	static const u32 available_and_online[] = { 1, 1 };
 
+	perf_layout_feature(layout, FEATURE_BUILD_ID);
 	if (id->size)
-		append_build_id(build_ids, 0, writer->mode, id, writer->name);
+		perf_layout_add_build_id(layout, writer->mode, id, writer->name);
 	append_string(perf_layout_feature(layout, FEATURE_ARCH),
 		      writer->target->a64 ? "aarch64" : "armv8l", sizeof(u64));
 	append_value(perf_layout_feature(layout, FEATURE_NRCPUS), available_and_online);

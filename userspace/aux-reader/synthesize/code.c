@@ -87,7 +87,7 @@ static void describe_build_id(GByteArray *bytes, const char *path, const char *n
 		    note.n_descsz > sizeof(id.bytes))
 			continue;
 		id = build_id_from_bytes(owner + note.n_namesz, note.n_descsz);
-		append_build_id(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_KERNEL, &id, name);
+		append_build_id(bytes, PERF_RECORD_MISC_KERNEL, &id, name);
 	}
 }
 
@@ -167,7 +167,7 @@ void describe_vdso(GByteArray *bytes, bool for_perf)
 		id = take_build_id(elf_memory(vdso, size));
 		if (!id.size)
 			return;
-		append_build_id(bytes, RECORD_BUILD_ID, PERF_RECORD_MISC_USER, &id, "[vdso]");
+		append_build_id(bytes, PERF_RECORD_MISC_USER, &id, "[vdso]");
 		if (for_perf)
 			cache_vdso(vdso, size, &id);
 	}
