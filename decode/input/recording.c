@@ -64,11 +64,17 @@ const char *recording_intern(struct recording *recording, const void *text, size
 	return g_string_chunk_insert_const(recording->strings, copy);
 }
 
+static bool writes_timestamps(const struct unit *unit)
+{
+	return unit->config.configr & CONFIGR_TIMESTAMP;
+}
+
 void recording_add_trace(struct recording *recording, const struct aux_buffer *aux, GBytes *bytes)
 {
 	struct aux_buffer copy = *aux;
 
 	copy.bytes = g_bytes_ref(bytes);
+	recording->unstamped_trace |= !writes_timestamps(aux->unit);
 	g_array_append_val(recording->aux_buffers, copy);
 }
 
@@ -85,13 +91,12 @@ void recording_add_gap(struct recording *recording, const struct aux_buffer *whe
 
 bool has_timestamps(const struct recording *recording)
 {
-	for (guint i = 0; i < recording->units->len; i++) {
-		const struct unit *unit = recording->units->pdata[i];
-
-		if (!(unit->config.configr & CONFIGR_TIMESTAMP))
-			return false;
-	}
-	return recording->units->len && recording->timed && recording->clock.mult;
+	if (!recording->timed || !recording->clock.mult || recording->unstamped_trace)
+		return false;
+	for (guint i = 0; i < recording->units->len; i++)
+		if (writes_timestamps(recording->units->pdata[i]))
+			return true;
+	return false;
 }
 
 /*

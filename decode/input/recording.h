@@ -107,7 +107,8 @@ struct recording {
 	 * contradicts a memory dump there is a gap, but OpenCSD's ranges after it still count.
 	 */
 	bool literal;
-	bool timed; /* the records carry times */
+	bool timed;	      /* the records carry times */
+	bool unstamped_trace; /* some trace came from a unit that writes no timestamps */
 	struct time_conv_body clock;
 	int clock_id;			       /* what perf's clock is, or DEFAULT_CLOCK */
 	GArray *clock_pairs;		       /* of struct clock_pair, ascending */
@@ -143,9 +144,9 @@ void recording_free(struct recording *recording);
 GArray *recording_take_aux_buffers(struct recording *recording);
 
 /*
- * Whether the trace of every unit has timestamps that can be put on perf's clock. With only some,
- * the events of the others would have just the time at which their AUX buffer began, and whoever
- * compared such times with real ones would draw wrong conclusions.
+ * Whether all of the trace has timestamps that can be put on perf's clock. Events in trace without
+ * them have only the time at which their AUX buffer began, which must not be compared with real
+ * times. A unit that wrote no trace does not matter.
  */
 bool has_timestamps(const struct recording *recording);
 

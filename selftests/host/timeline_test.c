@@ -103,18 +103,25 @@ static void test_no_more_timestamps(void)
 	g_assert_cmpuint(notes.last_time, ==, 3001000);
 }
 
-static void test_every_unit_needs_timestamps(void)
+static void expect_timestamps(struct story *story, bool expected)
+{
+	struct trbe_capture *capture = story_open(story, NULL);
+
+	g_assert_cmpint(has_timestamps(capture->recording), ==, expected);
+	trbe_close(capture);
+}
+
+static void test_all_trace_needs_timestamps(void)
 {
 	g_autoptr(story_t) story = story_new();
 
-	for (int cpu = 0; cpu < STORY_CPUS; cpu++) {
-		struct trbe_capture *capture;
-
-		story->units[cpu].config.configr |= CONFIGR_TIMESTAMP;
-		capture = story_open(story, NULL);
-		g_assert_cmpint(has_timestamps(capture->recording), ==, cpu == STORY_CPUS - 1);
-		trbe_close(capture);
-	}
+	story_trace(story, 0, "start:1000 E");
+	expect_timestamps(story, false);
+	story->units[0].config.configr |= CONFIGR_TIMESTAMP;
+	expect_timestamps(story, true);
+	story->cpu = 1;
+	story_trace(story, 0, "start:1000 E");
+	expect_timestamps(story, false);
 }
 
 int main(int argc, char **argv)
@@ -123,6 +130,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/timeline/interpolates", test_interpolates);
 	g_test_add_func("/timeline/idle-tasks", test_idle_tasks);
 	g_test_add_func("/timeline/no-more-timestamps", test_no_more_timestamps);
-	g_test_add_func("/timeline/every-unit-needs-timestamps", test_every_unit_needs_timestamps);
+	g_test_add_func("/timeline/all-trace-needs-timestamps", test_all_trace_needs_timestamps);
 	return g_test_run();
 }
