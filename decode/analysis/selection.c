@@ -25,6 +25,10 @@ int selection_init(struct selection *selection, const struct trbe_capture *captu
 			err, -EINVAL,
 			"%s: there are no times in it to select by; record with 'trbe record', or with perf without --per-thread",
 			capture->recording->name);
+	if (opts.last && capture->stream)
+		return set_error(err, -EINVAL,
+				 "%s: a stream is read only once, so its end cannot be selected",
+				 capture->recording->name);
 
 	*selection = (struct selection){
 		.pids = set_of(&opts.pids),
@@ -32,6 +36,7 @@ int selection_init(struct selection *selection, const struct trbe_capture *captu
 		.cpus = set_of(&opts.cpus),
 		.from = opts.from,
 		.until = opts.until ?: UINT64_MAX,
+		.last = opts.last,
 		.bridge = opts.bridge,
 		.function = g_strdup(opts.function),
 		.symbols = g_hash_table_new(NULL, NULL),

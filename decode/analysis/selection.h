@@ -8,6 +8,7 @@
 struct selection {
 	GHashTable *pids, *tids, *cpus; /* NULL for all */
 	u64 from, until;
+	u64 last;
 	bool bridge;
 	char *function;	     /* or NULL */
 	GHashTable *symbols; /* whether each that has been asked about matches it */

@@ -9,10 +9,10 @@ struct pattern {
 };
 
 static const struct pattern patterns[] = {
-	{ 0xff000000, 0x54000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 23,
-	  5 }, /* B.cond, BC.cond */
-	{ 0x7e000000, 0x34000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 23, 5 }, /* CBZ, CBNZ */
-	{ 0x7e000000, 0x36000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 18, 5 }, /* TBZ, TBNZ */
+	/* B.cond and BC.cond; CBZ and CBNZ; TBZ and TBNZ. */
+	{ 0xff000000, 0x54000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 23, 5 },
+	{ 0x7e000000, 0x34000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 23, 5 },
+	{ 0x7e000000, 0x36000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 18, 5 },
 	{ 0xfc000000, 0x14000000, A64_BRANCH, TRBE_BRANCH_JUMP, 25, 0 },
 	{ 0xfc000000, 0x94000000, A64_BRANCH, TRBE_BRANCH_CALL, 25, 0 },
 	{ 0xfffffc1f, 0xd65f0000, A64_BRANCH, TRBE_BRANCH_RETURN, 0, 0 },
@@ -26,6 +26,10 @@ static const struct pattern patterns[] = {
 	{ 0xfffff81f, 0xd63f081f, A64_BRANCH, TRBE_BRANCH_INDIRECT_CALL, 0, 0 },
 	{ 0xfffff800, 0xd73f0800, A64_BRANCH, TRBE_BRANCH_INDIRECT_CALL, 0, 0 },
 	{ 0xfffffbff, 0xd69f0bff, A64_BRANCH, TRBE_BRANCH_EXCEPTION_RETURN, 0, 0 },
+	/* FEAT_PAuth_LR's returns, with a label or a register; FEAT_CMPBR's compare and branch. */
+	{ 0xffc0001f, 0x5500001f, A64_BRANCH, TRBE_BRANCH_RETURN, 0, 0 },
+	{ 0xfffffbe0, 0xd65f0be0, A64_BRANCH, TRBE_BRANCH_RETURN, 0, 0 },
+	{ 0x7e000000, 0x74000000, A64_BRANCH, TRBE_BRANCH_CONDITIONAL, 13, 5 },
 
 	{ 0xfffff0ff, 0xd50330df, A64_WAYPOINT, TRBE_BRANCH_NONE, 0, 0 },
 	{ 0xffffffdf, 0xd503205f, A64_WAIT, TRBE_BRANCH_NONE, 0, 0 },
@@ -36,13 +40,18 @@ static const struct pattern patterns[] = {
 	{ 0x00000000, 0x00000000, A64_UNSURE, TRBE_BRANCH_NONE, 0, 0 },
 };
 
+/* Branches, exceptions and system instructions have bits 28:26 to themselves. */
+static bool is_control(u32 opcode)
+{
+	return FIELD(opcode, 28, 26) == 5;
+}
+
 struct a64_instruction a64_decode(u32 opcode, u64 address)
 {
 	const struct pattern *pattern = patterns;
 	u64 sign;
 
-	/* Branches, exceptions and system instructions have bits 28:26 to themselves. */
-	if (FIELD(opcode, 28, 26) != 5)
+	if (!is_control(opcode))
 		return (struct a64_instruction){ .class = A64_PLAIN };
 
 	while ((opcode & pattern->mask) != pattern->value)
@@ -54,4 +63,20 @@ struct a64_instruction a64_decode(u32 opcode, u64 address)
 		.target = address +
 			  A64_SIZE * ((FIELD(opcode, pattern->high, pattern->low) ^ sign) - sign),
 	};
+}
+
+size_t a64_scan(const u8 *code, size_t count, u64 address, bool waits,
+		struct a64_instruction *next)
+{
+	for (size_t i = 0; i < count; i++) {
+		u32 opcode = load32(code + i * A64_SIZE);
+
+		if (!is_control(opcode))
+			continue;
+		*next = a64_decode(opcode, address + i * A64_SIZE);
+		if (next->class != A64_PLAIN && (next->class != A64_WAIT || waits))
+			return i;
+	}
+	*next = (struct a64_instruction){ .class = A64_PLAIN };
+	return count;
 }

@@ -12,7 +12,7 @@ enum a64_class {
 	A64_BRANCH,
 	A64_WAYPOINT, /* takes an atom but goes straight on: ISB */
 	A64_WAIT,     /* the same if TRCIDR2.WFXMODE is set: WFI, WFE and their timed forms */
-	A64_UNSURE,   /* among the branches' encodings, and OpenCSD's releases differ on it */
+	A64_UNSURE,   /* TSTART, or one of the branches' encodings that has no meaning yet */
 };
 
 struct a64_instruction {
@@ -22,6 +22,29 @@ struct a64_instruction {
 };
 
 struct a64_instruction a64_decode(u32 opcode, u64 address);
+
+/*
+ * Passes over the instructions that take no atom, among @count at @code. Returns their number, and
+ * the instruction after them in @next; its class is A64_PLAIN if there is none. @waits says whether
+ * WFI and WFE take one.
+ */
+size_t a64_scan(const u8 *code, size_t count, u64 address, bool waits,
+		struct a64_instruction *next);
+
+/* Whether an N atom is possible for the instruction, which ends at @end. */
+static inline bool a64_may_fall_through(const struct a64_instruction *instruction, u64 end)
+{
+	enum trbe_branch_kind kind = instruction->kind;
+
+	/* Some cores trace a branch to the next instruction as not taken. */
+	return !kind || kind == TRBE_BRANCH_CONDITIONAL ||
+	       (kind < TRBE_BRANCH_INDIRECT_JUMP && instruction->target == end);
+}
+
+static inline bool is_call(enum trbe_branch_kind kind)
+{
+	return kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL;
+}
 
 static inline bool is_indirect(enum trbe_branch_kind kind)
 {

@@ -1,219 +1,229 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/block_cache.h"
 
-#include "decode/packet/packet.h"
-
-/* All that a lookup's answer depends on. */
-struct view {
-	const struct address_space *space;
-	guint first_generation, last_generation; /* over the AUX buffer */
-	guint segment_generation;		 /* plus one, where the graph is narrow */
-	bool kernel, waits;
+struct guard {
+	u32 parent; /* the guard with the other regions, or 0 */
+	u32 number;
+	const struct region *region;
 };
 
-static guint hash_view(const void *item)
+static guint hash_region(const void *item)
 {
-	const struct view *view = item;
+	const struct region *region = item;
 
-	return g_direct_hash(view->space) + 31 * view->last_generation +
-	       1021 * view->segment_generation;
+	return hash_pair(hash_pair(region->start, region->end), region->bias + (uintptr_t)region->image);
 }
 
-static gboolean same_view(const void *left, const void *right)
+static gboolean same_region(const void *left, const void *right)
 {
-	const struct view *a = left, *b = right;
+	const struct region *a = left, *b = right;
 
-	return a->space == b->space && a->first_generation == b->first_generation &&
-	       a->last_generation == b->last_generation &&
-	       a->segment_generation == b->segment_generation && a->kernel == b->kernel &&
-	       a->waits == b->waits;
+	return a->start == b->start && a->end == b->end && a->bias == b->bias &&
+	       a->image == b->image && a->waits == b->waits;
 }
 
 static guint hash_block(const void *item)
 {
 	const struct block *block = item;
 
-	return hash_pair(block->view, block->start);
+	return hash_pair((uintptr_t)block->region, block->start);
 }
 
 static gboolean same_block(const void *left, const void *right)
 {
 	const struct block *a = left, *b = right;
 
-	return a->start == b->start && a->view == b->view;
+	return a->start == b->start && a->region == b->region;
 }
 
-void graph_init(struct graph *graph, const struct machine *machine, struct counts *counts)
+static guint hash_guard(const void *item)
 {
-	*graph = (struct graph){
-		.counts = counts,
-		.views = g_hash_table_new_full(hash_view, same_view, g_free, NULL),
-		.blocks = g_hash_table_new_full(hash_block, same_block, g_free, NULL),
+	const struct guard *guard = item;
+
+	return hash_pair(guard->parent, (uintptr_t)guard->region);
+}
+
+static gboolean same_guard(const void *left, const void *right)
+{
+	const struct guard *a = left, *b = right;
+
+	return a->parent == b->parent && a->region == b->region;
+}
+
+void block_cache_init(struct block_cache *cache, struct locator *locator, struct path_store *store)
+{
+	*cache = (struct block_cache){
+		.locator = locator,
+		.store = store,
+		.regions = g_hash_table_new(hash_region, same_region),
+		.blocks = g_hash_table_new(hash_block, same_block),
+		.guards = g_array_new(FALSE, TRUE, sizeof(struct guard *)),
+		.guard_numbers = g_hash_table_new(hash_guard, same_guard),
+		.holds = path_store_alloc(store, MAX_GUARDS),
+		.lasting = g_array_new(FALSE, FALSE, sizeof(u32)),
+		.timed = g_array_new(FALSE, FALSE, sizeof(u32)),
 	};
-	locator_init(&graph->locator, machine);
+	g_array_set_size(cache->guards, 1);
 }
 
-void graph_clear(struct graph *graph)
+void block_cache_clear(struct block_cache *cache)
 {
-	locator_clear(&graph->locator);
-	g_hash_table_unref(graph->views);
-	g_hash_table_unref(graph->blocks);
+	g_hash_table_unref(cache->regions);
+	g_hash_table_unref(cache->blocks);
+	g_hash_table_unref(cache->guard_numbers);
+	g_array_unref(cache->guards);
+	g_array_unref(cache->lasting);
+	g_array_unref(cache->timed);
 }
 
-void graph_forget(struct graph *graph)
+static void forget_guards(struct block_cache *cache, GArray *known)
 {
-	g_hash_table_remove_all(graph->views);
-	g_hash_table_remove_all(graph->blocks);
+	const u32 *guard;
+
+	cache->last = NULL;
+	if (!known->len)
+		return;
+	for_each_item(guard, known)
+		cache->holds[*guard] = false;
+	g_array_set_size(known, 0);
 }
 
-static bool describe_view(struct graph *graph, struct view *view)
+void block_cache_advance(struct block_cache *cache, size_t offset)
 {
-	const struct aux_buffer *aux = graph->locator.segment->aux;
-	struct when when;
+	struct locator *locator = cache->locator;
 
-	view->first_generation = address_space_generation(view->space, aux->begin);
-	view->last_generation = address_space_generation(view->space, aux->end);
-	if (!graph->narrow || view->first_generation == view->last_generation)
-		return true;
-
-	when = locator_segment_time(&graph->locator);
-	view->segment_generation = address_space_generation(view->space, when.earliest) + 1;
-	return view->segment_generation == address_space_generation(view->space, when.latest) + 1;
+	cache->offset = offset;
+	locator_advance(locator, offset);
+	if (cache->epoch != locator->epoch)
+		forget_guards(cache, cache->lasting);
+	if (cache->epoch != locator->epoch || cache->timed_epoch != locator->timed_epoch)
+		forget_guards(cache, cache->timed);
+	cache->epoch = locator->epoch;
+	cache->timed_epoch = locator->timed_epoch;
 }
 
-bool graph_select(struct graph *graph, u64 address)
+/* Returns the member of @set that equals @item, which is added first if there is none. */
+static void *intern(struct block_cache *cache, GHashTable *set, const void *item, size_t size)
 {
-	const struct aux_buffer *aux = graph->locator.segment->aux;
-	const struct unit_config *config = &aux->unit->config;
-	struct view view = {
-		.space = machine_space(graph->locator.machine, aux->cpu, graph->locator.task,
-				       address),
-		.kernel = is_kernel_address(address),
-		.waits = FIELD(config->idr2, 31, 31) && is_at_least_etm(config, 3),
-	};
+	void *member = g_hash_table_lookup(set, item);
 
-	if (!view.space || !describe_view(graph, &view))
-		return false;
-
-	graph->kernel = view.kernel;
-	graph->waits = view.waits;
-	graph->view = GPOINTER_TO_UINT(g_hash_table_lookup(graph->views, &view));
-	if (!graph->view) {
-		graph->view = g_hash_table_size(graph->views) + 1;
-		g_hash_table_insert(graph->views, g_memdup2(&view, sizeof(view)),
-				    GUINT_TO_POINTER(graph->view));
+	if (!member) {
+		member = memcpy(path_store_alloc(cache->store, size), item, size);
+		g_hash_table_add(set, member);
 	}
-	return true;
+	return member;
 }
 
-static void scan_block(const struct graph *graph, const struct code *code, struct block *block)
+const struct region *block_cache_region(struct block_cache *cache, u64 address)
 {
-	block->state = BLOCK_UNFINISHED;
-	for (u64 at = block->start; code->end - at >= A64_SIZE; at += A64_SIZE) {
-		struct a64_instruction last =
-			a64_decode(load32(code->bytes + (at - code->start)), at);
-
-		if (last.class == A64_UNSURE)
-			return;
-		block->instructions++;
-		if (last.class != A64_PLAIN && (last.class != A64_WAIT || graph->waits)) {
-			block->state = BLOCK_WHOLE;
-			block->kind = last.kind;
-			block->target = last.target;
-			return;
-		}
-	}
-}
-
-struct block *graph_lookup(struct graph *graph, u32 view, u64 address)
-{
-	struct block key;
-
-	key.start = address;
-	key.view = view;
-	return g_hash_table_lookup(graph->blocks, &key);
-}
-
-struct block *graph_block(struct graph *graph, u64 address)
-{
-	struct block *block = graph_lookup(graph, graph->view, address);
 	const struct code *code;
+	struct region region;
 
-	if (block || is_kernel_address(address) != graph->kernel)
+	if (cache->last && address >= cache->last->start && address < cache->last->end)
+		return cache->last;
+	code = locator_find(cache->locator, address, cache->offset);
+	if (!code->bytes)
+		return NULL;
+	region = (struct region){ code->start, code->end,	      code->bias,
+				  code->image, cache->locator->waits, address };
+	return cache->last = intern(cache, cache->regions, &region, sizeof(region));
+}
+
+struct block *block_cache_find(struct block_cache *cache, u64 address)
+{
+	struct block new = { .start = address, .region = block_cache_region(cache, address) };
+	struct block *block = new.region ? g_hash_table_lookup(cache->blocks, &new) : NULL;
+	const struct code *code;
+	size_t plain;
+
+	if (block || !new.region)
 		return block;
 
-	code = graph->narrow ? locator_find(&graph->locator, address, 0) :
-			       locator_find_in_aux(&graph->locator, address);
-	if (is_ambiguous(code)) {
-		graph->ambiguous = true;
+	code = locator_find(cache->locator, address, cache->offset);
+	if (!code->bytes)
 		return NULL;
-	}
-
-	block = g_new(struct block, 1);
-	*block = (struct block){
-		.start = address,
-		.view = graph->view,
-		.state = BLOCK_UNREADABLE,
-		.image = code->image,
-		.bias = code->bias,
-		.failure = code->failure,
-	};
-	if (code->bytes)
-		scan_block(graph, code, block);
-	g_hash_table_add(graph->blocks, block);
+	plain = a64_scan(code->bytes + (address - code->start),
+			 MIN((MIN(code->end, new.region->end) - address) / A64_SIZE, UINT16_MAX),
+			 address, new.region->waits, &new.last);
+	if (new.last.class == A64_PLAIN || new.last.class == A64_UNSURE)
+		return NULL;
+	new.instructions = plain + 1;
+	block = memcpy(path_store_alloc(cache->store, sizeof(new)), &new, sizeof(new));
+	g_hash_table_add(cache->blocks, block);
 	return block;
 }
 
-struct block *graph_follow(struct graph *graph, struct block *block, bool taken)
+u32 block_cache_range(struct block_cache *cache, struct block *block, bool atom)
 {
-	if (!block->next[taken])
-		block->next[taken] =
-			graph_block(graph, taken && block->kind ? block->target : block_end(block));
-	return block->next[taken];
-}
+	if (!block->range[atom]) {
+		struct trbe_range range = {
+			.start = region_location(block->region, block->start),
+			.end = block_end(block),
+			.instructions = block->instructions,
+			.kind = block->last.kind,
+			.last_size = A64_SIZE,
+			.taken = atom && block->last.kind,
+		};
 
-void graph_count_edge(struct graph *graph, const struct block *from, const struct block *to,
-		      u64 count)
-{
-	struct edge_count edge = {
-		.from_image = from->image,
-		.from = block_end(from) - A64_SIZE - from->bias,
-		.kind = from->kind,
-		.count = count,
-	};
-
-	if (to && to->state != BLOCK_UNREADABLE) {
-		edge.to_image = to->image;
-		edge.to = to->start - to->bias;
+		block->range[atom] = path_store_add_range(cache->store, &range);
 	}
-	counts_add_edge(graph->counts, &edge);
+	return block->range[atom];
 }
 
-static void flush_block(struct graph *graph, struct block *block)
+u32 block_cache_branch(struct block_cache *cache, struct block *block, u64 to,
+		       const struct region *region)
 {
-	struct range_count range = {
-		.image = block->image,
-		.start = block->start - block->bias,
-		.end = block_end(block) - block->bias,
-		.isa = TRBE_ISA_A64,
-		.kind = block->kind,
-		.instructions = block->instructions,
-		.last_size = A64_SIZE,
-		.count = block->count[0] + block->count[1],
-		.taken = block->kind ? block->count[1] : 0,
-	};
+	struct trbe_location target = region_location(region, to);
+	u32 range = block_cache_range(cache, block, true);
 
-	if (range.count)
-		counts_add_range(graph->counts, &range);
-	if (range.taken && !is_indirect(block->kind))
-		graph_count_edge(graph, block, block->next[1], range.taken);
-	block->count[0] = block->count[1] = 0;
+	if (is_indirect(block->last.kind) || region != block->region)
+		return path_store_intern_branch(cache->store, range, &target);
+	if (!block->branch) {
+		struct trbe_branch branch =
+			branch_from(&element_at(cache->store, range)->range, &target);
+
+		block->branch = path_store_add_branch(cache->store, &branch);
+	}
+	return block->branch;
 }
 
-void graph_flush(struct graph *graph)
+static const struct guard *guard_at(const struct block_cache *cache, u32 number)
 {
-	struct block *block;
+	return g_array_index(cache->guards, struct guard *, number);
+}
 
-	for_each_member(block, graph->blocks)
-		flush_block(graph, block);
+u32 block_cache_extend_guard(struct block_cache *cache, u32 guard, const struct region *region)
+{
+	struct guard new = { guard, cache->guards->len, region }, *found;
+
+	for (; guard; guard = guard_at(cache, guard)->parent)
+		if (guard_at(cache, guard)->region == region)
+			return new.parent;
+	if (new.number == MAX_GUARDS)
+		return 0;
+	found = intern(cache, cache->guard_numbers, &new, sizeof(new));
+	if (found->number == new.number)
+		g_array_append_val(cache->guards, found);
+	return found->number;
+}
+
+bool block_cache_check_guard(struct block_cache *cache, u32 guard)
+{
+	bool timed = false;
+
+	if (cache->holds[guard])
+		return true;
+	for (u32 each = guard; each; each = guard_at(cache, each)->parent) {
+		const struct region *region = guard_at(cache, each)->region;
+		const struct code *code = locator_find(cache->locator, region->probe, cache->offset);
+
+		if (!code->bytes || code->image != region->image || code->bias != region->bias ||
+		    code->start > region->start || code->end < region->end ||
+		    region->waits != cache->locator->waits)
+			return false;
+		timed |= locator_used_time(cache->locator, code);
+	}
+	cache->holds[guard] = true;
+	g_array_append_val(timed ? cache->timed : cache->lasting, guard);
+	return true;
 }

@@ -1,82 +1,84 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The walker's graph of A64 code, built as the trace reaches it, with a count on each way out
- * of each block. A view is a state of an address space: within one, an address is always the same
- * code.
+ * The A64 code that the trace has reached, decoded once into blocks.
+ *
+ * A block belongs to a region: some addresses, and the code that was mapped there. What is cached
+ * therefore outlives any change to the address space, and is simply not used while its region is
+ * not mapped. A guard is a set of regions, and holds while all of them are.
  */
 #ifndef TRBE_FLOW_BLOCK_CACHE_H
 #define TRBE_FLOW_BLOCK_CACHE_H
 
 #include "decode/flow/a64.h"
-#include "decode/flow/counts.h"
+#include "decode/flow/locator.h"
+#include "decode/flow/path_store.h"
 
-enum block_state {
-	BLOCK_WHOLE,	  /* it ends in an instruction that takes an atom */
-	BLOCK_UNFINISHED, /* the mapping ends first, or an opcode comes that is left to OpenCSD */
-	BLOCK_UNREADABLE,
+/* Guards are numbered from 1. */
+#define MAX_GUARDS 65536
+
+struct region {
+	u64 start, end, bias;
+	struct trbe_image *image;
+	bool waits;
+	u64 probe; /* an address at which the locator gave this region */
 };
 
-/* The instructions that one atom stands for. */
+/* The instructions that one atom stands for. Each array is indexed by that atom. */
 struct block {
 	u64 start;
-	u32 view;
+	const struct region *region;
+	struct a64_instruction last;
 	u32 instructions;
-	enum block_state state;
-	enum trbe_branch_kind kind;
-	struct block *next[2]; /* by atom; NULL until it is needed, and after an indirect branch */
-	u64 count[2];
-	u64 target; /* of a direct branch */
-	struct trbe_image *image;
-	u64 bias;
-	enum trbe_cause failure; /* if it is unreadable */
+	u32 branch;	       /* the element for its direct branch, if that stays in the region */
+	u32 range[2];	       /* the element for its instructions, or 0 until that is needed */
+	struct block *next[2]; /* in the same region, or NULL until that is needed */
 };
 
-struct graph {
-	struct locator locator;
-	struct counts *counts;
-	GHashTable *views;
-	GHashTable *blocks;
+struct block_cache {
+	struct locator *locator;
+	struct path_store *store;
+	size_t offset; /* of the packets that are being decoded */
+	GHashTable *regions, *blocks;
+	const struct region *last; /* the region that was found last, which is still mapped; or NULL */
 
-	bool narrow;	/* go by the segment's timestamps where the AUX buffer is ambiguous */
-	bool ambiguous; /* that was wanted */
-	u32 view;	/* the current one */
-	bool kernel;	/* the half of the addresses that it covers */
-	bool waits;	/* in it, WFI and WFE take atoms */
+	GArray *guards;
+	GHashTable *guard_numbers;
+	u8 *holds;		 /* for each guard, whether it is known to hold */
+	GArray *lasting, *timed; /* those that are, by which of the locator's epochs ends that */
+	u64 epoch, timed_epoch;
 };
 
-void graph_init(struct graph *graph, const struct machine *machine, struct counts *counts);
-void graph_clear(struct graph *graph);
+void block_cache_init(struct block_cache *cache, struct locator *locator, struct path_store *store);
+void block_cache_clear(struct block_cache *cache);
 
-/* Makes the view for @address and the locator's thread current. False if there is none. */
-bool graph_select(struct graph *graph, u64 address);
+/* Must come before any other call for the packets from @offset up to the next that is not a hop. */
+void block_cache_advance(struct block_cache *cache, size_t offset);
 
-/* Both work in the current view, and return NULL where only OpenCSD can tell. */
-struct block *graph_block(struct graph *graph, u64 address);
-struct block *graph_follow(struct graph *graph, struct block *block, bool taken);
+/* These return NULL if there is no code at the address, or no whole block within its region. */
+const struct region *block_cache_region(struct block_cache *cache, u64 address);
+struct block *block_cache_find(struct block_cache *cache, u64 address);
 
-/* A block that has been made already. */
-struct block *graph_lookup(struct graph *graph, u32 view, u64 address);
+/* The element for @block when it ends with @atom. */
+u32 block_cache_range(struct block_cache *cache, struct block *block, bool atom);
 
-/* Counts an indirect branch. @to is NULL if its target is unknown. */
-void graph_count_edge(struct graph *graph, const struct block *from, const struct block *to,
-		      u64 count);
+/* The element for the branch that ends @block. Its target @to lies in @region. */
+u32 block_cache_branch(struct block_cache *cache, struct block *block, u64 to,
+		       const struct region *region);
 
-/* Moves the blocks' counts to the counts. */
-void graph_flush(struct graph *graph);
+/* The guard with the regions of @guard, which may be 0, and @region. Returns 0 if all are used. */
+u32 block_cache_extend_guard(struct block_cache *cache, u32 guard, const struct region *region);
 
-/* Drops every block and view, once flushed. */
-void graph_forget(struct graph *graph);
+/* Asks the locator, unless holds[] knows. */
+bool block_cache_check_guard(struct block_cache *cache, u32 guard);
 
 static inline u64 block_end(const struct block *block)
 {
 	return block->start + (u64)A64_SIZE * block->instructions;
 }
 
-/* Whether @atom is possible at the end of @block. */
-static inline bool block_accepts(const struct block *block, bool atom)
+static inline struct trbe_location region_location(const struct region *region, u64 address)
 {
-	return block->state == BLOCK_WHOLE &&
-	       (atom || block->kind == TRBE_BRANCH_CONDITIONAL || block->kind == TRBE_BRANCH_NONE);
+	return (struct trbe_location){ address, region->image, address - region->bias };
 }
 
 #endif

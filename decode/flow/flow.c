@@ -1,71 +1,142 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/flow.h"
 
-#include "decode/packet/packet.h"
+#include "decode/flow/a64.h"
+#include "decode/packet/timestamps.h"
 
-static struct trbe_event new_event(const struct flow *flow, enum trbe_event_type type)
+void flow_init(struct flow *flow, const struct machine *machine, bool timed)
 {
-	return (struct trbe_event){
+	*flow = (struct flow){ .timed = timed };
+	locator_init(&flow->locator, machine);
+}
+
+void flow_clear(struct flow *flow)
+{
+	locator_clear(&flow->locator);
+}
+
+static u64 here(const struct flow *flow)
+{
+	return flow->segment->position + flow->offset;
+}
+
+static struct slice new_slice(const struct flow *flow, enum trbe_event_type type)
+{
+	return (struct slice){
 		.type = type,
-		.cpu = flow->segment->aux->cpu,
 		.pid = flow->locator.pid,
 		.tid = flow->locator.tid,
-		.position = flow->segment->position + flow->offset,
+		.position = here(flow),
 	};
 }
 
-struct trbe_event gap_of_aux(const struct aux_buffer *aux)
+/*
+ * The timestamp that a return to a thread requests comes a branch later. Until then the
+ * CPU's last one is stale, and may be from before the thread's run on another CPU. So the slices
+ * from here on take the time of the next timestamp, if that comes soon.
+ */
+static void await_timestamp(struct flow *flow)
 {
-	return (struct trbe_event){
-		.type = TRBE_EVENT_GAP,
-		.cpu = aux->cpu,
-		.pid = aux->pid,
-		.tid = aux->tid,
-		.position = aux->position,
-		.gap = { .cause = aux->cause,
-			 .bytes = aux->lost_bytes,
-			 .address = TRBE_NO_ADDRESS },
+	flow->arrival.waits = flow->timed;
+	flow->arrival.doubtful = false;
+	flow->arrival.first = flow->ops->slices->len;
+	flow->arrival.offset = flow->offset;
+}
+
+static bool awaits_timestamp(const struct flow *flow)
+{
+	return flow->arrival.waits && flow->offset - flow->arrival.offset <= STAMP_REACH;
+}
+
+static struct slice *add_slice(struct flow *flow, const struct slice *like)
+{
+	struct slice *slice;
+
+	if (flow->arrival.tid != like->tid &&
+	    !(flow->arrival.doubtful && flow->arrival.first == flow->ops->slices->len))
+		await_timestamp(flow);
+	flow->arrival.tid = like->tid;
+
+	g_array_append_vals(flow->ops->slices, like, 1);
+	slice = slice_at(flow->ops, flow->ops->slices->len - 1);
+	slice->time = flow->time;
+	slice->cycles = flow->cycles;
+	flow->time = flow->cycles = 0;
+	flow->slice = NULL;
+	return slice;
+}
+
+static void open_slice(struct flow *flow, int pid, int tid, u64 position)
+{
+	struct slice slice = {
+		.type = TRBE_EVENT_RANGE,
+		.pid = pid,
+		.tid = tid,
+		.position = position,
+		.first_op = flow->ops->count,
 	};
+
+	flow->slice = add_slice(flow, &slice);
+	flow->position = position;
 }
 
-static void emit(struct flow *flow, const struct trbe_event *event)
+static bool has_slice(const struct flow *flow, int pid, int tid)
 {
-	flow->sink->event(flow->sink, event);
+	return flow->slice && flow->slice->pid == pid && flow->slice->tid == tid;
 }
 
+void flow_open_slice(struct flow *flow)
+{
+	const struct locator *locator = &flow->locator;
+
+	if (!has_slice(flow, locator->pid, locator->tid) ||
+	    here(flow) - flow->position > OP_MAX_ADVANCE)
+		open_slice(flow, locator->pid, locator->tid, here(flow));
+}
+
+static void add_op(struct flow *flow, u32 element, u64 position)
+{
+	struct ops *ops = flow->ops;
+
+	*ops_reserve(ops, 1) = path_store_alone(ops->store, element) << OP_ADVANCE_BITS |
+			       (position - flow->position);
+	ops->count++;
+	flow->slice->op_count++;
+	flow->position = position;
+}
+
+/* A branch has the thread and the position of the range before it. */
 static void end_branch(struct flow *flow, u64 target)
 {
-	struct trbe_location *to = &flow->branch.branch.to;
+	struct trbe_location to = { .address = target };
+	u32 range = flow->branch.range;
 
-	if (!flow->branch_waits)
+	if (!range)
 		return;
-	flow->branch_waits = false;
-	if (target == TRBE_NO_ADDRESS)
-		*to = (struct trbe_location){ .address = target };
-	else
-		*to = location_in(locator_find(&flow->locator, target, flow->offset), target);
-	emit(flow, &flow->branch);
+	flow->branch.range = 0;
+	if (target != TRBE_NO_ADDRESS)
+		to = location_in(locator_find(&flow->locator, target, flow->offset), target);
+	if (!has_slice(flow, flow->branch.pid, flow->branch.tid))
+		open_slice(flow, flow->branch.pid, flow->branch.tid, flow->branch.position);
+	add_op(flow, path_store_intern_branch(flow->ops->store, range, &to), flow->position);
+}
+
+void flow_await_target(struct flow *flow, u32 range, u64 position)
+{
+	flow->branch.range = range;
+	flow->branch.pid = flow->locator.pid;
+	flow->branch.tid = flow->locator.tid;
+	flow->branch.position = position;
 }
 
 static void end_gap(struct flow *flow)
 {
-	u64 here = flow->segment->position + flow->offset;
-
 	if (!flow->gap_waits)
 		return;
 	flow->gap_waits = false;
-	flow->gap.gap.bytes = here - MIN(here, flow->gap.position);
-	emit(flow, &flow->gap);
-}
-
-void flow_begin(struct flow *flow, const struct segment *segment, struct sink *sink)
-{
-	flow->sink = sink;
-	flow->segment = segment;
-	flow->offset = 0;
-	flow->pc = TRBE_NO_ADDRESS;
-	flow->running = flow->branch_waits = flow->gap_waits = false;
-	locator_enter(&flow->locator, segment);
+	flow->gap.gap.bytes = here(flow) - MIN(here(flow), flow->gap.position);
+	add_slice(flow, &flow->gap);
+	await_timestamp(flow);
 }
 
 void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code, u64 address)
@@ -75,19 +146,29 @@ void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code
 	end_branch(flow, address);
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = false;
+	flow->returns.depth = 0;
 	if (flow->gap_waits && flow->gap.gap.cause == cause && flow->gap.gap.image == image &&
 	    flow->gap.tid == flow->locator.tid)
 		return;
 
 	end_gap(flow);
 	flow->gap_waits = true;
-	flow->gap = new_event(flow, TRBE_EVENT_GAP);
+	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
 	flow->gap.gap = (struct trbe_gap){ .cause = cause, .address = address, .image = image };
+}
+
+/* With bytes, the mapping ends inside the instruction. */
+enum trbe_cause flow_lose_code(struct flow *flow, u64 address)
+{
+	const struct code *code = locator_find(&flow->locator, address, flow->offset);
+
+	flow_lose(flow, code->bytes ? TRBE_CAUSE_UNMAPPED : code->failure, code, address);
+	return flow->gap.gap.cause;
 }
 
 void flow_address(struct flow *flow, u64 address)
 {
-	if (flow->running && flow->pc != TRBE_NO_ADDRESS && flow->pc != address) {
+	if (flow_contradicts(flow, address)) {
 		flow_lose(flow, TRBE_CAUSE_INCONSISTENT,
 			  locator_find(&flow->locator, flow->pc, flow->offset), flow->pc);
 		end_gap(flow);
@@ -96,25 +177,39 @@ void flow_address(struct flow *flow, u64 address)
 	flow->pc = address;
 }
 
+static void push_return(struct return_stack *stack, u64 address)
+{
+	stack->slots[++stack->top % RETURN_STACK_SLOTS] = address;
+	stack->depth = MIN(stack->depth + 1, RETURN_STACK_DEPTH);
+}
+
+u64 flow_pop_return(struct flow *flow)
+{
+	struct return_stack *stack = &flow->returns;
+
+	if (!stack->depth || is_call(flow_waiting_kind(flow)))
+		return TRBE_NO_ADDRESS;
+	stack->depth--;
+	return stack->slots[stack->top-- % RETURN_STACK_SLOTS];
+}
+
 void flow_range(struct flow *flow, const struct trbe_range *range, u64 target)
 {
-	struct trbe_event event = new_event(flow, TRBE_EVENT_RANGE);
-	struct trbe_location from = range->start;
+	u32 element = path_store_intern_range(flow->ops->store, range);
 
 	end_branch(flow, range->start.address);
 	end_gap(flow);
-	event.range = *range;
-	emit(flow, &event);
+	flow_open_slice(flow);
+	add_op(flow, element, here(flow));
+	flow->slice->instructions += range->instructions;
 	flow->running = true;
 	flow->pc = range->taken ? target : range->end;
 	if (!range->taken)
 		return;
 
-	from.address = range->end - range->last_size;
-	from.image_address += from.address - range->start.address;
-	flow->branch = new_event(flow, TRBE_EVENT_BRANCH);
-	flow->branch.branch = (struct trbe_branch){ .from = from, .kind = range->kind };
-	flow->branch_waits = true;
+	if (flow->returns.enabled && is_call(range->kind))
+		push_return(&flow->returns, range->end | (range->isa == TRBE_ISA_T32));
+	flow_await_target(flow, element, here(flow));
 	if (target != TRBE_NO_ADDRESS)
 		end_branch(flow, target);
 }
@@ -122,54 +217,157 @@ void flow_range(struct flow *flow, const struct trbe_range *range, u64 target)
 /* If a branch still waits, nothing ran after it, and the exception returns to its target. */
 void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 {
-	struct trbe_event event = new_event(flow, TRBE_EVENT_EXCEPTION);
+	struct slice slice = new_slice(flow, TRBE_EVENT_EXCEPTION);
 
 	end_branch(flow, return_address);
 	end_gap(flow);
-	event.exception = (struct trbe_exception){ return_address, type };
-	emit(flow, &event);
+	slice.exception = (struct trbe_exception){ return_address, type };
+	add_slice(flow, &slice);
 	flow->running = true;
 	flow->pc = TRBE_NO_ADDRESS;
 }
 
 void flow_pause(struct flow *flow)
 {
-	struct trbe_event event = new_event(flow, TRBE_EVENT_PAUSE);
+	struct slice slice = new_slice(flow, TRBE_EVENT_PAUSE);
 
 	end_branch(flow, TRBE_NO_ADDRESS);
 	end_gap(flow);
 	if (flow->running)
-		emit(flow, &event);
+		add_slice(flow, &slice);
+	await_timestamp(flow);
+	flow->slice = NULL;
 	flow->running = false;
 	flow->pc = TRBE_NO_ADDRESS;
+	flow->returns.depth = 0;
 }
 
 void flow_timestamp(struct flow *flow, u64 timestamp)
 {
-	u64 time;
+	const struct recording *recording = flow->locator.machine->source.recording;
+	u64 time = flow->timed ? recording_time(recording, flow->segment->aux, timestamp) : 0;
 
-	if (!flow->sink->time)
+	if (!time)
 		return;
-	time = recording_time(flow->locator.machine->source.recording, flow->segment->aux,
-			      timestamp);
-	if (time)
-		flow->sink->time(flow->sink, time);
+	if (awaits_timestamp(flow) && flow->arrival.first < flow->ops->slices->len) {
+		struct slice *first = slice_at(flow->ops, flow->arrival.first);
+
+		if (flow->arrival.doubtful)
+			first->arrival = time;
+		else
+			first->time = MAX(first->time, time);
+	}
+	flow->arrival.waits = flow->arrival.doubtful = false;
+	flow->time = MAX(flow->time, time);
+	flow->slice = NULL;
 }
 
-size_t flow_skip_to_sync(struct flow *flow)
+void flow_cycles(struct flow *flow, u32 cycles)
+{
+	if (!flow->timed || !cycles || flow->offset < flow->segment->overlap)
+		return;
+	flow->cycles += cycles;
+	flow->slice = NULL;
+}
+
+static size_t next_sync(const struct flow *flow, size_t from)
+{
+	return from + find_sync(flow->segment->data + from, flow->segment->size - from);
+}
+
+size_t flow_lose_sync(struct flow *flow, enum trbe_cause cause)
+{
+	if (!flow->gap_waits || flow->gap.gap.cause != cause)
+		flow_lose(flow, cause, NULL, TRBE_NO_ADDRESS);
+	flow->pc = TRBE_NO_ADDRESS;
+	flow->offset = next_sync(flow, flow->offset);
+	return flow->offset;
+}
+
+size_t flow_discard(struct flow *flow, size_t from)
+{
+	size_t sync = next_sync(flow, from);
+
+	flow_pause(flow);
+	flow->offset = from;
+	if (!is_padding(flow->segment->data + from, sync - from))
+		flow_lose(flow, TRBE_CAUSE_NO_SYNC, NULL, TRBE_NO_ADDRESS);
+	return flow->offset = sync;
+}
+
+/* A few zeros only align what follows. More stand where one stretch of trace meets another. */
+size_t flow_skip_padding(struct flow *flow, size_t from)
+{
+	size_t sync = next_sync(flow, from);
+
+	if (!is_padding(flow->segment->data + from, sync - from))
+		return from;
+	flow->offset = from;
+	if (sync - from >= SYNC_SIZE)
+		flow_pause(flow);
+	return sync;
+}
+
+void flow_cut_packet(struct flow *flow)
+{
+	const struct segment *segment = flow->segment;
+
+	if (!segment->last || !segment->aux->cut)
+		flow_lose(flow, segment->last ? TRBE_CAUSE_CUT_SHORT : TRBE_CAUSE_BAD_PACKET, NULL,
+			  TRBE_NO_ADDRESS);
+}
+
+/* If the first sync is the next segment's, the atoms after it have no address to go on from. */
+static size_t skip_to_sync(struct flow *flow)
 {
 	const struct segment *segment = flow->segment;
 	size_t skipped = find_sync(segment->data, segment->size);
 
+	if (skipped >= segment->size - segment->next_overlap)
+		skipped = segment->size;
 	if (!is_padding(segment->data, skipped)) {
 		if (segment->aux->start == START_FRESH)
 			flow_lose(flow, TRBE_CAUSE_NO_SYNC, NULL, TRBE_NO_ADDRESS);
-		else if (flow->sink->skipped)
-			flow->sink->skipped(flow->sink, segment->aux, skipped);
+		else
+			flow->ops->skipped_bytes += skipped;
 	}
 	flow->offset = skipped;
 	end_gap(flow);
 	return skipped;
+}
+
+size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *ops)
+{
+	flow->ops = ops;
+	flow->segment = segment;
+	flow->offset = 0;
+	flow->pc = TRBE_NO_ADDRESS;
+	flow->running = flow->gap_waits = false;
+	flow->branch.range = 0;
+	flow->returns.enabled = segment->config.configr & CONFIGR_RETURN_STACK;
+	flow->returns.depth = 0;
+	flow->slice = NULL;
+	flow->time = flow->cycles = 0;
+	locator_enter(&flow->locator, segment);
+	flow->arrival.tid = flow->locator.tid;
+	await_timestamp(flow);
+	flow->arrival.doubtful = !segment->first;
+	return skip_to_sync(flow);
+}
+
+bool flow_hand_over(struct flow *flow)
+{
+	if (awaits_timestamp(flow) || flow->branch.range)
+		return false;
+	flow->arrival.waits = flow->arrival.doubtful = false;
+	flow->slice = NULL;
+	return true;
+}
+
+/* An Arm snapshot is taken at any moment, so that its trace may well end in speculation. */
+static bool ends_unresolved(const struct flow *flow)
+{
+	return flow->segment->unresolved && !flow->locator.machine->source.recording->literal;
 }
 
 void flow_end(struct flow *flow)
@@ -177,9 +375,15 @@ void flow_end(struct flow *flow)
 	const struct segment *segment = flow->segment;
 
 	flow->offset = segment->size;
+	if (ends_unresolved(flow))
+		flow_cut_packet(flow);
 	if (segment->next_address != TRBE_NO_ADDRESS)
 		flow_address(flow, segment->next_address);
 	if (segment->next_address != TRBE_NO_ADDRESS || (segment->last && segment->aux->cut))
 		flow->running = false;
 	flow_pause(flow);
+
+	/* An empty slice carries these to whatever comes next. */
+	if (flow->time || flow->cycles)
+		flow_open_slice(flow);
 }

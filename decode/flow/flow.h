@@ -1,39 +1,70 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Turns what a decoder finds into events. It knows where execution must go on, so that it can
- * give each branch its target and notice when the trace and the code disagree.
+ * The rules that both engines follow to turn what they find into ops. A flow knows where execution
+ * must go on, so that it can give each branch its target and notice when the trace and the code
+ * disagree.
  */
 #ifndef TRBE_FLOW_FLOW_H
 #define TRBE_FLOW_FLOW_H
 
 #include "decode/flow/locator.h"
+#include "decode/flow/ops.h"
 
-struct sink {
-	void (*event)(struct sink *sink, const struct trbe_event *event);
-	/* Optional: more bytes of a gap that is reported already, or of overwritten history. */
-	void (*skipped)(struct sink *sink, const struct aux_buffer *aux, u64 bytes);
-	/* Optional: a timestamp, on perf's clock. */
-	void (*time)(struct sink *sink, u64 time);
+/* A unit's return stack has up to 16 entries. Ours may be deeper, since it only has to have those. */
+#define RETURN_STACK_DEPTH 64
+#define RETURN_STACK_SLOTS 128
+
+/* The addresses after the calls that have not returned. Bit 0 marks T32. */
+struct return_stack {
+	bool enabled;
+	unsigned int top, depth;
+	u64 slots[RETURN_STACK_SLOTS];
 };
 
 struct flow {
-	struct sink *sink;
+	struct ops *ops;
 	struct locator locator;
 	const struct segment *segment;
+	bool timed;    /* timestamps and cycle counts are wanted */
 	size_t offset; /* of the packet being decoded */
 
 	u64 pc;	      /* the next instruction, or TRBE_NO_ADDRESS */
 	bool running; /* something has run since the last pause or gap */
+	struct return_stack returns;
 
-	bool branch_waits; /* for its target */
-	struct trbe_event branch;
+	/* A range whose taken branch waits for its target; @range is 0 if there is none. */
+	struct {
+		u32 range;
+		int pid, tid;
+		u64 position;
+	} branch;
 
 	bool gap_waits; /* for its end, which gives its size */
-	struct trbe_event gap;
+	struct slice gap;
+
+	struct slice *slice; /* the one that takes the next op, or NULL */
+	u64 position;	     /* of its last op */
+	u64 time, cycles;    /* for the next slice */
+
+	/* The slices since the thread came in, while they wait for a timestamp. */
+	struct {
+		bool waits;
+		bool doubtful; /* the segment has just begun, so the thread may have been there before */
+		guint first;
+		size_t offset;
+		int tid;
+	} arrival;
 };
 
-void flow_begin(struct flow *flow, const struct segment *segment, struct sink *sink);
+void flow_init(struct flow *flow, const struct machine *machine, bool timed);
+void flow_clear(struct flow *flow);
+
+/* Starts on @segment, which must stay valid, and returns the offset of its first sync. */
+size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *ops);
 void flow_end(struct flow *flow);
+
+/* Whether the ops so far are final. If so, they may be taken, and the ops reset. */
+bool flow_hand_over(struct flow *flow);
 
 /* Instructions ran. @target is that of a taken branch, or TRBE_NO_ADDRESS if it comes later. */
 void flow_range(struct flow *flow, const struct trbe_range *range, u64 target);
@@ -41,17 +72,51 @@ void flow_range(struct flow *flow, const struct trbe_range *range, u64 target);
 /* The trace says where execution is. */
 void flow_address(struct flow *flow, u64 address);
 
+/* Whether flow_address() would find that @address contradicts the path so far. */
+static inline bool flow_contradicts(const struct flow *flow, u64 address)
+{
+	return flow->running && flow->pc != TRBE_NO_ADDRESS && flow->pc != address;
+}
+
+/* Of the branch that waits for its target. */
+static inline enum trbe_branch_kind flow_waiting_kind(const struct flow *flow)
+{
+	return element_at(flow->ops->store, flow->branch.range)->range.kind;
+}
+
+/*
+ * A P0 element has come with no address after an indirect branch, which therefore went to the top
+ * of the return stack. Pops that, or returns TRBE_NO_ADDRESS if it cannot be so.
+ */
+u64 flow_pop_return(struct flow *flow);
+
 void flow_exception(struct flow *flow, unsigned int type, u64 return_address);
 void flow_pause(struct flow *flow);
 void flow_timestamp(struct flow *flow, u64 timestamp);
+void flow_cycles(struct flow *flow, u32 cycles);
 
 /* Opens a gap, which lasts until the next event. @code, if given, is what @address lacks. */
 void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code, u64 address);
 
-/* Accounts for the bytes before the segment's first sync, and returns their number. */
-size_t flow_skip_to_sync(struct flow *flow);
+/* Opens a gap for code that cannot be read at @address, and returns its cause. */
+enum trbe_cause flow_lose_code(struct flow *flow, u64 address);
 
-/* The event for an AUX buffer that has no bytes. */
-struct trbe_event gap_of_aux(const struct aux_buffer *aux);
+/* Loses all from the current packet to the next sync, and returns the offset of that. */
+size_t flow_lose_sync(struct flow *flow, enum trbe_cause cause);
+
+/* After a Discard, which ends at @from, nothing may come before a sync. Returns its offset. */
+size_t flow_discard(struct flow *flow, size_t from);
+
+/* If the bytes from @from to the next sync are padding, returns the offset of that; else @from. */
+size_t flow_skip_padding(struct flow *flow, size_t from);
+
+/* The segment ends inside the current packet. */
+void flow_cut_packet(struct flow *flow);
+
+/* Makes flow->slice ready for ops of the current thread, from the current packet on. */
+void flow_open_slice(struct flow *flow);
+
+/* The range with that number, at @position, ends in a branch whose target is yet to come. */
+void flow_await_target(struct flow *flow, u32 range, u64 position);
 
 #endif

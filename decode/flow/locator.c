@@ -25,14 +25,16 @@ static void set_thread(struct locator *locator, int tid)
 		locator->pid = tid == aux->tid ? aux->pid : TRBE_NO_ID;
 	if (!tid)
 		locator->pid = 0;
-	locator->cached = 0;
+	locator->scope_checked = false;
 	locator->timed_to = 0;
+	locator->timed_epoch++;
 }
 
 void locator_enter(struct locator *locator, const struct segment *segment)
 {
 	locator_clear(locator);
 	locator->segment = segment;
+	locator->waits = FIELD(segment->config.idr2, 31, 31) && is_at_least_etm(&segment->config, 3);
 	set_thread(locator, segment->aux->tid);
 }
 
@@ -40,7 +42,7 @@ void locator_enter(struct locator *locator, const struct segment *segment)
 void locator_set_context(struct locator *locator, u32 cid, u32 vmid)
 {
 	const struct aux_buffer *aux = locator->segment->aux;
-	u32 configr = aux->unit->config.configr;
+	u32 configr = locator->segment->config.configr;
 	bool in_vmid = (configr & CONFIGR_VMID) && (configr & CONFIGR_VMIDOPT);
 	int tid = (int)(in_vmid ? vmid : cid);
 
@@ -70,7 +72,41 @@ static struct when aux_time(const struct locator *locator)
 	return (struct when){ .earliest = aux->begin, .latest = aux->end, .tid = locator->tid };
 }
 
-const struct code *locator_find_in_aux(struct locator *locator, u64 address)
+/* The threads of a process, and the segments of an AUX buffer, share their answers. */
+static void check_scope(struct locator *locator)
+{
+	const struct aux_buffer *aux = locator->segment->aux;
+	struct locator_scope *old = &locator->scope, new = {
+		.space = locator->task ? locator->task->space : NULL,
+		.begin = aux->begin,
+		.end = aux->end,
+		.updates = locator->machine->updates,
+		.cpu = aux->cpu,
+		.has_thread = locator->tid > 0,
+		.waits = locator->waits,
+	};
+
+	locator->scope_checked = true;
+	if (locator->epoch && old->space == new.space && old->begin == new.begin &&
+	    old->end == new.end && old->updates == new.updates && old->cpu == new.cpu &&
+	    old->has_thread == new.has_thread && old->waits == new.waits)
+		return;
+	*old = new;
+	locator->cached = 0;
+	locator->epoch++;
+}
+
+void locator_advance(struct locator *locator, size_t offset)
+{
+	if (!locator->scope_checked)
+		check_scope(locator);
+	if (locator->timed_to && (offset < locator->timed_from || offset >= locator->timed_to)) {
+		locator->timed_to = 0;
+		locator->timed_epoch++;
+	}
+}
+
+static const struct code *find_in_aux(struct locator *locator, u64 address)
 {
 	struct when when;
 
@@ -88,40 +124,31 @@ const struct code *locator_find_in_aux(struct locator *locator, u64 address)
 	return &locator->cache[locator->last];
 }
 
-static const GArray *stamps_of(struct locator *locator)
+static const struct code *find_by_time(struct locator *locator, u64 address, size_t offset)
 {
+	const struct task *task = locator->task;
+	struct when when = aux_time(locator);
+
+	if (locator->timed_to && holds(&locator->timed, address))
+		return &locator->timed;
 	if (!locator->stamps)
 		locator->stamps = stamps_scan(locator->machine->source.recording, locator->segment);
-	return locator->stamps;
-}
 
-struct when locator_segment_time(struct locator *locator)
-{
-	struct when whole = aux_time(locator), last = whole;
-
-	stamps_narrow(stamps_of(locator), 0, &whole);
-	stamps_narrow(stamps_of(locator), locator->segment->size, &last);
-	whole.latest = last.latest;
-	return whole;
-}
-
-const struct code *locator_find(struct locator *locator, u64 address, size_t offset)
-{
-	const struct code *code = locator_find_in_aux(locator, address);
-	const struct task *task = locator->task;
-	struct when when;
-
-	if (!is_ambiguous(code))
-		return code;
-	if (offset >= locator->timed_from && offset < locator->timed_to &&
-	    holds(&locator->timed, address))
-		return &locator->timed;
-
-	when = aux_time(locator);
 	locator->timed_from = offset;
-	locator->timed_to = stamps_narrow(stamps_of(locator), offset, &when);
+	locator->timed_to = stamps_narrow(locator->stamps, offset, &when);
 	if (task && task->forked && task->born <= when.latest)
 		when.earliest = MAX(when.earliest, task->born);
 	look_up(locator, address, &when, &locator->timed);
 	return &locator->timed;
+}
+
+const struct code *locator_find(struct locator *locator, u64 address, size_t offset)
+{
+	const struct code *code;
+
+	locator_advance(locator, offset);
+	code = find_in_aux(locator, address);
+	if (!code->bytes && code->failure == TRBE_CAUSE_AMBIGUOUS_IMAGE)
+		return find_by_time(locator, address, offset);
+	return code;
 }

@@ -3,48 +3,61 @@
 #ifndef TRBE_FLOW_LOCATOR_H
 #define TRBE_FLOW_LOCATOR_H
 
-#include "decode/packet/segment.h"
 #include "decode/image/machine.h"
+#include "decode/packet/segment.h"
 
 #define LOCATOR_CACHE 16
+
+/* All that an answer for a whole AUX buffer depends on. */
+struct locator_scope {
+	const struct address_space *space;
+	u64 begin, end;
+	u64 updates; /* of the machine */
+	int cpu;
+	bool has_thread, waits;
+};
 
 struct locator {
 	const struct machine *machine;
 	const struct segment *segment;
 	int pid, tid;
 	const struct task *task;
+	bool waits; /* the unit gives WFI and WFE an atom */
 
-	/* Answers that hold for all of the AUX buffer. */
+	/* Answers that hold throughout the scope. */
+	struct locator_scope scope;
+	bool scope_checked; /* since the thread or the segment last changed */
 	struct code cache[LOCATOR_CACHE];
 	unsigned int cached, last;
 
-	/* The last one that took timestamps, and the offsets for which it holds. */
+	/* The last answer that took timestamps, and the offsets for which it holds. */
 	struct code timed;
 	size_t timed_from, timed_to;
 	GArray *stamps;
+
+	/* These count how often earlier answers have lapsed: all, and those that took timestamps. */
+	u64 epoch, timed_epoch;
 };
 
 void locator_init(struct locator *locator, const struct machine *machine);
 void locator_clear(struct locator *locator);
 
-/* Starts on @segment, which must stay valid meanwhile, with the thread that its AUX buffer names. */
+/* Starts on @segment, which must stay valid, with the thread that its AUX buffer names. */
 void locator_enter(struct locator *locator, const struct segment *segment);
 
 /* Takes the thread from a context packet's IDs, which are 0 if the packets had none. */
 void locator_set_context(struct locator *locator, u32 cid, u32 vmid);
 
-/* What is at @address throughout the AUX buffer; that may be ambiguous. Valid until the next call. */
-const struct code *locator_find_in_aux(struct locator *locator, u64 address);
+/* Brings the epochs up to date for the packet at @offset in the segment. */
+void locator_advance(struct locator *locator, size_t offset);
 
-/* What was at @address for the packet at @offset in the segment. Valid until the next call. */
+/* What was at @address for the packet at @offset. The result is valid until the next call. */
 const struct code *locator_find(struct locator *locator, u64 address, size_t offset);
 
-/* The times between which all of the segment ran. */
-struct when locator_segment_time(struct locator *locator);
-
-static inline bool is_ambiguous(const struct code *code)
+/* Whether @code, the last answer, holds only until timed_epoch changes. */
+static inline bool locator_used_time(const struct locator *locator, const struct code *code)
 {
-	return !code->bytes && code->failure == TRBE_CAUSE_AMBIGUOUS_IMAGE;
+	return code == &locator->timed;
 }
 
 #endif

@@ -1,252 +1,416 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/path_cache.h"
 
+#include "decode/packet/hop.h"
+
+/* The most atoms in one packet. */
+#define MAX_ATOMS 24
+
+/* The store and the tables together. */
+#define MAX_SIZE (40 << 20)
+
+/* A loop returns after this many ops at most, so that it need not check for room. */
+#define MAX_OPS 4096
+
 /*
- * More atom packets in a hop mean fewer lookups, but on unpredictable code exponentially more
- * hops to learn.
+ * With the return stack, a return has no address packet, and may come at any atom. A hop then also
+ * ends at a return to a caller from before the hop, and the next starts inside an atom packet. Its
+ * key has the atoms that are done already, and the range whose branch leads to its start.
  */
-#define MAX_ATOM_BYTES 4
+#define KEY_SKIP_SHIFT	 33
+#define KEY_BRANCH_SHIFT 38
 
-/* The loop reads this far ahead without looking for the end. */
-#define READ_AHEAD (MAX_ATOM_BYTES + 1 + sizeof(u64))
+#define RETURN_ATOM_BYTES 4
+#define MAX_PUSHES	  3
 
-/* The table grows from 128 KiB to 16 MiB, and is kept sparse so that probes are predictable. */
-#define MIN_BITS 12
-#define MAX_BITS 19
-#define SPARSITY 4
+/* For hop.pops: the branch that ends it is a call, which needs an address packet. */
+#define CANNOT_POP UINT8_MAX
 
-/* In a key, above the atom bytes: no address follows them. Then comes the view. */
-#define KEY_OPEN       BIT(32)
-#define KEY_VIEW_SHIFT 33
-
-struct hop {
-	u64 key; /* 0 in a free slot */
-	u64 start;
-	u64 end; /* the address that closes it, or else where its atoms lead */
-	int32_t count;
-	u32 instructions;
+struct return_hop {
+	struct hop hop;
+	u64 pushed[MAX_PUSHES]; /* by its calls that do not return within it */
+	u32 branch;		/* the range that it ends with, if that has an indirect branch */
+	u8 bytes, skip;		/* the whole packets that it takes, and the atoms of the next */
+	u8 pushes, pops;
 };
 
-/* How an A64 address packet's payload and the history make an address. */
-struct address_form {
-	u64 keep;	 /* of the history entry */
-	u64 high;	 /* the payload's bits that are in place already */
-	uint16_t second; /* those of its second byte, which go one bit up */
-	u8 first;	 /* those of its first byte, which go two bits up */
-	u8 entry;
+G_STATIC_ASSERT(sizeof(struct hop) == 32 && sizeof(struct return_hop) == 64);
+
+void path_cache_init(struct path_cache *cache, struct locator *locator, struct path_store *store)
+{
+	block_cache_init(&cache->blocks, locator, store);
+	hop_table_init(&cache->plain, sizeof(struct hop));
+	hop_table_init(&cache->returns, sizeof(struct return_hop));
+}
+
+void path_cache_clear(struct path_cache *cache)
+{
+	hop_table_clear(&cache->plain);
+	hop_table_clear(&cache->returns);
+	block_cache_clear(&cache->blocks);
+}
+
+bool path_cache_is_full(const struct path_cache *cache)
+{
+	size_t tables = hop_table_size(&cache->plain) + hop_table_size(&cache->returns);
+
+	return cache->blocks.store->size + tables > MAX_SIZE ||
+	       cache->blocks.guards->len == MAX_GUARDS;
+}
+
+/* Learning a hop */
+
+struct walk {
+	struct block_cache *blocks;
+	u64 pc;		     /* or TRBE_NO_ADDRESS after an indirect branch */
+	struct block *block; /* the last that ran, or NULL */
+	bool atom;	     /* and how it ended */
+	const struct region *guarded;
+	u32 guard;
+	u64 instructions;
+	u32 length;
+	struct path_step steps[2 * MAX_ATOMS * HOP_MAX_ATOM_BYTES + 1];
 };
 
-/* By the header's low four bits. A short address with a second byte counts as the next header. */
-static const struct address_form forms[16] = {
-	[0x0] = { .keep = ~0ULL, .entry = 0 },
-	[0x1] = { .keep = ~0ULL, .entry = 1 },
-	[0x2] = { .keep = ~0ULL, .entry = 2 },
-	[0x5] = { .keep = ~0x1ffULL, .first = 0x7f },
-	[0x6] = { .keep = ~0x1ffffULL, .first = 0x7f, .second = 0xff00 },
-	[0xa] = { .keep = ~0xffffffffULL, .first = 0x7f, .second = 0x7f00, .high = 0xffff0000 },
-	[0xd] = { .first = 0x7f, .second = 0x7f00, .high = ~0xffffULL },
-};
-
-/* The packets' sizes, four bits for each of those headers; 0 for any other packet. */
-#define ADDRESS_SIZES 0x0090050000200111ULL
-
-static size_t table_size(const struct hops *hops)
+static void walk_init(struct walk *walk, struct block_cache *blocks, u64 pc)
 {
-	return (size_t)1 << hops->bits;
+	memset(walk, 0, offsetof(struct walk, steps));
+	walk->blocks = blocks;
+	walk->pc = pc;
 }
 
-void hops_init(struct hops *hops, struct graph *graph)
+/* Makes the hop depend on @region, which may be NULL. Returns whether it can. */
+static bool depend_on(struct walk *walk, const struct region *region)
 {
-	*hops = (struct hops){ .graph = graph, .bits = MIN_BITS };
-	hops->table = g_aligned_alloc0(table_size(hops), sizeof(struct hop), sizeof(struct hop));
-}
-
-void hops_clear(struct hops *hops)
-{
-	g_aligned_free(hops->table);
-}
-
-/* @end is 0 for an open hop. */
-static inline size_t first_slot(unsigned int bits, u64 key, u64 start, u64 end)
-{
-	return ((key * 0x9e3779b97f4a7c15ULL) + (start + (end << 21)) * 0xd6e8feb86659fd93ULL) >>
-	       (64 - bits);
-}
-
-static struct hop *free_slot(struct hops *hops, const struct hop *hop)
-{
-	size_t slot =
-		first_slot(hops->bits, hop->key, hop->start, hop->key & KEY_OPEN ? 0 : hop->end);
-
-	while (hops->table[slot].key)
-		slot = (slot + 1) & (table_size(hops) - 1);
-	return &hops->table[slot];
-}
-
-static void flush_hop(struct graph *graph, const struct hop *hop)
-{
-	u32 view = hop->key >> KEY_VIEW_SHIFT;
-	struct block *block = graph_lookup(graph, view, hop->start);
-	u64 count = (s64)hop->count;
-
-	for (u32 bytes = hop->key; bytes; bytes >>= 8) {
-		struct atoms atoms = atoms_of(bytes);
-
-		for (unsigned int i = 0; i < atoms.count; i++) {
-			bool taken = (atoms.bits >> i) & 1;
-
-			block->count[taken] += count;
-			if (is_indirect(block->kind))
-				graph_count_edge(graph, block, graph_lookup(graph, view, hop->end),
-						 count);
-			else
-				block = block->next[taken];
-		}
+	if (region && region != walk->guarded) {
+		walk->guard = block_cache_extend_guard(walk->blocks, walk->guard, region);
+		walk->guarded = region;
 	}
+	return region && walk->guard;
 }
 
-void hops_flush(struct hops *hops)
+static void add_step(struct walk *walk, u32 element, unsigned int offset)
 {
-	if (!hops->used)
-		return;
-	for (size_t i = 0; i < table_size(hops); i++)
-		if (hops->table[i].count)
-			flush_hop(hops->graph, &hops->table[i]);
-	memset(hops->table, 0, table_size(hops) * sizeof(struct hop));
-	hops->used = 0;
+	walk->steps[walk->length++] = (struct path_step){ element, offset };
 }
 
-static void make_room(struct hops *hops)
+static bool take_branch(struct walk *walk, u64 target)
 {
-	struct hop *old = hops->table;
-	size_t old_size = table_size(hops);
+	const struct region *region = walk->block->region;
 
-	if (hops->bits == MAX_BITS) {
-		if (hops->used > old_size / 2)
-			hops_flush(hops);
-		return;
-	}
-	if (hops->used <= old_size / SPARSITY)
-		return;
-
-	hops->bits++;
-	hops->table = g_aligned_alloc0(table_size(hops), sizeof(struct hop), sizeof(struct hop));
-	for (size_t i = 0; i < old_size; i++)
-		if (old[i].key)
-			*free_slot(hops, &old[i]) = old[i];
-	g_aligned_free(old);
-}
-
-/* Fills in the hop, if its atoms and its address fit the code. */
-static bool walk(struct graph *graph, struct hop *hop)
-{
-	struct block *block = graph_block(graph, hop->start);
-	bool open = hop->key & KEY_OPEN;
-	u64 instructions = 0;
-
-	for (u32 bytes = hop->key; bytes; bytes >>= 8) {
-		struct atoms atoms = atoms_of(bytes);
-
-		for (unsigned int i = 0; i < atoms.count; i++) {
-			bool taken = (atoms.bits >> i) & 1;
-			bool last = i + 1 == atoms.count && bytes <= 0xff;
-
-			if (!block || !block_accepts(block, taken))
-				return false;
-			instructions += block->instructions;
-			if (!is_indirect(block->kind))
-				block = graph_follow(graph, block, taken);
-			else if (last && !open)
-				block = graph_block(graph, hop->end);
-			else
-				return false;
-		}
-	}
-	if (!block || (!open && block->start != hop->end) || instructions > UINT32_MAX)
+	if (target < region->start || target >= region->end)
+		region = block_cache_region(walk->blocks, target);
+	if (!depend_on(walk, region))
 		return false;
-	hop->end = block->start;
-	hop->instructions = instructions;
+	add_step(walk, block_cache_branch(walk->blocks, walk->block, target, region), 0);
+	walk->pc = target;
 	return true;
 }
 
-static G_GNUC_NO_INLINE struct hop *find_or_learn(struct hops *hops, u64 key, u64 start, u64 end)
+static struct block *next_block(struct walk *walk)
 {
-	struct hop new = { .key = key, .start = start, .end = end };
-	struct hop *hop;
+	struct block *last = walk->block, *next;
 
-	for (size_t slot = first_slot(hops->bits, key, start, end); hops->table[slot].key;
-	     slot = (slot + 1) & (table_size(hops) - 1)) {
-		hop = &hops->table[slot];
-		if (hop->key == key && hop->start == start && ((key & KEY_OPEN) || hop->end == end))
-			return hop;
-	}
-
-	if (!walk(hops->graph, &new))
-		return NULL;
-	make_room(hops);
-	hop = free_slot(hops, &new);
-	*hop = new;
-	hops->used++;
-	return hop;
+	if (!last || is_indirect(last->last.kind))
+		return block_cache_find(walk->blocks, walk->pc);
+	next = last->next[walk->atom] ?: block_cache_find(walk->blocks, walk->pc);
+	if (next && next->region == last->region)
+		last->next[walk->atom] = next;
+	return next;
 }
 
-/*
- * Which packet comes next is as unpredictable as the traced program, so that a hop's size and its
- * address are computed without a branch. Neither depends on the table, and the lookups of
- * successive hops overlap.
- */
-u64 hops_run(struct hops *hops, struct packet_reader *reader, u64 *pc, int step)
+/* @offset is that of the atom's packet in the hop. */
+static bool take_atom(struct walk *walk, bool atom, unsigned int offset)
 {
-	const u64 view = (u64)hops->graph->view << KEY_VIEW_SHIFT;
-	u64 history[3] = { reader->history[0], reader->history[1], reader->history[2] };
-	const u8 *next = reader->next;
-	u64 start = *pc, instructions = 0;
+	struct block *block = walk->pc == TRBE_NO_ADDRESS ? NULL : next_block(walk);
 
-	while ((size_t)(reader->end - next) >= READ_AHEAD) {
+	if (!block || !depend_on(walk, block->region) ||
+	    (!atom && !a64_may_fall_through(&block->last, block_end(block))))
+		return false;
+	add_step(walk, block_cache_range(walk->blocks, block, atom), offset);
+	walk->instructions += block->instructions;
+	walk->block = block;
+	walk->atom = atom;
+	if (!atom || !block->last.kind)
+		walk->pc = block_end(block);
+	else if (is_indirect(block->last.kind))
+		walk->pc = TRBE_NO_ADDRESS;
+	else
+		return take_branch(walk, block->last.target);
+	return true;
+}
+
+static struct hop *add_hop(struct walk *walk, struct hop_table *table, struct hop *hop)
+{
+	if (!walk->guard || walk->instructions > UINT16_MAX ||
+	    !block_cache_check_guard(walk->blocks, walk->guard))
+		return NULL;
+	hop->end = walk->pc;
+	hop->op = path_store_add_path(walk->blocks->store, walk->steps, walk->length)
+		  << OP_ADVANCE_BITS;
+	hop->guard = walk->guard;
+	hop->instructions = walk->instructions;
+	return hop_table_add(table, hop);
+}
+
+/* Returns NULL if the packets do not fit the code, or lead where there is none. */
+static G_GNUC_NO_INLINE const struct hop *find_hop(struct path_cache *cache, u64 key, u64 start,
+						   u64 end)
+{
+	struct hop new = { .start = start, .key = key, .end = end };
+	const struct hop *hop = hop_table_find(&cache->plain, &new, &cache->blocks);
+	struct walk walk;
+
+	if (hop)
+		return hop;
+	walk_init(&walk, &cache->blocks, start);
+	for (u32 bytes = key, offset = 0; bytes; bytes >>= 8, offset++) {
+		struct atoms atoms = atoms_of(bytes);
+
+		for (unsigned int i = 0; i < atoms.count; i++)
+			if (!take_atom(&walk, (atoms.bits >> i) & 1, offset))
+				return NULL;
+	}
+	if (!(key & KEY_OPEN) &&
+	    (walk.pc == TRBE_NO_ADDRESS ? !take_branch(&walk, end) : walk.pc != end))
+		return NULL;
+	return add_hop(&walk, &cache->plain, &new);
+}
+
+/* Follows the return stack through the last atom. Returns whether the hop can go on. */
+static bool follow_returns(struct walk *walk, struct return_hop *hop, bool more_atoms)
+{
+	enum trbe_branch_kind kind = walk->atom ? walk->block->last.kind : TRBE_BRANCH_NONE;
+
+	if (is_call(kind))
+		hop->pushed[hop->pushes++] = block_end(walk->block);
+	if (!is_indirect(kind))
+		return hop->pushes < MAX_PUSHES;
+	if (!is_call(kind) && hop->pushes && more_atoms &&
+	    take_branch(walk, hop->pushed[hop->pushes - 1])) {
+		hop->pushes--;
+		return true;
+	}
+	hop->branch = walk->block->range[true];
+	hop->pops = is_call(kind) ? CANNOT_POP : 1;
+	return false;
+}
+
+static G_GNUC_NO_INLINE const struct return_hop *find_return_hop(struct path_cache *cache, u64 key,
+								 u64 start)
+{
+	struct return_hop new = { .hop = { .start = start, .key = key } };
+	const struct hop *hop = hop_table_find(&cache->returns, &new.hop, &cache->blocks);
+	u32 bytes = key, branch = key >> KEY_BRANCH_SHIFT;
+	struct walk walk;
+
+	if (hop)
+		return (const struct return_hop *)hop;
+	walk_init(&walk, &cache->blocks, start);
+	if (!depend_on(&walk, block_cache_region(walk.blocks, start)))
+		return NULL;
+	if (branch) {
+		struct trbe_location to = region_location(walk.guarded, start);
+
+		add_step(&walk, path_store_intern_branch(walk.blocks->store, branch, &to), 0);
+	}
+
+	new.skip = FIELD(key, KEY_BRANCH_SHIFT - 1, KEY_SKIP_SHIFT);
+	do {
+		struct atoms atoms = atoms_of(bytes);
+
+		if (!take_atom(&walk, (atoms.bits >> new.skip) & 1, new.bytes))
+			return NULL;
+		if (++new.skip == atoms.count) {
+			new.skip = 0;
+			new.bytes++;
+			bytes >>= 8;
+		}
+	} while (follow_returns(&walk, &new, bytes) && bytes && walk.guard);
+	return (const struct return_hop *)add_hop(&walk, &cache->returns, &new.hop);
+}
+
+/* The inner loops */
+
+struct cursor {
+	const u8 *next;
+	const u8 *limit; /* no hop may end after this */
+	const u8 *last;	 /* where the last op's packets start */
+	u32 *op;
+	u64 pc; /* or TRBE_NO_ADDRESS after an indirect branch */
+	u64 instructions;
+	unsigned int skip;
+};
+
+/*
+ * Neither a hop's size nor its address depends on the table, so the lookups of successive hops
+ * overlap, and a cache miss in one does not hold up the next.
+ */
+static void run_hops(struct path_cache *cache, struct cursor *cursor, u64 *addresses)
+{
+	u64 history[3] = { addresses[0], addresses[1], addresses[2] };
+	const u8 *next = cursor->next, *last = cursor->last, *limit = cursor->limit;
+	const struct hop *hop, *slots = (const struct hop *)cache->plain.slots;
+	u64 start = cursor->pc, instructions = 0;
+	unsigned int table_bits = cache->plain.bits;
+	const u8 *holds = cache->blocks.holds;
+	u32 *op = cursor->op;
+
+	for (;;) {
 		u64 word = load64(next);
-		/* An atom header is any byte whose top two bits are set. */
-		u64 others = (~(word & word << 1) & 0x80808080) | BIT(8 * MAX_ATOM_BYTES + 7);
-		unsigned int atom_bits = __builtin_ctzll(others) & ~7;
-		u64 key = view | (word & (BIT(atom_bits) - 1));
-		u64 rest = word >> atom_bits;
-		unsigned int size = (ADDRESS_SIZES >> (4 * (rest & 0xf))) & 0xf;
-		struct hop *hop;
+		unsigned int bits = atom_bits(word, HOP_MAX_ATOM_BYTES);
+		u64 key = word & (BIT(bits) - 1), rest = word >> bits, end = 0;
+		unsigned int size = address_size(rest);
+		const u8 *after = next + bits / 8 + size;
+		bool found;
 
-		if (G_UNLIKELY(!atom_bits))
+		if (G_UNLIKELY(after > limit))
 			break;
-
-		if ((rest & 0xf0) == 0x90 && size) {
-			bool longer = (rest & 0x80ff) == 0x8095;
-			const struct address_form *form = &forms[(rest & 0xf) + longer];
-			u64 payload = load64(next + atom_bits / 8 + 1);
-			u64 end = (history[form->entry] & form->keep) | (payload & form->high) |
-				  (payload & form->second) << 1 | (payload & form->first) << 2;
-
-			hop = &hops->table[first_slot(hops->bits, key, start, end)];
-			if (G_UNLIKELY((hop->key ^ key) | (hop->start ^ start) | (hop->end ^ end)))
-				hop = find_or_learn(hops, key, start, end);
-			if (G_UNLIKELY(!hop))
+		if (size) {
+			end = address_of(rest, load64(next + bits / 8 + 1), history);
+			hop = &slots[first_slot(table_bits, key, start, end)];
+			found = !((hop->key ^ key) | (hop->start ^ start) | (hop->end ^ end));
+		} else {
+			key |= KEY_OPEN;
+			hop = &slots[first_slot(table_bits, key, start, 0)];
+			found = !((hop->key ^ key) | (hop->start ^ start));
+		}
+		if (G_UNLIKELY(!found || !holds[hop->guard])) {
+			hop = bits ? find_hop(cache, key, start, end) : NULL;
+			if (!hop)
 				break;
+			slots = (const struct hop *)cache->plain.slots;
+			table_bits = cache->plain.bits;
+		}
+		if (size) {
 			history[2] = history[1];
 			history[1] = history[0];
 			history[0] = start = end;
-			next += size + longer;
 		} else {
-			key |= KEY_OPEN;
-			hop = &hops->table[first_slot(hops->bits, key, start, 0)];
-			if (G_UNLIKELY((hop->key ^ key) | (hop->start ^ start)))
-				hop = find_or_learn(hops, key, start, 0);
-			if (G_UNLIKELY(!hop))
-				break;
 			start = hop->end;
 		}
-		next += atom_bits / 8;
-		hop->count += step;
+		*op++ = hop->op + (next - last);
 		instructions += hop->instructions;
+		last = next;
+		next = after;
 	}
 
-	memcpy(reader->history, history, sizeof(history));
-	reader->next = next;
-	*pc = start;
-	return instructions;
+	memcpy(addresses, history, sizeof(history));
+	*cursor = (struct cursor){ next, limit, last, op, start, instructions, 0 };
+}
+
+/*
+ * A call that returns within a hop never reaches the stack, and so cannot push an old entry out as
+ * it would one atom at a time. Using only half of the depth keeps clear of that difference.
+ */
+static void run_return_hops(struct path_cache *cache, struct cursor *cursor, u64 *addresses,
+			    struct return_stack *stack)
+{
+	unsigned int top = stack->top, depth = MIN(stack->depth, RETURN_STACK_DEPTH / 2);
+	u64 history[3] = { addresses[0], addresses[1], addresses[2] };
+	const u8 *next = cursor->next, *last = cursor->last, *limit = cursor->limit;
+	u64 pc = cursor->pc, instructions = 0, state = KEY_OPEN;
+	u32 *op = cursor->op, *full = op + MAX_OPS;
+	unsigned int pops = 0;
+
+	while (op < full) {
+		u64 word = load64(next), start, key;
+		unsigned int size = address_size(word), bits;
+		const struct return_hop *hop;
+
+		if (size) {
+			start = address_of(word, load64(next + 1), history);
+			if (G_UNLIKELY(pc != TRBE_NO_ADDRESS && pc != start))
+				break;
+			word = load64(next + size);
+			pops = 0;
+		} else {
+			if (G_UNLIKELY(pops > depth))
+				break;
+			start = pops ? stack->slots[top % RETURN_STACK_SLOTS] : pc;
+		}
+		bits = atom_bits(word, RETURN_ATOM_BYTES);
+		if (G_UNLIKELY(next + size + bits / 8 > limit))
+			break;
+		key = (word & (BIT(bits) - 1)) | state;
+		hop = (const struct return_hop *)cache->returns.slots +
+		      first_slot(cache->returns.bits, key, start, 0);
+		if (G_UNLIKELY(((hop->hop.key ^ key) | (hop->hop.start ^ start)) ||
+			       !cache->blocks.holds[hop->hop.guard])) {
+			hop = bits ? find_return_hop(cache, key, start) : NULL;
+			if (!hop)
+				break;
+		}
+
+		if (size) {
+			history[2] = history[1];
+			history[1] = history[0];
+			history[0] = start;
+		}
+		top -= pops;
+		for (int i = 0; i < MAX_PUSHES; i++)
+			stack->slots[(top + 1 + i) % RETURN_STACK_SLOTS] = hop->pushed[i];
+		top += hop->pushes;
+		depth = MIN(depth - pops + hop->pushes, RETURN_STACK_DEPTH / 2);
+		pops = hop->pops;
+
+		next += size;
+		*op++ = hop->hop.op + (next - last);
+		instructions += hop->hop.instructions;
+		last = next;
+		next += hop->bytes;
+		pc = hop->hop.end;
+		state = KEY_OPEN | (u64)hop->skip << KEY_SKIP_SHIFT |
+			(u64)hop->branch << KEY_BRANCH_SHIFT;
+	}
+
+	stack->top = top;
+	stack->depth = depth;
+	memcpy(addresses, history, sizeof(history));
+	*cursor = (struct cursor){ next, limit, last, op, pc, instructions,
+				   FIELD(state, KEY_BRANCH_SHIFT - 1, KEY_SKIP_SHIFT) };
+}
+
+unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
+			    struct packet_reader *reader)
+{
+	const struct segment *segment = flow->segment;
+	size_t left = reader->end - reader->next, readable = left + segment->lookahead;
+	struct ops *ops = flow->ops;
+	struct cursor cursor;
+	u32 *first;
+
+	if (readable <= HOP_READ_AHEAD)
+		return 0;
+	block_cache_advance(&cache->blocks, flow->offset);
+	flow_open_slice(flow);
+	first = ops_reserve(ops, MAX_OPS);
+	cursor = (struct cursor){
+		.next = reader->next,
+		.limit = reader->next + MIN(MIN(left, readable - HOP_READ_AHEAD), MAX_OPS),
+		.last = segment->data + (flow->position - segment->position),
+		.op = first,
+		.pc = flow->pc,
+	};
+	if (flow->returns.enabled)
+		run_return_hops(cache, &cursor, reader->history, &flow->returns);
+	else
+		run_hops(cache, &cursor, reader->history);
+	if (cursor.op == first)
+		return 0;
+
+	reader->next = cursor.next;
+	ops->count += cursor.op - first;
+	flow->slice->op_count += cursor.op - first;
+	flow->slice->instructions += cursor.instructions;
+	flow->position = segment->position + (cursor.last - segment->data);
+	flow->running = true;
+	flow->pc = cursor.pc;
+	if (cursor.pc == TRBE_NO_ADDRESS) {
+		const struct path *path = path_at(ops->store, op_path(cursor.op[-1]));
+		struct path_step step = path->steps[path->length - 1];
+
+		flow_await_target(flow, step.element, flow->position + step.offset);
+	}
+	return cursor.skip;
 }

@@ -1,35 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The walker's inner loop. Nearly all trace is a few atom packets and then an address: a hop.
- * The same bytes from the same address always run the same blocks, so that a hop is walked through
- * the graph once, and from then on costs one hash lookup and one increment.
+ * The walker's inner loops. The same atom packets from the same address always run the same blocks.
+ * So a hop is walked through the blocks once, and from then on costs one lookup and one op.
  */
 #ifndef TRBE_FLOW_PATH_CACHE_H
 #define TRBE_FLOW_PATH_CACHE_H
 
-#include "decode/flow/block_cache.h"
+#include "decode/flow/flow.h"
+#include "decode/flow/hop_table.h"
 #include "decode/packet/packet.h"
 
-struct hops {
-	struct graph *graph;
-	struct hop *table;
-	unsigned int bits; /* of its size */
-	size_t used;
+struct path_cache {
+	struct block_cache blocks;
+	struct hop_table plain;	  /* for trace without the return stack */
+	struct hop_table returns; /* and for trace with it */
 };
 
-void hops_init(struct hops *hops, struct graph *graph);
-void hops_clear(struct hops *hops);
+void path_cache_init(struct path_cache *cache, struct locator *locator, struct path_store *store);
+void path_cache_clear(struct path_cache *cache);
+
+/* Whether it should make way for an empty one, with a new store. */
+bool path_cache_is_full(const struct path_cache *cache);
 
 /*
- * Counts each hop @step times, from @pc in the graph's current view, up to the first packet that
- * is not part of a plain hop. Moves @reader and @pc on, and returns the instructions that ran.
+ * Decodes hops for as long as they are in perfect order, and moves @reader and @flow on. The flow
+ * must be at a known address, with no branch or gap waiting. If this stops inside an atom packet,
+ * the reader stays before it, and the result is how many of its atoms are done.
  */
-u64 hops_run(struct hops *hops, struct packet_reader *reader, u64 *pc, int step);
-
-/* A hop's count has 32 bits: flush before this many bytes of trace have gone through. */
-#define HOPS_MAX_BYTES BIT(30)
-
-/* Moves the counts to the graph, and forgets the hops. */
-void hops_flush(struct hops *hops);
+unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
+			    struct packet_reader *reader);
 
 #endif

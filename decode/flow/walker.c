@@ -1,412 +1,364 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * This follows a segment packet by packet, and leaves each run of plain hops to hops.c. It takes
- * only trace that is in perfect order, apart from code that is missing: at anything else it
- * declines. Every count is a sum, so that it then takes back what it has counted by going over the
- * same packets again with a step of -1, and the usual case keeps no log.
+ * This follows a segment packet by packet, and leaves each run of hops to the path cache. Each of
+ * its steps returns false if the segment is declined.
  */
 #include "decode/flow/walker.h"
 
-#include "decode/flow/path_cache.h"
-
-#define RETURN_STACK_SIZE 16
-
-/* With its hash table this is some 30 MiB. */
-#define MAX_BLOCKS 250000
-
-/* An exception's address packet comes after its two bytes. */
-#define EXCEPTION_SIZE 2
-
-struct walker {
-	struct graph graph;
-	struct hops hops;
-	u64 bytes;			 /* since the hops were flushed */
-	const struct aux_buffer *narrow; /* the last one that was ambiguous */
-};
-
-/* One pass over one segment. Its state mirrors struct flow. */
-struct pass {
-	struct graph *graph;
-	struct hops *hops;
-	struct packet_reader reader;
-	const struct segment *segment;
-	u64 step;
-	size_t offset;
-
-	bool new_context; /* it takes effect at the next atom or exception */
-	bool has_view;
-	u64 instructions; /* of the current thread */
-	u64 pc;
-	bool running;
-	struct block *block;  /* at the pc, if that has been looked up */
-	struct block *branch; /* an indirect one, that waits for its target */
-
-	bool in_gap;
-	struct trbe_loss gap;
-	size_t gap_offset;
-	int gap_tid;
-
-	bool has_return_stack;
-	unsigned int top, depth;
-	u64 return_stack[RETURN_STACK_SIZE];
-};
-
-static void count_thread(struct pass *pass, int pid, int tid)
+const char *decline_name(enum decline reason)
 {
-	struct trbe_thread thread = { pid, tid, NULL, pass->instructions * pass->step };
+	static const char *const names[NR_DECLINES] = {
+		[DECLINE_REQUESTED] = "requested",
+		[DECLINE_UNSUPPORTED] = "unsupported",
+		[DECLINE_AARCH32] = "aarch32",
+		[DECLINE_Q_ELEMENT] = "q_element",
+		[DECLINE_TRANSACTION] = "transaction",
+		[DECLINE_RESET] = "reset",
+		[DECLINE_UNKNOWN_OPCODE] = "unknown_opcode",
+		[DECLINE_BAD_PACKET] = "bad_packet",
+		[DECLINE_INCONSISTENT] = "inconsistent",
+	};
 
-	if (pass->instructions)
-		counts_add_thread(pass->graph->counts, &thread);
-	pass->instructions = 0;
+	return names[reason];
 }
 
-static bool apply_context(struct pass *pass)
+static bool decline(struct walker *walker, enum decline reason)
 {
-	const struct context *context = &pass->reader.context;
-	struct locator *locator = &pass->graph->locator;
-	int pid = locator->pid, tid = locator->tid;
+	walker->declined = reason;
+	return false;
+}
 
-	if (!pass->new_context)
-		return context->valid;
-	pass->new_context = false;
-	locator_set_context(locator, context->cid, context->vmid);
-	if (locator->tid != tid) {
-		count_thread(pass, pid, tid);
-		pass->has_view = false;
-		pass->block = NULL;
-	}
+/* Goes on at a sync, knowing nothing of what came before it. */
+static bool restart(struct walker *walker, size_t sync)
+{
+	const struct segment *segment = walker->flow->segment;
+
+	packet_reader_init(&walker->reader, &segment->config, segment->data + sync,
+			   segment->size - sync);
+	walker->has_info = false;
 	return true;
 }
 
-static struct block *block_at(struct pass *pass, u64 address)
+/* With the return stack, the calls in code that cannot be read would leave that wrong. */
+static bool lose_code(struct walker *walker, u64 address)
 {
-	if (!pass->has_view || is_kernel_address(address) != pass->graph->kernel)
-		pass->has_view = graph_select(pass->graph, address);
-	return pass->has_view ? graph_block(pass->graph, address) : NULL;
-}
+	struct flow *flow = walker->flow;
+	enum trbe_cause cause;
 
-static void end_gap(struct pass *pass)
-{
-	if (!pass->in_gap)
-		return;
-	pass->in_gap = false;
-	pass->gap.gaps = pass->step;
-	pass->gap.bytes = (pass->offset - pass->gap_offset) * pass->step;
-	counts_add_loss(pass->graph->counts, &pass->gap);
-}
-
-static void lose_pc(struct pass *pass)
-{
-	pass->pc = TRBE_NO_ADDRESS;
-	pass->block = NULL;
-}
-
-static bool lose(struct pass *pass, const struct block *block)
-{
-	int tid = pass->graph->locator.tid;
-
-	lose_pc(pass);
-	pass->running = false;
-	if (!pass->in_gap || pass->gap.cause != block->failure || pass->gap.image != block->image ||
-	    pass->gap_tid != tid) {
-		end_gap(pass);
-		pass->in_gap = true;
-		pass->gap.cause = block->failure;
-		pass->gap.image = block->image;
-		pass->gap_offset = pass->offset;
-		pass->gap_tid = tid;
-	}
 	/* OpenCSD does not even ask for the last word of the address space. */
-	return !pass->has_return_stack && block->start != -(u64)A64_SIZE;
+	if (address == -(u64)A64_SIZE)
+		return decline(walker, DECLINE_INCONSISTENT);
+	cause = flow_lose_code(flow, address);
+	return !flow->returns.enabled || restart(walker, flow_lose_sync(flow, cause));
 }
 
-static bool go_to(struct pass *pass, u64 address)
+/* Instructions from the pc on, which may lie in several mappings. */
+struct stretch {
+	u64 start, end;
+	struct a64_instruction last; /* A64_PLAIN if the stretch ends before one that takes an atom */
+	bool unreadable;	     /* that is because the code ends */
+};
+
+/* Goes on through the next instruction that takes an atom, but not beyond @limit. */
+static bool extend(struct walker *walker, struct stretch *stretch, u64 limit)
 {
-	if (address & 1 || (pass->running && pass->pc != TRBE_NO_ADDRESS && pass->pc != address))
-		return false;
-	pass->pc = address;
-	pass->block = NULL;
-	if (!pass->branch)
-		return true;
+	struct locator *locator = &walker->flow->locator;
 
-	pass->block = block_at(pass, address);
-	if (!pass->block)
-		return false;
-	graph_count_edge(pass->graph, pass->branch, pass->block, pass->step);
-	pass->branch = NULL;
-	return true;
-}
+	stretch->last.class = A64_PLAIN;
+	while (stretch->last.class == A64_PLAIN && stretch->end < limit) {
+		u64 at = stretch->end;
+		const struct code *code = locator_find(locator, at, walker->flow->offset);
+		size_t count = code->bytes ? (MIN(code->end, limit) - at) / A64_SIZE : 0;
 
-static void pause_flow(struct pass *pass)
-{
-	if (pass->branch)
-		graph_count_edge(pass->graph, pass->branch, NULL, pass->step);
-	end_gap(pass);
-	lose_pc(pass);
-	pass->branch = NULL;
-	pass->running = false;
-	pass->depth = 0;
-}
-
-static void push_return(struct pass *pass, u64 address)
-{
-	pass->return_stack[++pass->top % RETURN_STACK_SIZE] = address;
-	pass->depth = MIN(pass->depth + 1, RETURN_STACK_SIZE);
-}
-
-/* An indirect branch with no address after it went to the top of the return stack. */
-static bool pop_return(struct pass *pass, u64 *address)
-{
-	if (!pass->depth)
-		return false;
-	pass->depth--;
-	*address = pass->return_stack[pass->top-- % RETURN_STACK_SIZE];
-	return true;
-}
-
-static bool resolve_branch(struct pass *pass)
-{
-	u64 address;
-
-	return !pass->branch || (pop_return(pass, &address) && go_to(pass, address));
-}
-
-static bool run_atom(struct pass *pass, bool taken)
-{
-	struct block *block;
-
-	if (!resolve_branch(pass))
-		return false;
-	if (pass->pc == TRBE_NO_ADDRESS)
-		return pass->in_gap;
-
-	block = pass->block ?: block_at(pass, pass->pc);
-	if (block && block->state == BLOCK_UNREADABLE)
-		return lose(pass, block);
-	if (!block || !block_accepts(block, taken))
-		return false;
-
-	if (is_indirect(block->kind)) {
-		lose_pc(pass);
-		pass->branch = block;
-	} else {
-		pass->block = graph_follow(pass->graph, block, taken);
-		if (!pass->block)
-			return false;
-		pass->pc = pass->block->start;
+		stretch->unreadable = !count;
+		if (stretch->unreadable)
+			break;
+		count = a64_scan(code->bytes + (at - code->start), count, at, locator->waits,
+				 &stretch->last);
+		stretch->end += A64_SIZE * (count + (stretch->last.class != A64_PLAIN));
 	}
-	if (pass->has_return_stack &&
-	    (block->kind == TRBE_BRANCH_CALL || block->kind == TRBE_BRANCH_INDIRECT_CALL))
-		push_return(pass, block_end(block));
+	return stretch->last.class != A64_UNSURE || decline(walker, DECLINE_UNKNOWN_OPCODE);
+}
 
-	end_gap(pass);
-	block->count[taken] += pass->step;
-	pass->instructions += block->instructions;
-	pass->running = true;
+static bool run_stretch(struct walker *walker, const struct stretch *stretch, bool atom)
+{
+	struct flow *flow = walker->flow;
+	struct trbe_range range = {
+		.end = stretch->end,
+		.instructions = (stretch->end - stretch->start) / A64_SIZE,
+		.kind = stretch->last.class == A64_BRANCH ? stretch->last.kind : TRBE_BRANCH_NONE,
+		.last_size = A64_SIZE,
+	};
+
+	if (stretch->end != stretch->start) {
+		range.start = location_in(locator_find(&flow->locator, stretch->start, flow->offset),
+					  stretch->start);
+		range.taken = atom && range.kind;
+		flow_range(flow, &range,
+			   range.taken && !is_indirect(range.kind) ? stretch->last.target :
+								     TRBE_NO_ADDRESS);
+	}
+	return !stretch->unreadable || lose_code(walker, stretch->end);
+}
+
+/* Comes before each P0 element that runs instructions. */
+static bool resolve_branch(struct walker *walker)
+{
+	struct flow *flow = walker->flow;
+	u64 target;
+
+	if (flow->branch.range) {
+		target = flow_pop_return(flow);
+		if (target == TRBE_NO_ADDRESS)
+			return decline(walker, DECLINE_INCONSISTENT);
+		flow_address(flow, target);
+	}
+	if (flow->pc == TRBE_NO_ADDRESS)
+		return flow->gap_waits || decline(walker, DECLINE_INCONSISTENT);
+	return walker->reader.context.valid || decline(walker, DECLINE_INCONSISTENT);
+}
+
+static bool run_atom(struct walker *walker, bool atom)
+{
+	struct stretch stretch = { 0 };
+
+	if (!resolve_branch(walker))
+		return false;
+	stretch.start = stretch.end = walker->flow->pc;
+	if (stretch.start == TRBE_NO_ADDRESS)
+		return true;
+	if (!extend(walker, &stretch, UINT64_MAX))
+		return false;
+	if (!atom && !stretch.unreadable && !a64_may_fall_through(&stretch.last, stretch.end))
+		return decline(walker, DECLINE_INCONSISTENT);
+	return run_stretch(walker, &stretch, atom);
+}
+
+/* The first @skip of the atoms are done already. */
+static bool run_atoms(struct walker *walker, struct atoms atoms, unsigned int skip)
+{
+	struct flow *flow = walker->flow;
+
+	if (flow->offset < flow->segment->overlap)
+		return true;
+	if (!walker->reader.context.valid && !flow->gap_waits)
+		flow_lose(flow, TRBE_CAUSE_NO_SYNC, NULL, TRBE_NO_ADDRESS);
+	for (unsigned int i = skip; i < atoms.count && walker->has_info; i++)
+		if (!run_atom(walker, (atoms.bits >> i) & 1))
+			return false;
 	return true;
 }
 
-static bool run_atoms(struct pass *pass, struct atoms atoms)
+/* All up to the source is one range, as it is for OpenCSD. */
+static bool run_to_source(struct walker *walker, u64 source)
 {
-	if (!apply_context(pass))
+	struct flow *flow = walker->flow;
+	struct stretch stretch = { 0 };
+	const struct code *code;
+
+	if (!resolve_branch(walker))
 		return false;
-	for (unsigned int i = 0; i < atoms.count; i++)
-		if (!run_atom(pass, (atoms.bits >> i) & 1))
+	if (!walker->reader.context.valid || source >= -(u64)(2 * A64_SIZE))
+		return decline(walker, DECLINE_INCONSISTENT);
+	if (flow->pc != TRBE_NO_ADDRESS) {
+		code = locator_find(&flow->locator, flow->pc, flow->offset);
+		if (!code->bytes && (!lose_code(walker, flow->pc) || !walker->has_info))
+			return !walker->declined;
+	}
+
+	/* After a gap, only the source itself is known to have run. */
+	stretch.start = stretch.end = flow->pc == TRBE_NO_ADDRESS ? source : flow->pc;
+	do {
+		if (!extend(walker, &stretch, source + A64_SIZE))
 			return false;
+	} while (stretch.end <= source && !stretch.unreadable &&
+		 a64_may_fall_through(&stretch.last, stretch.end));
+
+	if (stretch.unreadable ? flow->pc != TRBE_NO_ADDRESS :
+				 stretch.end != source + A64_SIZE || stretch.last.class == A64_PLAIN)
+		return decline(walker, DECLINE_INCONSISTENT);
+	return run_stretch(walker, &stretch, true);
+}
+
+static bool go_to(struct walker *walker, u64 address)
+{
+	if (flow_contradicts(walker->flow, address))
+		return decline(walker, DECLINE_INCONSISTENT);
+	flow_address(walker->flow, address);
 	return true;
 }
 
 /* The instructions from the pc up to an exception. None of them may be one that takes an atom. */
-static bool run_up_to(struct pass *pass, u64 end)
+static bool run_up_to(struct walker *walker, u64 end)
 {
-	struct range_count range = { .last_size = A64_SIZE, .count = pass->step };
-	const struct block *block;
+	struct flow *flow = walker->flow;
+	struct stretch stretch = { .start = flow->pc, .end = flow->pc };
 
-	if (pass->pc == TRBE_NO_ADDRESS)
-		return pass->in_gap && !pass->graph->locator.machine->source.recording->literal;
-	if (pass->pc >= end)
-		return pass->pc == end;
-
-	block = block_at(pass, pass->pc);
-	if (block && block->state == BLOCK_UNREADABLE)
-		return lose(pass, block);
-	if (!block || end > block_end(block) - (block->state == BLOCK_WHOLE ? A64_SIZE : 0))
+	if (flow->pc == TRBE_NO_ADDRESS)
+		return true;
+	if (!extend(walker, &stretch, end))
 		return false;
+	if (flow->pc > end || stretch.last.class != A64_PLAIN)
+		return decline(walker, DECLINE_INCONSISTENT);
+	return run_stretch(walker, &stretch, false);
+}
 
-	range.image = block->image;
-	range.start = block->start - block->bias;
-	range.end = end - block->bias;
-	range.instructions = (end - block->start) / A64_SIZE;
-	counts_add_range(pass->graph->counts, &range);
-	pass->instructions += range.instructions;
+static bool run_exception(struct walker *walker, const struct packet *packet, u64 address)
+{
+	if (!packet->exception)
+		return decline(walker, DECLINE_RESET);
+	if (!walker->reader.context.valid)
+		return decline(walker, DECLINE_INCONSISTENT);
+	if (packet->is_target ? !go_to(walker, address) : !run_up_to(walker, address))
+		return false;
+	if (walker->has_info)
+		flow_exception(walker->flow, packet->exception, address);
 	return true;
 }
 
-static bool run_exception(struct pass *pass, const struct packet *packet)
+static bool take_context(struct walker *walker, const struct packet *packet)
 {
-	u64 address = pass->reader.history[0];
+	const struct context *context = &walker->reader.context;
 
-	pass->offset += EXCEPTION_SIZE;
-	if (packet->has_context || address & 1 || !apply_context(pass))
-		return false;
-
-	if (!packet->is_target) {
-		if (!resolve_branch(pass) || !run_up_to(pass, address))
-			return false;
-	} else if (!go_to(pass, address)) {
-		return false;
-	}
-	end_gap(pass);
-	lose_pc(pass);
-	pass->running = true;
-	pass->graph->counts->exceptions += pass->step;
+	if ((packet->has_address && (walker->reader.history[0] & 1)) ||
+	    (packet->context_size && !context->aarch64))
+		return decline(walker, DECLINE_AARCH32);
+	if (packet->context_size)
+		locator_set_context(&walker->flow->locator, context->cid, context->vmid);
 	return true;
 }
 
-static bool run_packet(struct pass *pass, enum packet_type type, const struct packet *packet)
+static bool run_flow_packet(struct walker *walker, enum packet_type type,
+			    const struct packet *packet)
 {
-	if ((type == PACKET_CONTEXT || type == PACKET_ADDRESS) && packet->has_context) {
-		if (!pass->reader.context.aarch64)
+	u64 address = walker->reader.history[0];
+	struct flow *flow = walker->flow;
+
+	if (type == PACKET_EXCEPTION) {
+		if (!packet->is_target && !resolve_branch(walker))
 			return false;
-		pass->new_context = true;
+		flow->offset += EXCEPTION_SIZE;
 	}
+	if (!take_context(walker, packet))
+		return false;
 
 	switch (type) {
-	case PACKET_ATOMS:
-		return run_atoms(pass, packet->atoms);
 	case PACKET_ADDRESS:
-		return go_to(pass, pass->reader.history[0]);
+		return go_to(walker, address);
+	case PACKET_SOURCE_ADDRESS:
+		return run_to_source(walker, address);
 	case PACKET_EXCEPTION:
-		return run_exception(pass, packet);
+		return run_exception(walker, packet, address);
 	case PACKET_TRACE_ON:
-		pause_flow(pass);
+		flow_pause(flow);
 		return true;
-	case PACKET_OTHER:
 	case PACKET_TIMESTAMP:
+		flow_timestamp(flow, walker->reader.timestamp);
+		return true;
+	case PACKET_CYCLES:
+		flow_cycles(flow, packet->count);
+		return true;
 	case PACKET_CONTEXT:
 		return true;
+	case PACKET_DISCARD:
+		return restart(walker, flow_discard(flow, walker->reader.next - flow->segment->data));
+	case PACKET_Q:
+		return decline(walker, DECLINE_Q_ELEMENT);
+	case PACKET_TRANSACTION:
+		return decline(walker, DECLINE_TRANSACTION);
+	case PACKET_RESET:
+		return decline(walker, DECLINE_RESET);
 	default:
-		return false;
+		return decline(walker, DECLINE_BAD_PACKET);
 	}
 }
 
-/* A hop does not know the return stack, nor anything that is still pending. */
-static void run_hops(struct pass *pass)
+/* The bytes that are no packet may be padding, or the start of one that a gap has cut off. */
+static bool run_other_bytes(struct walker *walker, enum packet_type type)
 {
-	const u8 *from = pass->reader.next;
+	struct flow *flow = walker->flow;
+	const struct segment *segment = flow->segment;
+	size_t offset = flow->offset;
+	size_t sync = flow_skip_padding(flow, offset);
 
-	if (!pass->running || !pass->block || pass->new_context || pass->has_return_stack)
-		return;
-	pass->instructions += hops_run(pass->hops, &pass->reader, &pass->pc, (int)pass->step);
-	if (pass->reader.next != from)
-		pass->block = NULL;
-}
-
-static bool run_segment(struct pass *pass)
-{
-	const struct segment *segment = pass->segment;
-	enum packet_type type;
-	struct packet packet;
-
-	if (packet_read(&pass->reader, &packet) != PACKET_OTHER ||
-	    pass->reader.next != segment->data + SYNC_SIZE ||
-	    packet_read(&pass->reader, &packet) != PACKET_TRACE_INFO)
-		return false;
-
-	do {
-		run_hops(pass);
-		pass->offset = pass->reader.next - segment->data;
-		type = packet_read(&pass->reader, &packet);
-	} while (run_packet(pass, type, &packet));
-
-	if (type != PACKET_END &&
-	    (type != PACKET_INCOMPLETE || !segment->last || !segment->aux->cut))
-		return false;
-	pass->offset = segment->size;
-	if (segment->next_address != TRBE_NO_ADDRESS && !go_to(pass, segment->next_address))
-		return false;
-	pause_flow(pass);
+	if (sync == offset && (type != PACKET_INCOMPLETE || !segment->last || !segment->aux->cut))
+		return decline(walker, DECLINE_BAD_PACKET);
+	walker->reader.next = segment->data + (sync == offset ? segment->size : sync);
 	return true;
 }
 
-static bool make_pass(struct walker *walker, const struct segment *segment, int step)
+static bool run_packet(struct walker *walker, unsigned int skip)
 {
-	const struct unit_config *config = &segment->aux->unit->config;
-	struct locator *locator = &walker->graph.locator;
-	struct pass pass = {
-		.graph = &walker->graph,
-		.hops = &walker->hops,
-		.segment = segment,
-		.step = (s64)step,
-		.pc = TRBE_NO_ADDRESS,
-		.gap.cpu = segment->aux->cpu,
-		.has_return_stack = config->configr & CONFIGR_RETURN_STACK,
-	};
-	bool whole;
+	struct packet packet;
+	enum packet_type type = packet_read(&walker->reader, &packet);
 
-	packet_reader_init(&pass.reader, config, segment->data, segment->size);
-	locator_enter(locator, segment);
-	whole = run_segment(&pass);
-	count_thread(&pass, locator->pid, locator->tid);
-	return whole;
-}
-
-static bool try_segment(struct walker *walker, const struct segment *segment)
-{
-	walker->graph.narrow = walker->narrow == segment->aux;
-	walker->graph.ambiguous = false;
-	if (make_pass(walker, segment, 1))
+	switch (type) {
+	case PACKET_UNKNOWN:
+	case PACKET_INCOMPLETE:
+		return run_other_bytes(walker, type);
+	case PACKET_END:
+	case PACKET_SYNC:
+	case PACKET_OTHER:
+	case PACKET_INSTRUMENTATION:
 		return true;
-	make_pass(walker, segment, -1);
-	return false;
-}
-
-bool walker_count(struct walker *walker, const struct segment *segment)
-{
-	const struct unit_config *config = &segment->aux->unit->config;
-
-	if (config->idr8 || (config->configr & CONFIGR_UNSUPPORTED) ||
-	    (!is_ete(config) && FIELD(config->idr1, 11, 8) != 4) || segment->size > HOPS_MAX_BYTES)
-		return false;
-
-	if (g_hash_table_size(walker->graph.blocks) > MAX_BLOCKS) {
-		walker_flush(walker);
-		graph_forget(&walker->graph);
-	} else if (walker->bytes + segment->size > HOPS_MAX_BYTES) {
-		walker_flush(walker);
+	case PACKET_ATOMS:
+		return run_atoms(walker, packet.atoms, skip);
+	case PACKET_OVERFLOW:
+		return restart(walker, flow_lose_sync(walker->flow, TRBE_CAUSE_OVERFLOW));
+	case PACKET_TRACE_INFO:
+		walker->has_info = true;
+		if (packet.in_transaction)
+			return decline(walker, DECLINE_TRANSACTION);
+		return !packet.depth || decline(walker, DECLINE_BAD_PACKET);
+	default:
+		if (!walker->has_info)
+			return decline(walker, DECLINE_BAD_PACKET);
+		return run_flow_packet(walker, type, &packet);
 	}
-	walker->bytes += segment->size;
-
-	if (try_segment(walker, segment))
-		return true;
-	if (!walker->graph.ambiguous || walker->graph.narrow)
-		return false;
-	walker->narrow = segment->aux;
-	return try_segment(walker, segment);
 }
 
-void walker_flush(struct walker *walker)
+void walker_begin(struct walker *walker, struct flow *flow, struct path_cache *cache, size_t sync)
 {
-	hops_flush(&walker->hops);
-	graph_flush(&walker->graph);
-	counts_drop_zeros(walker->graph.counts);
-	walker->bytes = 0;
+	const struct unit_config *config = &flow->segment->config;
+
+	*walker = (struct walker){ .flow = flow, .cache = cache };
+	restart(walker, sync);
+	if ((config->configr & CONFIGR_UNSUPPORTED) ||
+	    (!is_ete(config) && FIELD(config->idr1, 11, 8) != 4))
+		decline(walker, DECLINE_UNSUPPORTED);
 }
 
-struct walker *walker_new(const struct machine *machine, struct counts *counts)
+static bool is_at_hop(const struct walker *walker)
 {
-	struct walker *walker = g_new0(struct walker, 1);
+	const struct flow *flow = walker->flow;
 
-	graph_init(&walker->graph, machine, counts);
-	hops_init(&walker->hops, &walker->graph);
-	return walker;
+	return *walker->reader.next >= HEADER_ATOMS && flow->pc != TRBE_NO_ADDRESS &&
+	       !flow->gap_waits && walker->reader.context.valid;
 }
 
-void walker_free(struct walker *walker)
+bool walker_run(struct walker *walker, size_t until)
 {
-	if (!walker)
-		return;
-	hops_clear(&walker->hops);
-	graph_clear(&walker->graph);
-	g_free(walker);
+	struct packet_reader *reader = &walker->reader;
+	struct flow *flow = walker->flow;
+	const struct segment *segment = flow->segment;
+
+	while (!walker->declined && reader->next < reader->end) {
+		unsigned int skip = 0;
+
+		flow->offset = reader->next - segment->data;
+		if (flow->offset >= until && flow_hand_over(flow))
+			return true;
+		if (is_at_hop(walker)) {
+			skip = path_cache_run(walker->cache, flow, reader);
+			flow->offset = reader->next - segment->data;
+		}
+		run_packet(walker, skip);
+	}
+
+	if (!walker->declined && segment->next_address != TRBE_NO_ADDRESS &&
+	    flow_contradicts(flow, segment->next_address))
+		decline(walker, DECLINE_INCONSISTENT);
+	if (!walker->declined)
+		flow_end(flow);
+	return false;
 }

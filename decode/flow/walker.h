@@ -1,19 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Counts non-speculative A64 trace, exactly as OpenCSD's events would be counted. */
+/*
+ * The fast engine. It decodes A64 trace that is in order, apart from code that is missing, to the
+ * very ops that OpenCSD's adapter gives. At anything else it declines the whole segment.
+ */
 #ifndef TRBE_FLOW_WALKER_H
 #define TRBE_FLOW_WALKER_H
 
-#include "decode/flow/counts.h"
+#include "decode/flow/path_cache.h"
 
-struct walker;
+enum decline {
+	DECLINE_NONE,
+	DECLINE_REQUESTED, /* the user asked for OpenCSD */
+	DECLINE_UNSUPPORTED,
+	DECLINE_AARCH32,
+	DECLINE_Q_ELEMENT,
+	DECLINE_TRANSACTION,
+	DECLINE_RESET,
+	DECLINE_UNKNOWN_OPCODE,
+	DECLINE_BAD_PACKET,
+	DECLINE_INCONSISTENT,
+	NR_DECLINES,
+};
 
-struct walker *walker_new(const struct machine *machine, struct counts *counts);
-void walker_free(struct walker *walker);
+const char *decline_name(enum decline reason);
 
-/* Counts all of @segment, or none of it and returns false. */
-bool walker_count(struct walker *walker, const struct segment *segment);
+struct walker {
+	struct flow *flow;
+	struct path_cache *cache;
+	struct packet_reader reader;
+	bool has_info; /* a Trace Info has come since the walker last had to find a sync */
+	enum decline declined;
+};
 
-/* Brings the counts up to date. Until then it is not to be read. */
-void walker_flush(struct walker *walker);
+/* Starts on the segment that @flow has begun, at its first sync. */
+void walker_begin(struct walker *walker, struct flow *flow, struct path_cache *cache, size_t sync);
+
+/*
+ * Decodes up to about the offset @until. Returns false at the end of the segment, or once it has
+ * declined; the segment's ops are then to be thrown away.
+ */
+bool walker_run(struct walker *walker, size_t until);
 
 #endif

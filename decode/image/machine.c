@@ -305,6 +305,7 @@ void machine_update(struct machine *machine)
 	g_autoptr(GArray) kernel_mmaps = g_array_new(FALSE, FALSE, sizeof(struct sideband));
 	const struct sideband *record;
 
+	machine->updates++;
 	if (!machine->source.packed)
 		machine->source.packed = packed_root(machine->source.recording);
 	for_each_item(record, sideband)

@@ -25,6 +25,7 @@ struct machine {
 	GPtrArray *jits;
 	GPtrArray *all_tasks;
 	GPtrArray *all_spaces;
+	u64 updates; /* calls of machine_update(), each of which may change any answer */
 };
 
 struct machine *machine_new(struct recording *recording, const struct trbe_open_opts *opts);

@@ -20,7 +20,7 @@ static u64 count_t32(struct trbe_image *image, u64 start, u64 end)
 	return count;
 }
 
-struct range_cursor rest_of(const struct trbe_range *range)
+struct range_cursor range_cursor_of(const struct trbe_range *range)
 {
 	return (struct range_cursor){
 		.image = range->start.image,
@@ -31,26 +31,26 @@ struct range_cursor rest_of(const struct trbe_range *range)
 	};
 }
 
-bool take_symbol_range(struct range_cursor *rest, struct symbol_range *piece)
+bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part)
 {
 	const struct trbe_symbol *symbol;
-	u64 at = rest->start, end = rest->end, count = rest->instructions;
+	u64 at = cursor->start, end = cursor->end, count = cursor->instructions;
 
 	if (!count || at >= end)
 		return false;
 
-	symbol = symbol_from(rest->image, at);
+	symbol = symbol_from(cursor->image, at);
 	if (symbol)
 		end = MIN(end, symbol->start > at ? symbol->start : symbol->end);
 	if (symbol && symbol->start > at)
 		symbol = NULL;
-	if (end < rest->end && rest->isa == TRBE_ISA_T32)
-		count = MIN(count, count_t32(rest->image, at, end));
-	else if (end < rest->end)
+	if (end < cursor->end && cursor->isa == TRBE_ISA_T32)
+		count = MIN(count, count_t32(cursor->image, at, end));
+	else if (end < cursor->end)
 		count = MIN(count, (end - at + 3) / 4);
 
-	*piece = (struct symbol_range){ symbol, at, count };
-	rest->start = end;
-	rest->instructions -= count;
+	*part = (struct symbol_range){ symbol, at, count };
+	cursor->start = end;
+	cursor->instructions -= count;
 	return true;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A range may run out of one function and into the next. A piece lies in just one. */
+/* A range may run out of one function and into the next. A symbol range lies in just one. */
 #ifndef TRBE_IMAGE_SYMBOL_RANGE_H
 #define TRBE_IMAGE_SYMBOL_RANGE_H
 
@@ -19,9 +19,9 @@ struct symbol_range {
 	u64 instructions;
 };
 
-struct range_cursor rest_of(const struct trbe_range *range);
+struct range_cursor range_cursor_of(const struct trbe_range *range);
 
 /* Returns false if nothing is left. */
-bool take_symbol_range(struct range_cursor *rest, struct symbol_range *piece);
+bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part);
 
 #endif

@@ -2,55 +2,52 @@
 /*
  * Left to itself, OpenCSD drops atoms in silence while it lacks an address, and walks from a stale
  * address when an exception arrives without one. So this watches the packets as well as the
- * elements that come of them. Without speculation a packet's elements come before the next
- * packet, and each range can be checked against where execution must be.
+ * elements that come of them. A packet's elements come before the next packet, since speculation
+ * has been resolved, and each range can be checked against where execution must be.
  */
 #include "decode/opencsd/adapter.h"
 
 #include "decode/flow/a64.h"
-#include "decode/packet/packet.h"
-#include "decode/opencsd/quirks.h"
-#include "decode/opencsd/speculation.h"
 #include "decode/opencsd/decode_tree.h"
+#include "decode/opencsd/quirks.h"
+#include "decode/packet/writer.h"
 
-#define STEP_SIZE 8192
-
-enum awaited {
-	AWAIT_PACKET,
-	AWAIT_EXCEPTION_ADDRESS,
-	AWAIT_Q_ADDRESS,
+/* What an address is for, where it is not simply where execution goes on. */
+enum purpose {
+	FOR_NOTHING,
+	FOR_EXCEPTION,
+	FOR_Q_ELEMENT,
+	FOR_SOURCE,
 };
 
 struct opencsd {
-	struct flow flow;
+	struct flow *flow;
 	struct unit_config config;
 	dcd_tree_handle_t tree;
 	size_t fed;	   /* bytes of the segment */
 	size_t packet_end; /* of the last whole packet */
-	bool in_step;	   /* the unit does not speculate */
-	bool interposing;  /* what OpenCSD now reads is not the capture's */
+	GByteArray *restated;
 
 	bool literal; /* see struct recording */
 
 	/* Reset at each restart. */
 	struct {
-		size_t origin;
-		bool failed;
+		size_t origin; /* the offset of the sync that OpenCSD started at */
+		bool failed, discarded;
 		enum trbe_cause cause;
-		enum awaited awaited;
-		enum awaited
-			ends_at; /* the ranges now lead up to an exception's or a Q's address */
-		u64 address;	 /* the last in a packet */
-		bool has_address;
+		enum purpose awaited;	/* the address packet that must come next */
+		enum purpose ends_at;	/* the ranges now lead up to @address */
+		u64 address;		/* the last in a packet */
+		bool has_address;	/* OpenCSD's own address came from the trace */
 		unsigned int atoms;	/* in the last packet, that have not become ranges */
 		bool jumped;		/* OpenCSD has an address that the flow has not */
 		bool started;		/* there has been a range */
-		bool has_cid, has_vmid; /* an element's own flags for these outlive a reset */
-		bool aarch32;		/* OpenCSD may be reading such code */
-		u32 new_opcode;		/* the last that it was not shown, */
+		bool has_cid, has_vmid; /* the IDs in a packet outlive a reset */
+		bool aarch32;		/* OpenCSD is reading such code */
+		u32 new_opcode;		/* the last one that OpenCSD was not shown, */
 		u64 new_opcode_end;	/* and the address after it */
-		guint generation;	/* of the address space, at the last timestamp */
-		struct speculation speculation;
+		u64 epochs;		/* the locator's, when OpenCSD last read code */
+		struct packet_reader reader;
 	} run;
 };
 
@@ -65,12 +62,12 @@ static void fail(struct opencsd *decoder, enum trbe_cause cause)
 
 static const struct code *find_code(struct opencsd *decoder, u64 address)
 {
-	return locator_find(&decoder->flow.locator, address, decoder->flow.offset);
+	return locator_find(&decoder->flow->locator, address, decoder->flow->offset);
 }
 
 static struct reporter *reporter_of(const struct opencsd *decoder)
 {
-	return decoder->flow.locator.machine->source.recording->reporter;
+	return decoder->flow->locator.machine->source.recording->reporter;
 }
 
 static uint32_t read_memory(const void *context, const ocsd_vaddr_t address,
@@ -95,39 +92,67 @@ static uint32_t read_memory(const void *context, const ocsd_vaddr_t address,
 /* Atoms that OpenCSD had no address for are instructions that it did not report. */
 static void check_atoms(struct opencsd *decoder)
 {
-	if (decoder->run.atoms && !decoder->flow.gap_waits)
-		flow_lose(&decoder->flow,
+	if (!decoder->run.atoms)
+		return;
+	if (!decoder->flow->gap_waits)
+		flow_lose(decoder->flow,
 			  decoder->run.started ? TRBE_CAUSE_INCONSISTENT : TRBE_CAUSE_NO_SYNC, NULL,
 			  TRBE_NO_ADDRESS);
+	decoder->run.has_address &= decoder->run.started;
 	decoder->run.atoms = 0;
+}
+
+/* With the return stack, the calls in code that cannot be read would leave that wrong. */
+static void lose_code(struct opencsd *decoder, u64 address)
+{
+	enum trbe_cause cause = flow_lose_code(decoder->flow, address);
+
+	decoder->run.has_address = false;
+	if (decoder->flow->returns.enabled)
+		fail(decoder, cause);
 }
 
 static void see_address(struct opencsd *decoder, const ocsd_etmv4_i_pkt *packet)
 {
 	decoder->run.address = packet->v_addr.val;
-	decoder->run.ends_at = decoder->in_step ? decoder->run.awaited : AWAIT_PACKET;
-	decoder->run.has_address |= decoder->run.awaited != AWAIT_EXCEPTION_ADDRESS;
-	if (decoder->run.awaited == AWAIT_PACKET && decoder->in_step) {
-		flow_address(&decoder->flow, decoder->run.address);
+	decoder->run.ends_at = decoder->run.awaited;
+	decoder->run.has_address |= decoder->run.awaited != FOR_EXCEPTION;
+	if (decoder->run.awaited == FOR_NOTHING) {
+		flow_address(decoder->flow, decoder->run.address);
 		decoder->run.jumped = false;
 	}
-	decoder->run.awaited = AWAIT_PACKET;
+	decoder->run.awaited = FOR_NOTHING;
+}
+
+/* OpenCSD does not read the A64 code on the way to a source address. */
+static void see_source(struct opencsd *decoder, const ocsd_etmv4_i_pkt *packet)
+{
+	u64 pc = decoder->flow->pc;
+
+	decoder->run.address = packet->v_addr.val;
+	decoder->run.ends_at = FOR_SOURCE;
+	if (pc != TRBE_NO_ADDRESS && !find_code(decoder, pc)->bytes)
+		lose_code(decoder, pc);
+}
+
+static void see_context(struct opencsd *decoder, const etmv4_context_t *context)
+{
+	decoder->run.has_cid |= context->updated_c;
+	decoder->run.has_vmid |= context->updated_v;
+	decoder->run.aarch32 = !context->SF;
+	locator_set_context(&decoder->flow->locator, decoder->run.has_cid ? context->ctxtID : 0,
+			    decoder->run.has_vmid ? context->VMID : 0);
 }
 
 /* A JIT, or another thread, replaces code with no change of context that OpenCSD would notice. */
-static void forget_old_code(struct opencsd *decoder, u64 timestamp)
+static void forget_old_code(struct opencsd *decoder)
 {
-	const struct locator *locator = &decoder->flow.locator;
-	guint generation;
+	struct locator *locator = &decoder->flow->locator;
 
-	if (!locator->timed_to || !locator->task)
-		return;
-	generation = address_space_generation(locator->task->space,
-					      recording_time(locator->machine->source.recording,
-							     locator->segment->aux, timestamp));
-	if (generation != decoder->run.generation)
+	locator_advance(locator, decoder->flow->offset);
+	if (decoder->run.epochs != locator->epoch + locator->timed_epoch)
 		decode_tree_forget_code(decoder->tree, read_memory, decoder);
-	decoder->run.generation = generation;
+	decoder->run.epochs = locator->epoch + locator->timed_epoch;
 }
 
 static void see_packet(const void *context, const ocsd_datapath_op_t op,
@@ -136,21 +161,17 @@ static void see_packet(const void *context, const ocsd_datapath_op_t op,
 {
 	struct opencsd *decoder = (struct opencsd *)context;
 	const ocsd_etmv4_i_pkt *packet = data;
+	struct flow *flow = decoder->flow;
 
-	if (op != OCSD_OP_DATA || decoder->run.failed || decoder->interposing ||
-	    packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
+	if (op != OCSD_OP_DATA || decoder->run.failed || packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
 		return;
 	check_atoms(decoder);
-	decoder->flow.offset = decoder->run.origin + index;
+	flow->offset = decoder->run.origin + index;
 	decoder->packet_end = decoder->fed;
-	decoder->run.ends_at = AWAIT_PACKET;
-	if (!decoder->in_step)
-		speculation_see(&decoder->run.speculation, packet, decoder->config.idr8);
-	decoder->run.has_cid |= packet->context.updated_c;
-	decoder->run.has_vmid |= packet->context.updated_v;
+	decoder->run.ends_at = FOR_NOTHING;
 	if (packet->context.updated)
-		decoder->run.aarch32 =
-			!packet->context.SF || (decoder->run.aarch32 && !decoder->in_step);
+		see_context(decoder, &packet->context);
+	forget_old_code(decoder);
 
 	switch (packet->type) {
 	case ETM4_PKT_I_ATOM_F1:
@@ -159,35 +180,42 @@ static void see_packet(const void *context, const ocsd_datapath_op_t op,
 	case ETM4_PKT_I_ATOM_F4:
 	case ETM4_PKT_I_ATOM_F5:
 	case ETM4_PKT_I_ATOM_F6:
-		decoder->run.atoms = decoder->in_step ? packet->atom.num : 0;
+		decoder->run.atoms = flow->offset < flow->segment->overlap ? 0 : packet->atom.num;
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
-		if (packet->pkt_valid.bits.spec_depth_valid &&
-		    packet->curr_spec_depth > decoder->config.idr8)
+		if (packet->pkt_valid.bits.spec_depth_valid && packet->curr_spec_depth)
 			fail(decoder, TRBE_CAUSE_BAD_PACKET);
 		break;
 	case ETM4_PKT_I_TRACE_ON:
-		if (decoder->in_step)
-			flow_pause(&decoder->flow);
+		flow_pause(flow);
 		break;
 	case ETM4_PKT_I_TIMESTAMP:
-		flow_timestamp(&decoder->flow, packet->ts.timestamp);
-		forget_old_code(decoder, packet->ts.timestamp);
+		flow_timestamp(flow, packet->ts.timestamp);
+		break;
+	case ETM4_PKT_I_CCNT_F1:
+	case ETM4_PKT_I_CCNT_F2:
+	case ETM4_PKT_I_CCNT_F3:
+		flow_cycles(flow, packet->cycle_count);
 		break;
 	case ETM4_PKT_I_EXCEPT:
-		decoder->run.awaited = AWAIT_EXCEPTION_ADDRESS;
+		decoder->run.awaited = FOR_EXCEPTION;
 		decoder->run.jumped |= packet->exception_info.addr_interp == 2;
 		break;
 	case ETM4_PKT_I_Q:
 		note_q_element(reporter_of(decoder));
-		decoder->run.awaited = AWAIT_Q_ADDRESS;
+		decoder->run.awaited = FOR_Q_ELEMENT;
 		decoder->run.jumped = true;
 		if (packet->Q_pkt.addr_present)
 			see_address(decoder, packet);
 		break;
 	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+		see_source(decoder, packet);
+		break;
 	case ETE_PKT_I_TRANS_FAIL:
 		decoder->run.jumped = true;
+		break;
+	case ETM4_PKT_I_DISCARD:
+		decoder->run.failed = decoder->run.discarded = true;
 		break;
 	case ETM4_PKT_I_OVERFLOW:
 		fail(decoder, TRBE_CAUSE_OVERFLOW);
@@ -197,8 +225,6 @@ static void see_packet(const void *context, const ocsd_datapath_op_t op,
 	case ETM4_PKT_I_RESERVED:
 	case ETM4_PKT_I_RESERVED_CFG:
 	case ETM4_PKT_I_NOTSYNC:
-		if (size && is_too_new(reporter_of(decoder), &decoder->config, bytes[0]))
-			fail(decoder, TRBE_CAUSE_UNSUPPORTED);
 		fail(decoder, TRBE_CAUSE_BAD_PACKET);
 		break;
 	default:
@@ -224,47 +250,53 @@ static enum trbe_branch_kind kind_of(const ocsd_generic_trace_elem *element)
 	return link ? TRBE_BRANCH_INDIRECT_CALL : TRBE_BRANCH_RETURN;
 }
 
+/* Its class is A64_UNSURE if it cannot be read. */
 static struct a64_instruction instruction_at(struct opencsd *decoder, u64 address)
 {
-	u32 opcode = 0;
+	u32 opcode;
 
-	read_memory(decoder, address, OCSD_MEM_SPACE_ANY, sizeof(opcode), (u8 *)&opcode);
+	if (read_memory(decoder, address, OCSD_MEM_SPACE_ANY, A64_SIZE, (u8 *)&opcode) < A64_SIZE)
+		return (struct a64_instruction){ .class = A64_UNSURE };
 	return a64_decode(opcode, address);
 }
 
-/* An unconditional branch is always taken, and no branch runs without an atom. */
+/* An unconditional branch is always taken, and no branch runs before an exception without an atom. */
 static bool fits_a64_code(struct opencsd *decoder, const struct trbe_range *range)
 {
-	if (decoder->run.ends_at == AWAIT_EXCEPTION_ADDRESS) {
-		for (u64 at = range->start.address; at < range->end; at += A64_SIZE)
-			if (instruction_at(decoder, at).class == A64_BRANCH)
-				return false;
-		return true;
+	enum purpose ends_at = decoder->run.ends_at;
+	struct a64_instruction instruction;
+
+	for (u64 at = range->start.address; ends_at == FOR_EXCEPTION && at < range->end;
+	     at += A64_SIZE)
+		if (instruction_at(decoder, at).class == A64_BRANCH)
+			return false;
+	for (u64 at = range->start.address; ends_at == FOR_SOURCE && at + A64_SIZE < range->end;
+	     at += A64_SIZE) {
+		instruction = instruction_at(decoder, at);
+		if (instruction.class == A64_UNSURE ||
+		    !a64_may_fall_through(&instruction, at + A64_SIZE))
+			return false;
 	}
 	if (range->taken || !range->kind || range->kind == TRBE_BRANCH_CONDITIONAL)
 		return true;
-	/* Some cores trace a branch to the next instruction as not taken. */
-	return !is_indirect(range->kind) &&
-	       instruction_at(decoder, range->end - A64_SIZE).target == range->end;
+	instruction = instruction_at(decoder, range->end - A64_SIZE);
+	return a64_may_fall_through(&instruction, range->end);
 }
 
 /* Whether the trace, and not some stale state, has led OpenCSD to @address. */
 static bool is_founded(const struct opencsd *decoder, u64 address)
 {
-	const struct flow *flow = &decoder->flow;
+	const struct flow *flow = decoder->flow;
 
-	if (!decoder->in_step || decoder->run.jumped || flow->pc == address)
-		return true;
-	if (!flow->branch_waits)
-		return false;
-	return !is_indirect(flow->branch.branch.kind) ||
-	       (decoder->config.configr & CONFIGR_RETURN_STACK);
+	/* Only OpenCSD knows the target of a direct branch in A32 or T32. */
+	return decoder->run.jumped || flow->pc == address ||
+	       (flow->branch.range && !is_indirect(flow_waiting_kind(flow)));
 }
 
 static void lose_way(struct opencsd *decoder)
 {
-	if (!decoder->flow.gap_waits)
-		flow_lose(&decoder->flow, TRBE_CAUSE_INCONSISTENT, NULL, TRBE_NO_ADDRESS);
+	if (!decoder->flow->gap_waits)
+		flow_lose(decoder->flow, TRBE_CAUSE_INCONSISTENT, NULL, TRBE_NO_ADDRESS);
 }
 
 /* Whether to go along with OpenCSD at @address. If it should not be there, that is a gap. */
@@ -272,7 +304,7 @@ static bool follow(struct opencsd *decoder, u64 address)
 {
 	/* Before 1.4 it walks on even from beyond an exception's return address. */
 	bool beyond =
-		decoder->run.ends_at == AWAIT_EXCEPTION_ADDRESS && address > decoder->run.address;
+		decoder->run.ends_at == FOR_EXCEPTION && address > decoder->run.address;
 
 	if (!beyond && is_founded(decoder, address))
 		return true;
@@ -286,7 +318,7 @@ static u64 settle_branch(struct opencsd *decoder, struct trbe_range *range)
 	struct a64_instruction last;
 
 	/* A Q element has no atom: only the address after it tells. */
-	if (decoder->run.ends_at == AWAIT_Q_ADDRESS) {
+	if (decoder->run.ends_at == FOR_Q_ELEMENT) {
 		range->taken = range->taken && decoder->run.address != range->end;
 		return decoder->run.address;
 	}
@@ -306,24 +338,32 @@ static enum trbe_isa isa_of(const ocsd_generic_trace_elem *element)
 static void see_range(struct opencsd *decoder, const ocsd_generic_trace_elem *element)
 {
 	struct trbe_range range = {
-		.start = location_in(find_code(decoder, element->st_addr), element->st_addr),
 		.end = element->en_addr,
 		.instructions = element->num_instr_range,
 		.isa = isa_of(element),
 		.kind = kind_of(element),
 		.last_size = element->last_instr_sz,
 	};
-	u64 target;
+	bool from_source = decoder->run.ends_at == FOR_SOURCE;
+	u64 start = element->st_addr, target;
 
-	range.taken = range.kind && element->last_instr_exec;
-	if (!range.start.image)
+	/* Whatever came before it, the instruction at a source address ran. */
+	if (from_source && !is_founded(decoder, start)) {
 		lose_way(decoder);
-	if (!range.start.image || !follow(decoder, element->st_addr))
+		start = range.end - range.last_size;
+		range.instructions = 1;
+	}
+	range.start = location_in(find_code(decoder, start), start);
+	range.taken = range.kind && element->last_instr_exec;
+	if (!range.start.image || range.end <= start) {
+		lose_way(decoder);
+		return;
+	}
+	if (!from_source && !follow(decoder, start))
 		return;
 	if (range.isa == TRBE_ISA_A64 && !fits_a64_code(decoder, &range)) {
-		flow_lose(&decoder->flow, TRBE_CAUSE_INCONSISTENT,
-			  find_code(decoder, element->st_addr), element->st_addr);
-		if (!decoder->literal) {
+		flow_lose(decoder->flow, TRBE_CAUSE_INCONSISTENT, find_code(decoder, start), start);
+		if (!decoder->literal || from_source) {
 			fail(decoder, TRBE_CAUSE_INCONSISTENT);
 			return;
 		}
@@ -332,24 +372,18 @@ static void see_range(struct opencsd *decoder, const ocsd_generic_trace_elem *el
 	target = settle_branch(decoder, &range);
 	if (range.end == decoder->run.new_opcode_end)
 		note_new_opcode(reporter_of(decoder), decoder->run.new_opcode);
-	flow_range(&decoder->flow, &range, target);
+	flow_range(decoder->flow, &range, target);
 	decoder->run.atoms -= !!decoder->run.atoms;
 	decoder->run.started = true;
-	if (decoder->run.jumped || !decoder->in_step)
-		decoder->flow.pc = TRBE_NO_ADDRESS;
+	decoder->run.has_address |= from_source;
+	if (decoder->run.jumped)
+		decoder->flow->pc = TRBE_NO_ADDRESS;
 }
 
 static void see_unreadable(struct opencsd *decoder, u64 address)
 {
-	const struct code *code = find_code(decoder, address);
-	enum trbe_cause cause = code->bytes ? TRBE_CAUSE_UNMAPPED : code->failure;
-
-	if (!follow(decoder, address))
-		return;
-	flow_lose(&decoder->flow, cause, code, address);
-	/* The calls that cannot be seen would leave the return stack wrong. */
-	if ((decoder->config.configr & CONFIGR_RETURN_STACK) && !decoder->literal)
-		fail(decoder, cause);
+	if (decoder->run.ends_at == FOR_SOURCE || follow(decoder, address))
+		lose_code(decoder, address);
 }
 
 static void see_exception(struct opencsd *decoder, const ocsd_generic_trace_elem *element)
@@ -357,20 +391,14 @@ static void see_exception(struct opencsd *decoder, const ocsd_generic_trace_elem
 	u64 address = element->en_addr;
 
 	/* A reset has no return address. */
-	if (!element->excep_ret_addr || decoder->run.ends_at != AWAIT_EXCEPTION_ADDRESS)
+	if (!element->excep_ret_addr || decoder->run.ends_at != FOR_EXCEPTION)
 		address = element->exception_number ? address : TRBE_NO_ADDRESS;
 	else if (element->excep_ret_addr_br_tgt)
-		flow_address(&decoder->flow, address);
+		flow_address(decoder->flow, address);
 	else if (!is_founded(decoder, address))
 		lose_way(decoder);
-	flow_exception(&decoder->flow, element->exception_number, address);
+	flow_exception(decoder->flow, element->exception_number, address);
 	decoder->run.jumped = false;
-}
-
-static void see_context(struct opencsd *decoder, const ocsd_pe_context *context)
-{
-	locator_set_context(&decoder->flow.locator, decoder->run.has_cid ? context->context_id : 0,
-			    decoder->run.has_vmid ? context->vmid : 0);
 }
 
 static ocsd_datapath_resp_t see_element(const void *context,
@@ -391,26 +419,17 @@ static ocsd_datapath_resp_t see_element(const void *context,
 		see_unreadable(decoder, element->st_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-		flow_lose(&decoder->flow, TRBE_CAUSE_NO_PATH, NULL, element->st_addr);
+		flow_lose(decoder->flow, TRBE_CAUSE_NO_PATH, NULL, element->st_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		see_exception(decoder, element);
 		break;
-	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-		see_context(decoder, &element->context);
-		break;
-	case OCSD_GEN_TRC_ELEM_TRACE_ON:
-		if (!decoder->in_step)
-			flow_pause(&decoder->flow);
-		break;
 	case OCSD_GEN_TRC_ELEM_MEMTRANS:
 		if (element->mem_trans == OCSD_MEM_TRANS_FAIL)
-			flow_pause(&decoder->flow);
+			flow_pause(decoder->flow);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
-		if (element->unsync_eot_info == UNSYNC_DISCARD)
-			flow_pause(&decoder->flow);
-		else if (element->unsync_eot_info > UNSYNC_RESET_DECODER)
+		if (element->unsync_eot_info > UNSYNC_RESET_DECODER)
 			fail(decoder, TRBE_CAUSE_BAD_PACKET);
 		break;
 	default:
@@ -419,149 +438,193 @@ static ocsd_datapath_resp_t see_element(const void *context,
 	return OCSD_RESP_CONT;
 }
 
-struct opencsd *opencsd_new(const struct machine *machine)
+struct opencsd *opencsd_new(struct flow *flow)
 {
 	struct opencsd *decoder = g_new0(struct opencsd, 1);
 
-	locator_init(&decoder->flow.locator, machine);
-	decoder->literal = machine->source.recording->literal;
+	decoder->flow = flow;
+	decoder->restated = g_byte_array_new();
+	decoder->literal = flow->locator.machine->source.recording->literal;
 	return decoder;
 }
 
 void opencsd_free(struct opencsd *decoder)
 {
 	decode_tree_free(decoder->tree);
-	locator_clear(&decoder->flow.locator);
+	g_byte_array_unref(decoder->restated);
 	g_free(decoder);
 }
 
 static void restart(struct opencsd *decoder, size_t offset)
 {
+	const struct segment *segment = decoder->flow->segment;
+
 	decode_tree_reset(decoder->tree);
 	memset(&decoder->run, 0, sizeof(decoder->run));
 	decoder->run.origin = decoder->fed = decoder->packet_end = offset;
+	packet_reader_init(&decoder->run.reader, &segment->config, segment->data, segment->size);
 }
 
-void opencsd_begin(struct opencsd *decoder, const struct segment *segment, struct sink *sink)
+void opencsd_begin(struct opencsd *decoder, size_t sync)
 {
 	static const struct decode_tree_callbacks callbacks = { see_packet, see_element,
 								read_memory };
-	const struct unit_config *config = &segment->aux->unit->config;
+	struct flow *flow = decoder->flow;
+	struct unit_config config = flow->segment->config;
 
-	if (!decoder->tree || memcmp(config, &decoder->config, sizeof(*config)) != 0) {
+	config.configr &= ~CONFIGR_RETURN_STACK;
+	if (!decoder->tree || memcmp(&config, &decoder->config, sizeof(config)) != 0) {
 		decode_tree_free(decoder->tree);
-		decoder->config = *config;
-		decoder->tree = decode_tree_new(config, &callbacks, decoder);
-		decoder->in_step = !config->idr8;
+		decoder->config = config;
+		decoder->tree = decode_tree_new(&config, &callbacks, decoder);
 	}
-
-	flow_begin(&decoder->flow, segment, sink);
 	if (decoder->tree)
-		restart(decoder, flow_skip_to_sync(&decoder->flow));
+		restart(decoder, sync);
 	else
-		flow_lose(&decoder->flow, TRBE_CAUSE_UNSUPPORTED, NULL, TRBE_NO_ADDRESS);
+		flow_lose(flow, TRBE_CAUSE_UNSUPPORTED, NULL, TRBE_NO_ADDRESS);
 }
 
-/* A run of zeros is a bad packet to OpenCSD, but it is padding, and no loss. */
 static void recover(struct opencsd *decoder)
 {
-	struct flow *flow = &decoder->flow;
-	const u8 *data = flow->segment->data;
-	size_t from = MAX(flow->offset, decoder->run.origin + 1);
-	size_t sync = from + find_sync(data + from, flow->segment->size - from);
-	bool reported = flow->gap_waits && flow->gap.gap.cause == decoder->run.cause;
+	struct flow *flow = decoder->flow;
 
-	if (decoder->run.cause == TRBE_CAUSE_BAD_PACKET && decoder->run.awaited == AWAIT_PACKET &&
-	    is_padding(data + flow->offset, sync - flow->offset))
-		flow_pause(flow);
-	else if (!reported)
-		flow_lose(flow, decoder->run.cause, NULL, TRBE_NO_ADDRESS);
-	flow->offset = sync;
-	restart(decoder, sync);
+	flow->offset = MAX(flow->offset, decoder->run.origin + 1);
+	restart(decoder, decoder->run.discarded ? flow_discard(flow, decoder->fed) :
+						  flow_lose_sync(flow, decoder->run.cause));
+}
+
+/* A byte at a time, since a packet's watcher cannot stop OpenCSD. */
+static void feed(struct opencsd *decoder, size_t offset, const u8 *bytes, size_t size)
+{
+	for (size_t i = 0; i < size && !decoder->run.failed; i++)
+		if (!decode_tree_feed(decoder->tree, offset + i - decoder->run.origin, bytes + i, 1))
+			fail(decoder, TRBE_CAUSE_BAD_PACKET);
+}
+
+static void reject_packet(struct opencsd *decoder, size_t offset)
+{
+	decoder->flow->offset = offset;
+	fail(decoder, TRBE_CAUSE_BAD_PACKET);
 }
 
 /*
- * OpenCSD runs off its stack of elements if an address that it waits for does not come, or if a
- * packet resolves speculation where there is none.
+ * OpenCSD's return stack goes wrong at a sync, at a source address, and at an exception that gives
+ * a branch's target. So it is told that there is none, and is given an address packet for each
+ * return. Those would upset the compression of the others, so all addresses are given in full.
  */
-static bool may_follow(struct opencsd *decoder, const u8 *data, size_t size)
+static struct packet_writer new_packet(struct opencsd *decoder)
 {
-	if (decoder->fed != decoder->packet_end)
-		return true;
-	if (decoder->run.awaited == AWAIT_EXCEPTION_ADDRESS)
-		return is_address_header(*data);
-	if (!is_resolution_header(*data))
-		return true;
-	return !decoder->in_step && decoder->run.awaited == AWAIT_PACKET &&
-	       !is_absurd_cancel(data, size) &&
-	       (speculation_resolve(&decoder->run.speculation, data, size) ||
-		takes_any_mispredict(reporter_of(decoder)));
+	return (struct packet_writer){ g_byte_array_set_size(decoder->restated, 0), TRBE_NO_ADDRESS };
 }
 
-/*
- * An exception that gives a branch's target leaves the return stack alone, but OpenCSD pops it
- * unless an address packet came first. So give it some. The exception overrides them, and taking
- * the oldest of three remembered addresses three times leaves those as they were.
- */
-static void spare_return_stack(struct opencsd *decoder, const u8 *data, size_t size)
+static void feed_return(struct opencsd *decoder, size_t offset)
 {
-	static const u8 oldest_address = 0x92;
+	struct packet_writer writer = new_packet(decoder);
+	struct flow *flow = decoder->flow;
+	u64 target;
 
-	if (!(decoder->config.configr & CONFIGR_RETURN_STACK) ||
-	    decoder->fed != decoder->packet_end || decoder->run.awaited != AWAIT_PACKET ||
-	    !is_exception_at_target(data, size))
+	if (decoder->run.failed || !flow->branch.range || !is_indirect(flow_waiting_kind(flow)))
 		return;
-	decoder->interposing = true;
-	for (int i = 0; i < 3; i++)
-		decode_tree_feed(decoder->tree, decoder->fed - decoder->run.origin, &oldest_address,
-				 1);
-	decoder->interposing = false;
+	target = flow_pop_return(flow);
+	if (target == TRBE_NO_ADDRESS) {
+		reject_packet(decoder, offset);
+		return;
+	}
+	packet_write_address(&writer, target);
+	feed(decoder, offset, writer.bytes->data, writer.bytes->len);
+}
+
+static void feed_restated(struct opencsd *decoder, size_t offset, const struct held_packet *held)
+{
+	struct atoms atoms = held->packet.atoms;
+	struct packet_writer writer;
+
+	for (unsigned int i = 0; i < atoms.count; i++) {
+		feed_return(decoder, offset);
+		writer = new_packet(decoder);
+		packet_write_atoms(&writer, (struct atoms){ (atoms.bits >> i) & 1, 1 });
+		feed(decoder, offset, writer.bytes->data, writer.bytes->len);
+	}
+	if (atoms.count)
+		return;
+	if (held->type != PACKET_ADDRESS && !held->packet.is_target)
+		feed_return(decoder, offset);
+	writer = new_packet(decoder);
+	packet_write(&writer, held);
+	feed(decoder, offset, writer.bytes->data, writer.bytes->len);
+}
+
+/* Deals with the next packet if OpenCSD is not to see it as it is. Returns whether it did. */
+static bool intercept_packet(struct opencsd *decoder)
+{
+	struct packet_reader *reader = &decoder->run.reader;
+	struct flow *flow = decoder->flow;
+	size_t offset = decoder->fed;
+	u8 header = flow->segment->data[offset];
+	struct held_packet held;
+
+	check_atoms(decoder);
+	/* OpenCSD runs off its stack of elements at each of these. */
+	if (is_resolution_header(header) ||
+	    (decoder->run.awaited == FOR_EXCEPTION && !is_address_header(header))) {
+		reject_packet(decoder, offset);
+		return true;
+	}
+	if (!decoder->run.awaited &&
+	    (!header || (header == HEADER_IGNORE && !is_at_least_etm(&decoder->config, 3))))
+		decoder->fed = decoder->packet_end = flow_skip_padding(flow, offset);
+	if (decoder->fed != offset || (!flow->returns.enabled && header != HEADER_INSTRUMENTATION))
+		return decoder->fed != offset;
+
+	reader->next = flow->segment->data + offset;
+	packet_hold(reader, &held);
+	if (held.type == PACKET_UNKNOWN) {
+		reject_packet(decoder, offset);
+		return true;
+	}
+	/* Before 1.4, OpenCSD takes an instrumentation packet for damage. */
+	if (held.type != PACKET_INSTRUMENTATION && held.type != PACKET_ATOMS &&
+	    !held.packet.has_address)
+		return false;
+	decoder->fed = decoder->packet_end = offset + held.size;
+	if (held.type != PACKET_INSTRUMENTATION)
+		feed_restated(decoder, offset, &held);
+	return true;
 }
 
 static void finish(struct opencsd *decoder)
 {
-	struct flow *flow = &decoder->flow;
-	const struct segment *segment = flow->segment;
-	size_t whole = decoder->packet_end;
-	bool awaited = decoder->run.awaited != AWAIT_PACKET;
+	struct flow *flow = decoder->flow;
 
 	check_atoms(decoder);
-	/* Whatever is still speculative was never committed, so nothing more may come of it. */
 	decoder->run.failed = true;
 	decode_tree_end(decoder->tree);
-
-	if ((awaited || !is_padding(segment->data + whole, segment->size - whole)) &&
-	    !(segment->last && segment->aux->cut)) {
-		flow->offset = awaited ? flow->offset : whole;
-		flow_lose(flow, segment->last ? TRBE_CAUSE_CUT_SHORT : TRBE_CAUSE_BAD_PACKET, NULL,
-			  TRBE_NO_ADDRESS);
-	}
+	if (!decoder->run.awaited)
+		flow->offset = decoder->packet_end;
+	if (flow->offset < flow->segment->size)
+		flow_cut_packet(flow);
 }
 
-/* A byte at a time, since a packet's watcher cannot stop OpenCSD. */
-bool opencsd_step(struct opencsd *decoder)
+bool opencsd_run(struct opencsd *decoder, size_t until)
 {
-	const struct segment *segment = decoder->flow.segment;
+	struct flow *flow = decoder->flow;
+	const struct segment *segment = flow->segment;
 
-	for (int i = 0; decoder->tree && decoder->fed < segment->size; i++) {
-		const u8 *byte = segment->data + decoder->fed;
+	while (decoder->tree && decoder->fed < segment->size) {
+		size_t offset = decoder->fed;
+		bool between_packets = offset == decoder->packet_end;
 
-		if (i == STEP_SIZE)
+		if (between_packets && offset >= until && flow_hand_over(flow))
 			return true;
-		spare_return_stack(decoder, byte, segment->size - decoder->fed);
-		if (!may_follow(decoder, byte, segment->size - decoder->fed)) {
-			check_atoms(decoder);
-			decoder->flow.offset = decoder->fed;
-			fail(decoder, TRBE_CAUSE_BAD_PACKET);
-		} else if (!decode_tree_feed(decoder->tree, decoder->fed++ - decoder->run.origin,
-					     byte, 1)) {
-			fail(decoder, TRBE_CAUSE_BAD_PACKET);
+		if (!between_packets || !intercept_packet(decoder)) {
+			decoder->fed++;
+			feed(decoder, offset, segment->data + offset, 1);
 		}
 		if (decoder->run.failed)
 			recover(decoder);
 	}
 	if (decoder->tree)
 		finish(decoder);
-	flow_end(&decoder->flow);
+	flow_end(flow);
 	return false;
 }

@@ -7,13 +7,14 @@
 
 struct opencsd;
 
-struct opencsd *opencsd_new(const struct machine *machine);
+/* It gives what it finds to @flow. */
+struct opencsd *opencsd_new(struct flow *flow);
 void opencsd_free(struct opencsd *decoder);
 
-/* Starts on @segment, which must stay valid until it is done. */
-void opencsd_begin(struct opencsd *decoder, const struct segment *segment, struct sink *sink);
+/* Starts on the segment that the flow has begun, at its first sync. */
+void opencsd_begin(struct opencsd *decoder, size_t sync);
 
-/* Decodes some kilobytes. Returns false once the segment is done. */
-bool opencsd_step(struct opencsd *decoder);
+/* Decodes up to about the offset @until. Returns false at the end of the segment. */
+bool opencsd_run(struct opencsd *decoder, size_t until);
 
 #endif

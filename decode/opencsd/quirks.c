@@ -8,8 +8,6 @@
 #define A64_RET 0xd65f03c0
 #define A64_CBZ 0x34000000
 
-#define INSTRUMENTATION_HEADER 0x09
-
 static bool is_before(u32 release)
 {
 	return ocsd_get_version() < release;
@@ -51,18 +49,6 @@ void note_new_opcode(struct reporter *reporter, u32 opcode)
 			ocsd_get_version_str());
 }
 
-bool is_too_new(struct reporter *reporter, const struct unit_config *config, u8 header)
-{
-	if (header != INSTRUMENTATION_HEADER || !is_ete(config) ||
-	    FIELD(config->devarch, 19, 16) < 3 || !is_before(RELEASE(1, 4, 0)))
-		return false;
-	report_warning(
-		reporter,
-		"OpenCSD %s is too old for the instrumentation packets (FEAT_ITE) in this trace, and loses the trace from each to the next sync; install 1.4.0 or later",
-		ocsd_get_version_str());
-	return true;
-}
-
 void note_q_element(struct reporter *reporter)
 {
 	if (is_before(RELEASE(1, 5, 5)))
@@ -70,15 +56,4 @@ void note_q_element(struct reporter *reporter)
 			reporter,
 			"OpenCSD %s is too old for the Q elements in this trace, and may lose its way after one; install 1.5.5 or later",
 			ocsd_get_version_str());
-}
-
-bool takes_any_mispredict(struct reporter *reporter)
-{
-	if (!is_before(RELEASE(1, 5, 5)))
-		return true;
-	report_warning(
-		reporter,
-		"OpenCSD %s is too old for a misprediction in this trace, unless the trace is damaged there, and loses what follows up to the next sync; install 1.5.5 or later",
-		ocsd_get_version_str());
-	return false;
 }

@@ -1,28 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/packet/packet.h"
 
-enum header {
-	EXTENSION = 0x00,
-	TRACE_INFO = 0x01,
-	TIMESTAMP = 0x02,
-	TIMESTAMP_CYCLES = 0x03,
-	TRACE_ON = 0x04,
-	EXCEPTION = 0x06,
-	EXCEPTION_RETURN = 0x07,
-	CYCLES_2 = 0x0c,
-	CYCLES_1 = 0x0e,
-	CYCLES_3 = 0x10,
-	IGNORE = 0x70,
-	SAME_CONTEXT = 0x80,
-	CONTEXT = 0x81,
-	TIMESTAMP_MARKER = 0x88,
-	EXACT_MATCH = 0x90,
-	SHORT_ADDRESS = 0x95,
-	SHORT_ADDRESS_T32 = 0x96,
-};
+#include "decode/packet/hop.h"
 
 #define EXCEPTION_RESET		   0x00
 #define EXCEPTION_TRANSACTION_FAIL 0x18
+
+#define EXTENSION_DISCARD  0x03
+#define EXTENSION_OVERFLOW 0x05
+
+#define INFO_CYCLES	 BIT(0)
+#define INFO_TRANSACTION BIT(6)
 
 static const u8 sync_packet[SYNC_SIZE] = { [SYNC_SIZE - 1] = 0x80 };
 
@@ -48,7 +36,7 @@ bool is_padding(const u8 *data, size_t size)
 
 	while (at + 8 <= size && !load64(data + at))
 		at += 8;
-	while (at < size && (!data[at] || data[at] == IGNORE))
+	while (at < size && (!data[at] || data[at] == HEADER_IGNORE))
 		at++;
 	return at == size;
 }
@@ -77,15 +65,16 @@ struct atoms atoms_of(u8 header)
 	}
 }
 
+/* Of each pair of headers, the second is for T32. */
 bool is_address_header(u8 header)
 {
 	switch (header) {
-	case 0x82 ... 0x83:
-	case 0x85 ... 0x86:
-	case EXACT_MATCH ... EXACT_MATCH + 2:
-	case SHORT_ADDRESS ... SHORT_ADDRESS_T32:
-	case 0x9a ... 0x9b:
-	case 0x9d ... 0x9e:
+	case HEADER_ADDRESS_CONTEXT_32 ... HEADER_ADDRESS_CONTEXT_32 + 1:
+	case HEADER_ADDRESS_CONTEXT_64 ... HEADER_ADDRESS_CONTEXT_64 + 1:
+	case HEADER_EXACT_MATCH ... HEADER_EXACT_MATCH + 2:
+	case HEADER_ADDRESS_SHORT ... HEADER_ADDRESS_SHORT + 1:
+	case HEADER_ADDRESS_32 ... HEADER_ADDRESS_32 + 1:
+	case HEADER_ADDRESS_64 ... HEADER_ADDRESS_64 + 1:
 		return true;
 	default:
 		return false;
@@ -98,7 +87,7 @@ void packet_reader_init(struct packet_reader *reader, const struct unit_config *
 	*reader = (struct packet_reader){ .next = data, .end = data + size, .config = config };
 }
 
-static bool take(struct packet_reader *reader, size_t size, u64 *value)
+static inline bool take(struct packet_reader *reader, size_t size, u64 *value)
 {
 	reader->starved = (size_t)(reader->end - reader->next) < size;
 	if (reader->starved)
@@ -110,7 +99,7 @@ static bool take(struct packet_reader *reader, size_t size, u64 *value)
 }
 
 /* Seven bits a byte, with bit 7 announcing another. */
-static bool take_varint(struct packet_reader *reader, unsigned int max_size, u64 *value)
+static bool take_varint(struct packet_reader *reader, unsigned int max_size, u32 *value)
 {
 	u64 byte;
 
@@ -132,6 +121,7 @@ static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
 {
 	u64 value = 0, byte = 0x80;
 	unsigned int bits = 0;
+	u32 cycles;
 
 	while (bits < 64 && (byte & 0x80)) {
 		if (!take(reader, 1, &byte))
@@ -139,23 +129,30 @@ static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
 		value |= (bits == 56 ? byte : byte & 0x7f) << bits;
 		bits += bits == 56 ? 8 : 7;
 	}
+	if (with_cycles && !take_varint(reader, 3, &cycles))
+		return false;
 	reader->timestamp = replace_low(reader->timestamp, value, bits);
-	return !with_cycles || take_varint(reader, 3, &value);
+	return true;
 }
 
-/* Anything but the cycle counter's settings means speculation, data trace or a transaction. */
-static bool read_trace_info(struct packet_reader *reader)
+/* The other bits of INFO, and a key, belong to data and conditional-instruction trace. */
+static bool read_trace_info(struct packet_reader *reader, struct packet *packet)
 {
-	u64 sections, value;
+	enum { INFO, KEY, DEPTH, THRESHOLD, WINDOW, SECTIONS };
+	u32 values[SECTIONS] = { 0 };
+	u64 present;
 
-	if (!take(reader, 1, &sections) || sections > 0xf)
+	if (!take(reader, 1, &present) || present >= BIT(SECTIONS))
 		return false;
-	for (int i = 0; i < 4; i++) {
-		if (!(sections & BIT(i)))
-			continue;
-		if (!take_varint(reader, 5, &value) || (i < 3 && value > (i == 0)))
+	for (int i = 0; i < SECTIONS; i++)
+		if ((present & BIT(i)) && !take_varint(reader, 5, &values[i]))
 			return false;
-	}
+	if ((values[INFO] & ~(INFO_CYCLES | INFO_TRANSACTION)) || values[KEY])
+		return false;
+
+	packet->in_transaction = values[INFO] & INFO_TRANSACTION;
+	packet->depth = values[DEPTH];
+	reader->cycle_threshold = values[THRESHOLD];
 	memset(reader->history, 0, sizeof(reader->history));
 	reader->timestamp = 0;
 	return true;
@@ -164,25 +161,26 @@ static bool read_trace_info(struct packet_reader *reader)
 /* A CID has 4 bytes. A VMID has 1, or from ETMv4.1 also 2 or 4. */
 static bool take_id(struct packet_reader *reader, size_t size, bool is_vmid, u64 *id)
 {
-	u64 sizes = BIT(4);
-
-	if (is_vmid)
-		sizes = is_at_least_etm(reader->config, 1) ? BIT(1) | BIT(2) | BIT(4) : BIT(1);
-	return (sizes & BIT(size)) && take(reader, size, id);
+	if (size == 4 && (!is_vmid || is_at_least_etm(reader->config, 1)))
+		return take(reader, 4, id);
+	if (size == 2 && is_vmid && is_at_least_etm(reader->config, 1))
+		return take(reader, 2, id);
+	return size == 1 && is_vmid && take(reader, 1, id);
 }
 
 static bool read_context(struct packet_reader *reader, struct packet *packet)
 {
 	struct context *context = &reader->context;
-	u32 idr2 = reader->config->idr2;
 	u64 info, vmid = context->vmid, cid = context->cid;
+	u32 idr2 = reader->config->idr2;
+	const u8 *start = reader->next;
 
 	if (!take(reader, 1, &info) ||
 	    ((info & BIT(6)) && !take_id(reader, FIELD(idr2, 14, 10), true, &vmid)) ||
 	    ((info & BIT(7)) && !take_id(reader, FIELD(idr2, 9, 5), false, &cid)))
 		return false;
 	*context = (struct context){ true, info & 3, info & BIT(4), cid, vmid };
-	packet->has_context = true;
+	packet->context_size = reader->next - start;
 	return true;
 }
 
@@ -199,13 +197,11 @@ static bool read_short_address(struct packet_reader *reader, bool t32, u64 *addr
 }
 
 /* In AArch32 a 32-bit address is whole. In AArch64 it keeps the upper half of the last one. */
-static bool read_long_address(struct packet_reader *reader, u8 header, u64 *address)
+static bool read_long_address(struct packet_reader *reader, bool wide, bool t32, u64 *address)
 {
-	unsigned int form = header < EXACT_MATCH ? header - 0x82 : header - 0x9a;
-	bool t32 = form % 3, wide = form >= 3;
 	u64 raw, value;
 
-	if (!take(reader, wide ? 8 : 4, &raw))
+	if (!(wide ? take(reader, 8, &raw) : take(reader, 4, &raw)))
 		return false;
 	if (t32)
 		value = (raw & ~0xffULL) | FIELD(raw, 6, 0) << 1 | 1;
@@ -215,59 +211,77 @@ static bool read_long_address(struct packet_reader *reader, u8 header, u64 *addr
 	return true;
 }
 
-static bool read_address(struct packet_reader *reader, u8 header, struct packet *packet)
+/* Reads what follows @header, which is that of an address packet without a context. */
+static bool read_payload(struct packet_reader *reader, u8 header, u64 *address)
 {
-	u64 address = reader->history[0];
-
-	if (header >= EXACT_MATCH && header <= EXACT_MATCH + 2)
-		address = reader->history[header - EXACT_MATCH];
-	else if (header == SHORT_ADDRESS || header == SHORT_ADDRESS_T32 ?
-			 !read_short_address(reader, header == SHORT_ADDRESS_T32, &address) :
-			 !read_long_address(reader, header, &address))
+	*address = reader->history[0];
+	switch (header) {
+	case HEADER_EXACT_MATCH ... HEADER_EXACT_MATCH + 2:
+		*address = reader->history[header - HEADER_EXACT_MATCH];
+		return true;
+	case HEADER_ADDRESS_SHORT ... HEADER_ADDRESS_SHORT + 1:
+		return read_short_address(reader, header - HEADER_ADDRESS_SHORT, address);
+	case HEADER_ADDRESS_32 ... HEADER_ADDRESS_32 + 1:
+		return read_long_address(reader, false, header - HEADER_ADDRESS_32, address);
+	case HEADER_ADDRESS_64 ... HEADER_ADDRESS_64 + 1:
+		return read_long_address(reader, true, header - HEADER_ADDRESS_64, address);
+	default:
 		return false;
+	}
+}
 
+/* Only a whole packet may change the reader, since an incomplete one is read again. */
+static bool remember(struct packet_reader *reader, u64 address, struct packet *packet)
+{
 	reader->history[2] = reader->history[1];
 	reader->history[1] = reader->history[0];
 	reader->history[0] = address;
-	return header >= EXACT_MATCH || read_context(reader, packet);
-}
-
-bool is_exception_at_target(const u8 *data, size_t size)
-{
-	return size >= 2 && data[0] == EXCEPTION && (data[1] & 0x41) == 0x40;
-}
-
-static bool read_exception(struct packet_reader *reader, struct packet *packet)
-{
-	u64 info, header;
-
-	if (!take(reader, 1, &info) || (info & 0x80) || FIELD(info, 5, 1) == EXCEPTION_RESET ||
-	    FIELD(info, 5, 1) == EXCEPTION_TRANSACTION_FAIL)
-		return false;
-	packet->is_target = is_exception_at_target(reader->next - 2, 2);
-	return take(reader, 1, &header) && is_address_header(header) &&
-	       read_address(reader, header, packet);
-}
-
-/* Without TRCIDR0.COMMOPT, a cycle count also commits speculative elements. */
-static bool read_cycles(struct packet_reader *reader, u8 header)
-{
-	u64 value;
-
-	if (!FIELD(reader->config->idr0, 29, 29) || !FIELD(reader->config->idr0, 7, 7))
-		return false;
-	if (header == CYCLES_1)
-		return take_varint(reader, 3, &value);
-	return header > CYCLES_1 || take(reader, 1, &value);
-}
-
-static bool read_sync(struct packet_reader *reader)
-{
-	if (reader->end - reader->next < SYNC_SIZE - 1 ||
-	    memcmp(reader->next, sync_packet + 1, SYNC_SIZE - 1) != 0)
-		return false;
-	reader->next += SYNC_SIZE - 1;
+	packet->has_address = true;
 	return true;
+}
+
+static bool read_address(struct packet_reader *reader, u8 header, struct packet *packet)
+{
+	bool has_context = header < HEADER_EXACT_MATCH;
+	u64 address;
+
+	if (!is_address_header(header))
+		return false;
+	if (has_context)
+		header += HEADER_ADDRESS_32 - HEADER_ADDRESS_CONTEXT_32;
+	return read_payload(reader, header, &address) &&
+	       (!has_context || read_context(reader, packet)) && remember(reader, address, packet);
+}
+
+static bool read_next_address(struct packet_reader *reader, struct packet *packet)
+{
+	u64 header;
+
+	return take(reader, 1, &header) && read_address(reader, header, packet);
+}
+
+static bool read_source_address(struct packet_reader *reader, u8 header, struct packet *packet)
+{
+	/* The address packet that has the same payload, for each header in turn. */
+	static const u8 like[] = { 0x90, 0x91, 0x92, 0x00, 0x95, 0x96, 0x9a, 0x9b, 0x9d, 0x9e };
+
+	return is_ete(reader->config) &&
+	       read_address(reader, like[header - HEADER_SOURCE_MATCH], packet);
+}
+
+/* Most forms hold an address like that of the packet 16 headers below. */
+static bool read_q(struct packet_reader *reader, u8 header, struct packet *packet)
+{
+	u64 address;
+
+	if (!FIELD(reader->config->idr0, 16, 15))
+		return false;
+	packet->has_count = header != HEADER_Q_BARE;
+	if (header == HEADER_Q_COUNT || header == HEADER_Q_BARE)
+		return (!packet->has_count || take_varint(reader, 5, &packet->count)) &&
+		       read_next_address(reader, packet);
+	return header < HEADER_Q_COUNT && read_payload(reader, header - 16, &address) &&
+	       take_varint(reader, 5, &packet->count) && remember(reader, address, packet);
 }
 
 static enum packet_type when(bool valid, enum packet_type type)
@@ -275,40 +289,128 @@ static enum packet_type when(bool valid, enum packet_type type)
 	return valid ? type : PACKET_UNKNOWN;
 }
 
+/* On an ETE, a reset and a failed transaction have one byte in place of an address packet. */
+static enum packet_type read_exception(struct packet_reader *reader, struct packet *packet)
+{
+	u64 info, ignored;
+
+	if (!take(reader, 1, &info) || (info & 0x80))
+		return PACKET_UNKNOWN;
+	packet->exception = FIELD(info, 5, 1);
+	packet->is_target = (info & 0x41) == 0x40;
+	if (is_ete(reader->config) && packet->exception == EXCEPTION_RESET)
+		return when(take(reader, 1, &ignored), PACKET_RESET);
+	if (is_ete(reader->config) && packet->exception == EXCEPTION_TRANSACTION_FAIL)
+		return when(take(reader, 1, &ignored), PACKET_TRANSACTION);
+	return when(read_next_address(reader, packet), PACKET_EXCEPTION);
+}
+
+static bool read_cycles(struct packet_reader *reader, u8 header, struct packet *packet)
+{
+	const struct unit_config *config = reader->config;
+	bool commits = !(config->idr0 & IDR0_COMMOPT) || !FIELD(config->idr0, 7, 7);
+	u64 byte;
+
+	if (header >= HEADER_CYCLES_3) {
+		packet->commit = FIELD(header, 3, 2) + 1;
+		packet->count = FIELD(header, 1, 0);
+	} else if (header < HEADER_CYCLES_1) {
+		if (!take(reader, 1, &byte))
+			return false;
+		packet->commit = FIELD(byte, 7, 4) + (header & 1 ? config->idr8 - 15 : 1);
+		packet->count = FIELD(byte, 3, 0);
+	} else if ((commits && !take_varint(reader, 5, &packet->commit)) ||
+		   (header == HEADER_CYCLES_1 && !take_varint(reader, 3, &packet->count))) {
+		return false;
+	}
+	if (!commits)
+		packet->commit = 0;
+	packet->has_count = header != HEADER_CYCLES_UNKNOWN;
+	if (packet->has_count)
+		packet->count += reader->cycle_threshold;
+	return true;
+}
+
+static bool read_resolution(struct packet_reader *reader, u8 header, struct packet *packet)
+{
+	static const struct atoms added[] = { { 0, 0 }, { 1, 1 }, { 3, 2 }, { 0, 1 } };
+
+	if (header == HEADER_COMMIT)
+		return take_varint(reader, 5, &packet->commit);
+	packet->mispredict = header != HEADER_CANCEL_1;
+	if (header < HEADER_MISPREDICT)
+		return take_varint(reader, 5, &packet->cancel);
+	packet->atoms = added[header & (header < HEADER_CANCEL_3 ? 3 : 1)];
+	packet->cancel =
+		header < HEADER_CANCEL_3 ? header >= HEADER_CANCEL_2 : FIELD(header, 2, 1) + 2;
+	return true;
+}
+
+static enum packet_type read_extension(struct packet_reader *reader)
+{
+	u64 byte;
+
+	if (!take(reader, 1, &byte))
+		return PACKET_UNKNOWN;
+	if (byte == EXTENSION_DISCARD || byte == EXTENSION_OVERFLOW)
+		return byte == EXTENSION_DISCARD ? PACKET_DISCARD : PACKET_OVERFLOW;
+	for (int i = 1; byte == sync_packet[i]; i++)
+		if (i == SYNC_SIZE - 1 || !take(reader, 1, &byte))
+			return when(i == SYNC_SIZE - 1, PACKET_SYNC);
+	return PACKET_UNKNOWN;
+}
+
+static bool read_instrumentation(struct packet_reader *reader)
+{
+	u64 level, value;
+
+	return is_ete(reader->config) && FIELD(reader->config->devarch, 19, 16) >= 3 &&
+	       take(reader, 1, &level) && take(reader, 8, &value);
+}
+
 static enum packet_type read_body(struct packet_reader *reader, u8 header, struct packet *packet)
 {
 	const struct unit_config *config = reader->config;
 
 	switch (header) {
-	case 0xc0 ... 0xff:
+	case HEADER_ATOMS ... 0xff:
 		packet->atoms = atoms_of(header);
 		return PACKET_ATOMS;
-	case EXTENSION:
-		return when(read_sync(reader), PACKET_OTHER);
-	case TRACE_INFO:
-		return when(read_trace_info(reader), PACKET_TRACE_INFO);
-	case TIMESTAMP ... TIMESTAMP_CYCLES:
-		return when(read_timestamp(reader, header == TIMESTAMP_CYCLES), PACKET_TIMESTAMP);
-	case TRACE_ON:
+	case HEADER_EXTENSION:
+		return read_extension(reader);
+	case HEADER_TRACE_INFO:
+		return when(read_trace_info(reader, packet), PACKET_TRACE_INFO);
+	case HEADER_TIMESTAMP ... HEADER_TIMESTAMP_CYCLES:
+		return when(read_timestamp(reader, header != HEADER_TIMESTAMP), PACKET_TIMESTAMP);
+	case HEADER_TRACE_ON:
 		return PACKET_TRACE_ON;
-	case EXCEPTION:
-		return when(read_exception(reader, packet), PACKET_EXCEPTION);
-	case EXCEPTION_RETURN:
+	case HEADER_EXCEPTION:
+		return read_exception(reader, packet);
+	case HEADER_EXCEPTION_RETURN:
 		return when(!is_ete(config), PACKET_OTHER);
-	case CYCLES_2 ... CYCLES_3 + 15:
-		return when(read_cycles(reader, header), PACKET_OTHER);
-	case IGNORE:
+	case HEADER_INSTRUMENTATION:
+		return when(read_instrumentation(reader), PACKET_INSTRUMENTATION);
+	case HEADER_TRANSACTION_START ... HEADER_TRANSACTION_COMMIT:
+		return when(is_ete(config), PACKET_TRANSACTION);
+	case HEADER_CYCLES_2 ... HEADER_CYCLES_3 + 15:
+		return when(read_cycles(reader, header, packet), PACKET_CYCLES);
+	case HEADER_COMMIT ... HEADER_CANCEL_3 + 7:
+		return when(read_resolution(reader, header, packet), PACKET_RESOLUTION);
+	case HEADER_IGNORE:
 		return when(is_at_least_etm(config, 3), PACKET_OTHER);
-	case IGNORE + 1 ... IGNORE + 15:
-	case SAME_CONTEXT:
+	case HEADER_IGNORE + 1 ... HEADER_IGNORE + 15: /* events */
+	case HEADER_SAME_CONTEXT:
 		return PACKET_OTHER;
-	case CONTEXT:
+	case HEADER_CONTEXT:
 		return when(read_context(reader, packet), PACKET_CONTEXT);
-	case TIMESTAMP_MARKER:
+	case HEADER_TIMESTAMP_MARKER:
 		return when(is_ete(config) && FIELD(config->devarch, 19, 16), PACKET_OTHER);
+	case HEADER_Q ... HEADER_Q_BARE:
+		return when(read_q(reader, header, packet), PACKET_Q);
+	case HEADER_SOURCE_MATCH ... HEADER_SOURCE_64 + 1:
+		return when(read_source_address(reader, header, packet), PACKET_SOURCE_ADDRESS);
 	default:
-		return when(is_address_header(header) && read_address(reader, header, packet),
-			    PACKET_ADDRESS);
+		return when(read_address(reader, header, packet), PACKET_ADDRESS);
 	}
 }
 
@@ -320,9 +422,26 @@ enum packet_type packet_read(struct packet_reader *reader, struct packet *packet
 	if (start == reader->end)
 		return PACKET_END;
 	*packet = (struct packet){ 0 };
+	reader->starved = false;
 	type = read_body(reader, *reader->next++, packet);
 	if (type != PACKET_UNKNOWN)
 		return type;
 	reader->next = start;
 	return reader->starved ? PACKET_INCOMPLETE : PACKET_UNKNOWN;
+}
+
+void packet_skim(struct packet_reader *reader)
+{
+	const u8 *next = reader->next;
+
+	while (reader->end - next >= HOP_READ_AHEAD) {
+		u64 word = load64(next);
+		unsigned int bits = atom_bits(word, HOP_MAX_ATOM_BYTES);
+		unsigned int size = bits / 8 + address_size(word >> bits);
+
+		if (!size)
+			break;
+		next += size;
+	}
+	reader->next = next;
 }

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/packet/timestamps.h"
 
-#include "decode/packet/packet.h"
-
 /* The timestamp that a sync requests comes within this many bytes, and counts as the sync's. */
 #define SYNC_STAMP_REACH 96
-
-/* How far past the segment its closing timestamp is looked for. */
-#define MAX_LOOKAHEAD 4096
 
 struct stamp {
 	size_t offset;
 	u64 time; /* 0 where the thread enters or leaves the kernel */
 };
 
+/* Whether the thread may have been in the kernel, where alone it changes its mappings. */
 static bool crosses(enum packet_type type, const struct context *old, const struct context *new)
 {
 	return type == PACKET_EXCEPTION || type == PACKET_TRACE_ON ||
@@ -26,17 +22,20 @@ GArray *stamps_scan(const struct recording *recording, const struct segment *seg
 	GArray *stamps = g_array_new(FALSE, FALSE, sizeof(struct stamp));
 	struct packet_reader reader;
 
-	packet_reader_init(&reader, &segment->aux->unit->config, segment->data,
-			   segment->size + MIN(segment->lookahead, MAX_LOOKAHEAD));
+	packet_reader_init(&reader, &segment->config, segment->data,
+			   segment->size + MIN(segment->lookahead, STAMP_REACH));
 	reader.next += find_sync(segment->data, segment->size);
 
 	for (;;) {
 		struct context old = reader.context;
-		struct stamp stamp = { .offset = reader.next - segment->data };
+		struct stamp stamp = { 0 };
+		enum packet_type type;
 		struct packet packet;
-		enum packet_type type = packet_read(&reader, &packet);
 
-		if (type == PACKET_END || type == PACKET_UNKNOWN || type == PACKET_INCOMPLETE)
+		packet_skim(&reader);
+		stamp.offset = reader.next - segment->data;
+		type = packet_read(&reader, &packet);
+		if (!is_packet(type) || type == PACKET_OVERFLOW || type == PACKET_DISCARD)
 			return stamps;
 		/* The instructions that lead up to an exception are decoded at its packets. */
 		if (type == PACKET_EXCEPTION)
@@ -50,25 +49,11 @@ GArray *stamps_scan(const struct recording *recording, const struct segment *seg
 	}
 }
 
-static guint count_before(const GArray *stamps, size_t offset)
-{
-	guint low = 0, high = stamps->len;
-
-	while (low < high) {
-		guint middle = low + (high - low) / 2;
-
-		if (g_array_index(stamps, struct stamp, middle).offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 size_t stamps_narrow(const GArray *stamps, size_t offset, struct when *when)
 {
 	const struct stamp *all = (const struct stamp *)stamps->data;
-	guint here = count_before(stamps, offset), before = here, after = here;
+	guint here = count_while(i, stamps->len, all[i].offset <= offset);
+	guint before = here, after = here;
 
 	while (before && !all[before - 1].time)
 		before--;
@@ -88,4 +73,21 @@ size_t stamps_narrow(const GArray *stamps, size_t offset, struct when *when)
 			when->anchor = all[before - 1].time;
 	}
 	return here < stamps->len ? all[here].offset : SIZE_MAX;
+}
+
+u64 first_timestamp(const struct recording *recording, const struct segment *segment)
+{
+	struct packet_reader reader;
+	enum packet_type type;
+	struct packet packet;
+
+	packet_reader_init(&reader, &segment->config, segment->data,
+			   MIN(segment->size, STAMP_REACH));
+	if (packet_read(&reader, &packet) != PACKET_SYNC)
+		return 0;
+	do {
+		packet_skim(&reader);
+		type = packet_read(&reader, &packet);
+	} while (is_packet(type) && type != PACKET_TIMESTAMP);
+	return is_packet(type) ? recording_time(recording, segment->aux, reader.timestamp) : 0;
 }

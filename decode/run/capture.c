@@ -22,6 +22,8 @@ static struct trbe_capture *capture_new(const char *name, const struct trbe_open
 		return NULL;
 
 	capture = g_new0(struct trbe_capture, 1);
+	capture->settings = decode_settings(opts->engine, opts->jobs);
+	g_rw_lock_init(&capture->feeding);
 	capture->reporter = reporter_new(opts);
 	capture->recording = recording_new(name, capture->reporter);
 	capture->machine = machine_new(capture->recording, opts);
@@ -71,8 +73,10 @@ int trbe_feed(struct trbe_capture *capture, const void *records, size_t size,
 	if (!capture->stream)
 		return set_error(err, -EINVAL, "%s: not a stream; open it with trbe_open_stream()",
 				 capture->recording->name);
+	g_rw_lock_writer_lock(&capture->feeding);
 	ret = perf_reader_feed(capture->stream, records, size, err);
 	machine_update(capture->machine);
+	g_rw_lock_writer_unlock(&capture->feeding);
 	return ret;
 }
 
@@ -85,6 +89,7 @@ void trbe_close(struct trbe_capture *capture)
 	machine_free(capture->machine);
 	recording_free(capture->recording);
 	reporter_free(capture->reporter);
+	g_rw_lock_clear(&capture->feeding);
 	g_free(capture);
 }
 

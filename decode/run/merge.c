@@ -1,224 +1,368 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/run/merge.h"
 
-#include "decode/opencsd/adapter.h"
+#include "decode/packet/index.h"
+#include "decode/packet/timestamps.h"
+#include "decode/run/pool.h"
 
-/* One AUX buffer on its way to events. */
-struct lane {
-	struct sink sink;
-	struct opencsd *decoder;
+/* The batches that are decoded before they are needed, for each thread. */
+#define JOBS_AHEAD 4
+
+/* One AUX buffer on its way to slices. */
+struct queue {
 	const struct aux_buffer *aux;
 	struct splitter splitter;
-	GBytes *batch_owner;
-	struct segment batch, segment;
-	bool in_segment;
-	size_t reported; /* of the AUX buffer's bytes, as progress */
-
-	GArray *events;
-	guint next;
-	u64 time;
-	bool stamped;  /* there has been a timestamp since the thread came in */
-	guint came_in; /* the first event since then */
-	int tid;
+	u64 reached;  /* about the time that the batches so far have come to */
+	GQueue jobs;  /* submitted, and not begun to be read */
+	struct job *job;
+	guint next_slice;
+	struct merged next;
 };
 
 struct merge {
 	struct trbe_capture *capture;
+	struct merge_scope scope;
+	struct pool *pool;
 	bool taken;
 	GArray *aux_buffers;
 	guint next_aux;
-	GPtrArray *active; /* by the time of their next events */
-	GPtrArray *idle;
-	struct trbe_event current;
+	GHashTable *last_before; /* for each CPU, its last AUX buffer that starts before the scope */
+
+	GPtrArray *active; /* queues, by the time of their next slices */
+	GQueue early;	   /* those whose time has not come, in order */
+	struct queue *given; /* the first of the active ones, if its slice has been handed out */
+	unsigned int ahead, max_ahead;
+	struct merged untimed;
 	u64 done, total;
 };
 
-static void queue_event(struct sink *sink, const struct trbe_event *event)
+static bool has_cpu(const struct merge_scope *scope, const struct aux_buffer *aux)
 {
-	struct lane *lane = container_of(sink, struct lane, sink);
+	return !scope->cpus || aux->cpu == TRBE_NO_ID ||
+	       g_hash_table_contains(scope->cpus, GINT_TO_POINTER(aux->cpu));
+}
 
-	if (event->tid != lane->tid) {
-		lane->tid = event->tid;
-		lane->stamped = false;
-		lane->came_in = lane->events->len;
+/* Without timestamps, all of an AUX buffer has the time of its beginning. */
+static u64 last_time(const struct aux_buffer *aux)
+{
+	return aux->bytes && (aux->unit->config.configr & CONFIGR_TIMESTAMP) ? aux->end : aux->begin;
+}
+
+/* A gap that is the last thing on its CPU before the scope may reach into it. */
+static bool is_needed(const struct merge *merge, const struct aux_buffer *aux)
+{
+	const struct merge_scope *scope = &merge->scope;
+
+	if (!has_cpu(scope, aux))
+		return false;
+	if (last_time(aux) >= scope->from)
+		return true;
+	return !scope->first_aux &&
+	       (void *)aux >= g_hash_table_lookup(merge->last_before, GINT_TO_POINTER(aux->cpu));
+}
+
+static void seek(struct merge *merge, struct queue *queue)
+{
+	const struct merge_scope *scope = &merge->scope;
+	const struct aux_buffer *aux = queue->aux;
+	g_autoptr(GArray) index = NULL;
+
+	if (aux == scope->first_aux) {
+		splitter_seek(&queue->splitter, scope->first_batch);
+	} else if (aux->bytes && aux->begin < scope->from) {
+		index = segment_index_new(merge->capture->recording, aux);
+		splitter_seek(&queue->splitter, last_time(aux) == aux->begin ?
+							index->len - 1 :
+							segment_index_find(index, scope->from));
 	}
-	g_array_append_vals(lane->events, event, 1);
-	g_array_index(lane->events, struct trbe_event, lane->events->len - 1).time = lane->time;
-	if (event->type == TRBE_EVENT_PAUSE || event->type == TRBE_EVENT_GAP) {
-		lane->stamped = false;
-		lane->came_in = lane->events->len;
+	if (aux->bytes)
+		merge->total -= queue->splitter.used;
+}
+
+/* Makes a queue of the next AUX buffer, behind the other early ones. Returns NULL at the end. */
+static struct queue *add_queue(struct merge *merge)
+{
+	while (merge->aux_buffers && merge->next_aux < merge->aux_buffers->len) {
+		const struct aux_buffer *aux =
+			&g_array_index(merge->aux_buffers, struct aux_buffer, merge->next_aux++);
+		struct queue *queue;
+
+		if (!is_needed(merge, aux))
+			continue;
+		queue = g_new0(struct queue, 1);
+		queue->aux = aux;
+		queue->reached = queue->next.slice.time = aux->begin;
+		queue->next.cpu = aux->cpu;
+		splitter_init(&queue->splitter, aux);
+		seek(merge, queue);
+		g_queue_push_tail(&merge->early, queue);
+		return queue;
+	}
+	return NULL;
+}
+
+static void queue_free(void *item, void *context)
+{
+	struct merge *merge = context;
+	struct queue *queue = item;
+
+	if (queue->job)
+		pool_release(merge->pool, queue->job);
+	while (queue->jobs.length)
+		pool_release(merge->pool, g_queue_pop_head(&queue->jobs));
+	splitter_clear(&queue->splitter);
+	g_free(queue);
+}
+
+static void submit(struct merge *merge, struct queue *queue)
+{
+	size_t used = queue->splitter.used;
+	struct segment batch;
+	GBytes *owner = splitter_next(&queue->splitter, &batch);
+
+	if (merge->max_ahead && !batch.last)
+		queue->reached =
+			MAX(queue->reached, first_timestamp(merge->capture->recording, &batch));
+	g_queue_push_tail(&queue->jobs, pool_submit(merge->pool, &batch, owner));
+	merge->ahead++;
+	merge->done += queue->splitter.used - used;
+	report_progress(merge->capture->reporter, merge->done, merge->total);
+}
+
+static struct queue *more_urgent(struct queue *best, struct queue *other)
+{
+	if (other->splitter.done)
+		return best;
+	if (!best || other->reached < best->reached ||
+	    (other->reached == best->reached && other->aux < best->aux))
+		return other;
+	return best;
+}
+
+/* Keeps the threads busy with the batches that will probably be needed first. */
+static void work_ahead(struct merge *merge)
+{
+	while (merge->ahead < merge->max_ahead) {
+		const struct queue *newest = g_queue_peek_tail(&merge->early);
+		struct queue *best = NULL;
+
+		if ((!newest || newest->splitter.batches || !newest->aux->bytes) &&
+		    merge->early.length < 2 * merge->max_ahead && add_queue(merge))
+			continue;
+		for (guint i = 0; i < merge->active->len; i++)
+			best = more_urgent(best, merge->active->pdata[i]);
+		for (GList *link = merge->early.head; link; link = link->next)
+			best = more_urgent(best, link->data);
+		if (!best)
+			return;
+		submit(merge, best);
 	}
 }
 
-/*
- * The timestamp that a return to a thread requests comes a branch later. Until then the CPU's last
- * one is stale, and may be from before the thread's run on another CPU.
- */
-static void set_time(struct sink *sink, u64 time)
+/* Returns false at the end of the AUX buffer. */
+static bool next_ops(struct merge *merge, struct queue *queue)
 {
-	struct lane *lane = container_of(sink, struct lane, sink);
+	queue->next_slice = 0;
+	if (queue->job && pool_continue(queue->job))
+		return true;
+	if (queue->job)
+		pool_release(merge->pool, g_steal_pointer(&queue->job));
+	if (!queue->jobs.length && queue->splitter.done)
+		return false;
+	if (!queue->jobs.length)
+		submit(merge, queue);
 
-	lane->time = MAX(lane->time, time);
-	if (lane->stamped || lane->came_in == lane->events->len)
-		return;
-	for (guint i = lane->came_in; i < lane->events->len; i++)
-		g_array_index(lane->events, struct trbe_event, i).time = lane->time;
-	lane->stamped = true;
-}
-
-static struct lane *lane_new(struct merge *merge)
-{
-	struct lane *lane = g_new0(struct lane, 1);
-
-	lane->sink = (struct sink){ .event = queue_event, .time = set_time };
-	lane->decoder = opencsd_new(merge->capture->machine);
-	lane->events = g_array_new(FALSE, FALSE, sizeof(struct trbe_event));
-	return lane;
-}
-
-static void lane_free(void *item, void *unused G_GNUC_UNUSED)
-{
-	struct lane *lane = item;
-
-	splitter_clear(&lane->splitter);
-	g_bytes_unref(lane->batch_owner);
-	g_array_unref(lane->events);
-	opencsd_free(lane->decoder);
-	g_free(lane);
-}
-
-static bool next_segment(struct merge *merge, struct lane *lane)
-{
-	while (!batch_take_segment(&lane->batch, &lane->segment)) {
-		merge->done += lane->splitter.used - lane->reported;
-		lane->reported = lane->splitter.used;
-		report_progress(merge->capture->reporter, merge->done, merge->total);
-
-		g_bytes_unref(lane->batch_owner);
-		lane->batch_owner = splitter_next(&lane->splitter, &lane->batch);
-		if (!lane->batch_owner)
-			return false;
-	}
-	opencsd_begin(lane->decoder, &lane->segment, &lane->sink);
+	queue->job = g_queue_pop_head(&queue->jobs);
+	merge->ahead--;
+	work_ahead(merge);
+	pool_wait(merge->pool, queue->job);
+	queue->next.ops = &queue->job->ops;
 	return true;
 }
 
-/* Returns false at the AUX buffer's end. */
-static bool lane_fill(struct merge *merge, struct lane *lane)
+static bool is_before_scope(const struct merge *merge, const struct queue *queue)
 {
-	if (lane->next < lane->events->len)
-		return true;
+	const struct merge_scope *scope = &merge->scope;
+	u64 time = queue->next.slice.time;
 
-	g_array_set_size(lane->events, 0);
-	lane->next = lane->came_in = 0;
-	while (!lane->events->len && lane->aux->bytes) {
-		if (!lane->in_segment && !next_segment(merge, lane))
-			break;
-		lane->in_segment = opencsd_step(lane->decoder);
+	return scope->first_aux &&
+	       (time < scope->from || (time == scope->from && queue->aux < scope->first_aux));
+}
+
+/* Moves on to the queue's next slice that is not empty. Returns false if there is none. */
+static bool advance(struct merge *merge, struct queue *queue)
+{
+	struct slice *slice = &queue->next.slice;
+	u64 cycles = 0;
+
+	for (;;) {
+		u64 time = slice->time;
+		int tid = slice->tid;
+
+		if (!queue->aux->bytes) {
+			*slice = gap_of_aux(queue->aux);
+			slice->time = time;
+			return !queue->next_slice++ && !is_before_scope(merge, queue);
+		}
+		while (!queue->job || queue->next_slice == queue->job->ops.slices->len)
+			if (!next_ops(merge, queue))
+				return false;
+
+		*slice = *slice_at(&queue->job->ops, queue->next_slice++);
+		slice->time = MAX(slice->time, slice->tid == tid ? time : MAX(time, slice->arrival));
+		slice->cycles += cycles;
+		if (slice->type == TRBE_EVENT_RANGE && !slice->op_count)
+			cycles = slice->cycles;
+		else if (is_before_scope(merge, queue))
+			cycles = 0;
+		else
+			return true;
 	}
-	return lane->events->len;
 }
 
-static const struct trbe_event *lane_peek(const struct lane *lane)
+static bool comes_before(const struct queue *a, const struct queue *b)
 {
-	return &g_array_index(lane->events, struct trbe_event, lane->next);
-}
-
-static bool comes_before(const struct lane *a, const struct lane *b)
-{
-	u64 left = lane_peek(a)->time, right = lane_peek(b)->time;
+	u64 left = a->next.slice.time, right = b->next.slice.time;
 
 	return left < right || (left == right && a->aux < b->aux);
 }
 
-/* Puts the first lane, whose next event has changed, in its place. */
+/* Advances the first queue, and puts it in its place. */
 static void settle_first(struct merge *merge)
 {
-	void **lanes = merge->active->pdata;
-	struct lane *lane = lanes[0];
+	struct queue *queue = merge->active->pdata[0];
+	void **queues;
 	guint i;
 
-	if (!lane_fill(merge, lane)) {
-		splitter_clear(&lane->splitter);
-		g_ptr_array_add(merge->idle, g_ptr_array_steal_index(merge->active, 0));
+	if (!advance(merge, queue)) {
+		queue_free(g_ptr_array_steal_index(merge->active, 0), merge);
 		return;
 	}
-	for (i = 0; i + 1 < merge->active->len && comes_before(lanes[i + 1], lane); i++)
-		lanes[i] = lanes[i + 1];
-	lanes[i] = lane;
+	queues = merge->active->pdata;
+	for (i = 0; i + 1 < merge->active->len && comes_before(queues[i + 1], queue); i++)
+		queues[i] = queues[i + 1];
+	queues[i] = queue;
 }
 
-static void start_queue(struct merge *merge, const struct aux_buffer *aux)
-{
-	struct lane *lane = merge->idle->len ?
-				    g_ptr_array_steal_index(merge->idle, merge->idle->len - 1) :
-				    lane_new(merge);
-
-	lane->aux = aux;
-	lane->time = aux->begin;
-	lane->stamped = false;
-	lane->reported = 0;
-	splitter_init(&lane->splitter, aux);
-	if (!aux->bytes) {
-		struct trbe_event gap = gap_of_aux(aux);
-
-		queue_event(&lane->sink, &gap);
-	}
-	g_ptr_array_insert(merge->active, 0, lane);
-	settle_first(merge);
-}
-
-/* Starts each AUX buffer that may hold something earlier than the next event. */
+/* Starts each AUX buffer that may hold something earlier than the next slice. */
 static void start_queues(struct merge *merge)
 {
-	while (merge->aux_buffers && merge->next_aux < merge->aux_buffers->len) {
-		const struct aux_buffer *aux =
-			&g_array_index(merge->aux_buffers, struct aux_buffer, merge->next_aux);
+	const struct queue *queue;
 
-		if (merge->active->len && aux->begin >= lane_peek(merge->active->pdata[0])->time)
+	while ((queue = g_queue_peek_head(&merge->early) ?: add_queue(merge))) {
+		const struct queue *first = merge->active->len ? merge->active->pdata[0] : NULL;
+
+		if (first && queue->aux->begin >= first->next.slice.time)
 			return;
-		merge->next_aux++;
-		start_queue(merge, aux);
+		g_ptr_array_insert(merge->active, 0, g_queue_pop_head(&merge->early));
+		settle_first(merge);
 	}
 }
 
-const struct trbe_event *merge_next(struct merge *merge)
+static bool take_aux_buffers(struct merge *merge)
 {
-	struct lane *lane;
+	const struct aux_buffer *aux;
 
-	for (start_queues(merge); !merge->active->len; start_queues(merge)) {
-		g_clear_pointer(&merge->aux_buffers, g_array_unref);
-		merge->aux_buffers = capture_next_aux_buffers(merge->capture, &merge->taken);
-		if (!merge->aux_buffers)
-			return NULL;
-		merge->next_aux = 0;
-		merge->total += aux_buffers_size(merge->aux_buffers);
-	}
+	g_clear_pointer(&merge->aux_buffers, g_array_unref);
+	merge->aux_buffers = capture_next_aux_buffers(merge->capture, &merge->taken);
+	if (!merge->aux_buffers)
+		return false;
+	merge->next_aux = 0;
 
-	lane = merge->active->pdata[0];
-	merge->current = *lane_peek(lane);
-	if (!merge->capture->recording->timed)
-		merge->current.time = 0;
-	lane->next++;
-	settle_first(merge);
-	return &merge->current;
+	g_hash_table_remove_all(merge->last_before);
+	for_each_item(aux, merge->aux_buffers)
+		if (aux->bytes && aux->begin < merge->scope.from)
+			g_hash_table_insert(merge->last_before, GINT_TO_POINTER(aux->cpu),
+					    (void *)aux);
+	for_each_item(aux, merge->aux_buffers)
+		if (aux->bytes && is_needed(merge, aux))
+			merge->total += g_bytes_get_size(aux->bytes);
+	merge->max_ahead = JOBS_AHEAD * pool_grow(merge->pool, merge->total);
+	return true;
 }
 
-struct merge *merge_new(struct trbe_capture *capture)
+const struct merged *merge_next(struct merge *merge)
+{
+	if (g_steal_pointer(&merge->given))
+		settle_first(merge);
+	for (start_queues(merge); !merge->active->len; start_queues(merge))
+		if (!take_aux_buffers(merge))
+			return NULL;
+
+	merge->given = merge->active->pdata[0];
+	if (merge->capture->recording->timed)
+		return &merge->given->next;
+	merge->untimed = merge->given->next;
+	merge->untimed.slice.time = 0;
+	return &merge->untimed;
+}
+
+struct merge *merge_new(struct trbe_capture *capture, enum detail detail,
+			const struct merge_scope *scope)
 {
 	struct merge *merge = g_new0(struct merge, 1);
 
 	merge->capture = capture;
+	if (scope)
+		merge->scope = *scope;
+	merge->pool = pool_new(capture, detail);
 	merge->active = g_ptr_array_new();
-	merge->idle = g_ptr_array_new();
+	merge->last_before = g_hash_table_new(NULL, NULL);
 	return merge;
 }
 
 void merge_free(struct merge *merge)
 {
-	g_ptr_array_extend_and_steal(merge->idle, merge->active);
-	g_ptr_array_foreach(merge->idle, lane_free, NULL);
-	g_ptr_array_unref(merge->idle);
+	g_ptr_array_foreach(merge->active, queue_free, merge);
+	g_queue_foreach(&merge->early, queue_free, merge);
+	g_queue_clear(&merge->early);
+	g_ptr_array_unref(merge->active);
+	pool_free(merge->pool);
+	g_hash_table_unref(merge->last_before);
 	g_clear_pointer(&merge->aux_buffers, g_array_unref);
 	g_free(merge);
+}
+
+/*
+ * Goes back by @bytes in @aux from the time @until, and lessens @bytes by what it finds. Returns
+ * the batch that it has come to, which has a known time, and that time in @time.
+ */
+static guint go_back(const struct recording *recording, const struct aux_buffer *aux, u64 until,
+		     u64 *bytes, u64 *time)
+{
+	g_autoptr(GArray) index = segment_index_new(recording, aux);
+	const struct index_entry *entries = (const void *)index->data;
+	bool stamped = segment_index_find(index, UINT64_MAX);
+	guint batch = stamped ? segment_index_find(index, until) : index->len - 1;
+	size_t end = batch + 1 < index->len ? entries[batch + 1].used : g_bytes_get_size(aux->bytes);
+
+	while (batch && (end - entries[batch].used < *bytes || (stamped && !entries[batch].time)))
+		batch--;
+	*bytes -= MIN(*bytes, end - entries[batch].used);
+	*time = batch && stamped ? entries[batch].time : aux->begin;
+	return batch;
+}
+
+bool merge_scope_tail(struct trbe_capture *capture, u64 until, u64 bytes, struct merge_scope *scope)
+{
+	const GArray *all = capture->recording->aux_buffers;
+
+	for (guint i = all->len; i--;) {
+		const struct aux_buffer *aux = &g_array_index(all, struct aux_buffer, i);
+		guint batch;
+		u64 time;
+
+		if (!aux->bytes || aux->begin >= until || !has_cpu(scope, aux))
+			continue;
+		batch = go_back(capture->recording, aux, until, &bytes, &time);
+		if (bytes)
+			continue;
+		if (time < scope->from || (time == scope->from && scope->from))
+			return false;
+		scope->from = time;
+		scope->first_aux = aux;
+		scope->first_batch = batch;
+		return true;
+	}
+	return false;
 }

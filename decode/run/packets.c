@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lists a capture's packets, as OpenCSD reads them. */
-#include "decode/run/capture.h"
-#include "decode/packet/segment.h"
 #include "decode/opencsd/decode_tree.h"
+#include "decode/packet/segment.h"
+#include "decode/run/capture.h"
 
 #define FEED_SIZE 4096
 
@@ -37,7 +37,7 @@ static void see_packet(const void *context, const ocsd_datapath_op_t op,
 
 static void list_batch(struct listing *listing, dcd_tree_handle_t tree, const struct segment *batch)
 {
-	for (size_t at = 0; at < batch->size && !listing->result; at += FEED_SIZE) {
+	for (size_t at = batch->overlap; at < batch->size && !listing->result; at += FEED_SIZE) {
 		u32 size = MIN(batch->size - at, FEED_SIZE);
 
 		listing->fed += size;
@@ -59,6 +59,7 @@ static void list_aux_buffer(struct listing *listing, const struct aux_buffer *au
 	listing->aux = aux;
 	listing->fed = 0;
 	splitter_init(&splitter, aux);
+	splitter.as_written = true;
 	while (!listing->result && (owner = splitter_next(&splitter, &batch))) {
 		list_batch(listing, tree, &batch);
 		g_bytes_unref(owner);

@@ -34,7 +34,7 @@ struct trbe_frame {
 enum trbe_step_type {
 	TRBE_STEP_ENTER,
 	TRBE_STEP_LEAVE,
-	TRBE_STEP_RUN,	 /* instructions ran in the frame */
+	TRBE_STEP_RUN,	 /* instructions ran in the frame; several may come in a row */
 	TRBE_STEP_EVENT, /* an exception, a gap or a pause */
 };
 
@@ -56,12 +56,13 @@ struct trbe_calls;
 
 /*
  * Walks a capture as calls. Each thread's ENTER and LEAVE steps nest, and pair up by the end.
- * Here, selecting a function selects all that it calls as well. @capture cannot be a stream.
+ * Here, selecting a function selects all that it calls as well. @opts cannot have .bridge or
+ * .last.
  */
 struct trbe_calls *trbe_calls_new(struct trbe_capture *capture, const struct trbe_events_opts *opts,
 				  struct trbe_error *err);
 
-/* The next step, valid until the next call, or NULL at the end. */
+/* The next step, valid until the next call, or NULL as for trbe_events_next(). */
 const struct trbe_step *trbe_calls_next(struct trbe_calls *calls);
 
 void trbe_calls_free(struct trbe_calls *calls);

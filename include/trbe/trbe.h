@@ -10,8 +10,11 @@
  *   NULL. The library never prints. It aborts only when memory runs out.
  * - An options struct may be NULL. Otherwise zero it and set .size to its sizeof, so that the
  *   program keeps working when a later release adds fields.
+ * - A struct that is a member of another or of an array never changes: trbe_ids, trbe_location,
+ *   trbe_range, trbe_branch, trbe_exception and trbe_gap. Nor does trbe_error.
  * - Every other struct belongs to the library, and may grow at its end. Enums may gain values.
  * - A capture and the objects made from it are for one thread at a time. Free them before it.
+ * - The library decodes on threads of its own, which block every signal.
  * - Names come from the capture and may hold any bytes; see trbe_printable().
  */
 #ifndef TRBE_TRBE_H
@@ -48,6 +51,11 @@ char *trbe_printable(const char *name);
 
 struct trbe_capture;
 
+enum trbe_engine {
+	TRBE_ENGINE_AUTO,    /* the fast walker, and OpenCSD for what that declines */
+	TRBE_ENGINE_OPENCSD, /* OpenCSD alone; the results are the same */
+};
+
 struct trbe_open_opts {
 	size_t size;
 	const char *symfs;  /* a folder with the traced machine's files */
@@ -57,6 +65,8 @@ struct trbe_open_opts {
 	void (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
 	void *context;
 	const char *vmlinux; /* the traced kernel's ELF file, for its addresses and source lines */
+	enum trbe_engine engine; /* for all that decodes the capture */
+	unsigned int jobs;	 /* likewise: threads, counting the caller's; 0 for one on each CPU */
 };
 
 /* Opens a perf.data file or folder, an Arm snapshot folder, or "-" for standard input. */
@@ -233,6 +243,7 @@ struct trbe_event {
 		struct trbe_gap gap;
 	};
 	bool inferred; /* from branch records and not from the trace; only with .bridge */
+	uint64_t cycles; /* that the unit counted since the last event that has any; mostly 0 */
 };
 
 const char *trbe_branch_name(enum trbe_branch_kind kind);
@@ -262,6 +273,9 @@ struct trbe_events_opts {
 	const char *function; /* with or without its parameters; * and ? are wildcards */
 	/* Fill gaps at wraps from BRBE's snapshots. Fails with -ENODATA if the capture has none. */
 	bool bridge;
+	uint8_t padding[7]; /* ignored */
+	/* Of all that, only the end that has this many taken branches. Not for a stream. */
+	uint64_t last;
 };
 
 /* Walks a capture's events in time order; a thread's events come in the order in which it ran. */
@@ -295,15 +309,11 @@ int trbe_for_each_packet(struct trbe_capture *capture,
 
 struct trbe_counts;
 
-enum trbe_engine {
-	TRBE_ENGINE_AUTO,    /* the accelerator, and OpenCSD for what that leaves */
-	TRBE_ENGINE_OPENCSD, /* OpenCSD alone; the results are the same */
-};
-
+/* A field that is not zero overrides the one that the capture was opened with. */
 struct trbe_counts_opts {
 	size_t size;
 	enum trbe_engine engine;
-	unsigned int jobs; /* threads; 0 for one on each CPU */
+	unsigned int jobs;
 };
 
 struct trbe_totals {
@@ -317,6 +327,13 @@ struct trbe_totals {
 	uint64_t aux_records;
 	uint64_t aux_wraps;	/* records that a wrap ended */
 	uint64_t aux_truncated; /* records flagged PERF_AUX_FLAG_TRUNCATED */
+	uint64_t accelerated_bytes; /* of trace_bytes, those that the walker decoded */
+};
+
+/* The rest of trace_bytes, which went to OpenCSD. */
+struct trbe_decline {
+	const char *reason; /* a name such as "aarch32" */
+	uint64_t bytes;
 };
 
 struct trbe_function {
@@ -349,11 +366,12 @@ struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 /* Decodes and counts all the trace that is not counted yet. Earlier results become invalid. */
 void trbe_counts_update(struct trbe_counts *counts);
 
-/* Functions and threads come hottest first, losses by cause. Past the last one there is NULL. */
+/* Functions and threads come hottest first, losses and declines by cause. NULL ends each. */
 const struct trbe_totals *trbe_counts_totals(struct trbe_counts *counts);
 const struct trbe_function *trbe_counts_function(struct trbe_counts *counts, size_t index);
 const struct trbe_thread *trbe_counts_thread(struct trbe_counts *counts, size_t index);
 const struct trbe_loss *trbe_counts_loss(struct trbe_counts *counts, size_t index);
+const struct trbe_decline *trbe_counts_decline(struct trbe_counts *counts, size_t index);
 
 void trbe_counts_free(struct trbe_counts *counts);
 

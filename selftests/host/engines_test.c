@@ -60,7 +60,7 @@ static void check_whole_run(struct random_run *run, bool framed, unsigned int jo
 	counts = trbe_counts_new(capture, &opts, NULL);
 	trbe_counts_update(counts);
 	totals = trbe_counts_totals(counts);
-	g_assert_cmpuint(counter_accelerated(counts), ==, trace->len);
+	g_assert_cmpuint(totals->accelerated_bytes, ==, totals->trace_bytes);
 	g_assert_cmpuint(totals->exceptions, ==, run->exceptions);
 	if (run->missing_library) {
 		g_assert_cmpuint(totals->gaps, >, 0);

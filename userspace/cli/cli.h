@@ -66,8 +66,8 @@ enum shared_option {
 	"      --symfs DIR      the traced machine's files; its vDSO is DIR/[vdso]\n"    \
 	"      --vmlinux FILE   the traced kernel, for its addresses and source lines\n" \
 	"      --buffer NAME    one buffer of an Arm snapshot folder (default: all)\n"   \
-	"      --engine ENGINE  auto, or opencsd to count without the accelerator\n"     \
-	"  -j, --jobs N         threads to count with (default: one for each CPU)\n"     \
+	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"     \
+	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"     \
 	"      --json           print JSON\n"                                            \
 	"  -h, --help           print this help\n"
 
@@ -77,7 +77,6 @@ enum shared_option {
 
 struct shared {
 	struct trbe_open_opts open;
-	struct trbe_counts_opts counts;
 	bool json;
 };
 
@@ -102,13 +101,16 @@ json_t *json_address(uint64_t address);
 json_t *json_id(int id);
 json_t *json_image(const struct trbe_image *image);
 
-/* Prints @value on one line, and frees it. */
+/* These put @value on one line, and free it. */
+void append_json(GString *text, json_t *value);
 void print_json(json_t *value);
 
-/* Prints "function+0x10 (binary)", or as much of that as is known. */
+/* The address and "function+0x10 (binary)", or as much of that as is known. */
+void describe_location(GString *text, const struct trbe_location *location);
 void print_location(FILE *out, const struct trbe_location *location);
 
-/* "PID/TID", with a dash for what is unknown. Free it with g_free(). */
+/* "[CPU]" and "PID/TID", with dashes for what is unknown. Free them with g_free(). */
+char *cpu_label(int cpu);
 char *thread_label(int pid, int tid);
 
 /* "1,234,567", in storage that lasts until the end of the calling block. */
@@ -122,6 +124,10 @@ bool is_standard_output(const char *path);
 
 void print_report(FILE *out, struct trbe_counts *counts, unsigned int top);
 json_t *report_json(struct trbe_counts *counts);
+
+/* Which engine decoded how much. */
+void print_engine_stats(FILE *out, struct trbe_counts *counts);
+json_t *engine_stats_json(struct trbe_counts *counts);
 
 /* Returns EXIT_SUCCESS if anything was decoded. Otherwise says why not, and fails. */
 int check_decoded(const char *input, struct trbe_counts *counts);

@@ -82,7 +82,8 @@ static void print_sample_json(const struct trbe_sample *sample)
 
 static void print_sample(const struct trbe_sample *sample)
 {
-	print_line_start(sample->cpu, sample->pid, sample->tid, sample->time);
+	line_start(sample->cpu, sample->pid, sample->tid, sample->time);
+	line_flush();
 	printf("%zu records, %s", sample->records, placements[sample->placement]);
 	if (sample->placement == TRBE_MATCHED)
 		printf(" at branch %s", grouped(sample->branch_index));

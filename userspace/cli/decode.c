@@ -7,6 +7,7 @@
 enum {
 	OPT_FORMAT = OPT_AFTER_SELECTION,
 	OPT_BRIDGE,
+	OPT_LAST,
 };
 
 enum format {
@@ -54,7 +55,7 @@ static int list_events(struct listing *listing)
 	if (listing->format == FORMAT_INSNS)
 		disassembler = disassembler_new(listing->capture, listing->json);
 
-	while (!ferror(stdout) && (event = trbe_events_next(events))) {
+	while (!ferror_unlocked(stdout) && (event = trbe_events_next(events))) {
 		listing->any |= event->type == TRBE_EVENT_RANGE;
 		listing->gaps += event->type == TRBE_EVENT_GAP;
 		if (event->type == TRBE_EVENT_RANGE && listing->format == FORMAT_INSNS)
@@ -76,7 +77,7 @@ static int list_calls(struct listing *listing)
 	calls = trbe_calls_new(listing->capture, &listing->selection, &err);
 	if (!calls)
 		return cli_fail("%s", err.message);
-	while (!ferror(stdout) && (step = trbe_calls_next(calls))) {
+	while (!ferror_unlocked(stdout) && (step = trbe_calls_next(calls))) {
 		listing->any |= step->type == TRBE_STEP_RUN;
 		listing->gaps += step->event && step->event->type == TRBE_EVENT_GAP;
 		print_step(step, listing->json);
@@ -108,8 +109,9 @@ static int print_packet(void *context, const struct trbe_packet *packet)
 				     (json_int_t)packet->position, "bytes", bytes->str, "text",
 				     json_name(packet->text)));
 	} else {
-		print_cpu(packet->cpu);
-		printf("%10" PRIu64 "  %-24s  %s\n", packet->position, bytes->str, packet->text);
+		g_autofree char *cpu = cpu_label(packet->cpu);
+
+		printf("%s %10" PRIu64 "  %-24s  %s\n", cpu, packet->position, bytes->str, packet->text);
 	}
 	listing->any = true;
 	return ferror(stdout);
@@ -130,10 +132,12 @@ static int run(int argc, char **argv)
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, OPT_FORMAT },
 		{ "bridge", no_argument, NULL, OPT_BRIDGE },
+		{ "last", required_argument, NULL, OPT_LAST },
 		SELECTION_OPTIONS,
 		SHARED_OPTIONS,
 		{ 0 },
 	};
+	static char buffer[1 << 16];
 	struct listing listing = { .selection.size = sizeof(listing.selection) };
 	struct shared shared = cli_shared_defaults();
 	struct trbe_events_opts beside_cpus;
@@ -144,6 +148,8 @@ static int run(int argc, char **argv)
 			listing.format = cli_choice("--format", optarg, formats);
 		else if (option == OPT_BRIDGE)
 			listing.selection.bridge = true;
+		else if (option == OPT_LAST)
+			listing.selection.last = cli_number("--last", optarg, 1, UINT64_MAX);
 		else if (!cli_selection_option(&listing.selection, option))
 			cli_shared_option(&shared, option, argv);
 	}
@@ -152,6 +158,8 @@ static int run(int argc, char **argv)
 
 	if (listing.selection.bridge && listing.format >= FORMAT_CALLS)
 		exit(cli_usage("--bridge goes with the formats branches, ranges and insns"));
+	if (listing.selection.last && listing.format >= FORMAT_CALLS)
+		exit(cli_usage("--last goes with the formats branches, ranges and insns"));
 	beside_cpus = listing.selection;
 	beside_cpus.cpus.count = 0;
 	if (listing.format == FORMAT_PACKETS && cli_selects(&beside_cpus))
@@ -160,8 +168,11 @@ static int run(int argc, char **argv)
 	/* A listing on the terminal is its own sign of progress. */
 	if (isatty(STDOUT_FILENO))
 		shared.open.progress = NULL;
+	else
+		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	listing.capture = cli_open(&shared, listing.input);
 	status = listing.capture ? list(&listing) : EXIT_FAILURE;
+	line_forget();
 	trbe_close(listing.capture);
 	cli_selection_clear(&listing.selection);
 	return status;
@@ -175,7 +186,8 @@ const struct command decode_command = {
 		"\n"
 		"Options:\n"
 		"      --format FORMAT  branches (the default), ranges, insns, calls or packets\n"
-		"      --bridge         fill gaps at wraps from BRBE's snapshots, marked as inferred\n" SELECTION_HELP SHARED_HELP
+		"      --bridge         fill gaps at wraps from BRBE's snapshots, marked as inferred\n"
+		"      --last N         only the end of the selection: its last N taken branches\n" SELECTION_HELP SHARED_HELP
 		"\nExample:\n"
 		"  trbe decode --format calls --function main perf.data\n",
 	.run = run,

@@ -5,53 +5,73 @@
 /* Deeper lines stop moving right, and give their depth as a number. */
 #define MAX_INDENT 48
 
-static void print_indent(const struct trbe_step *step)
+static void start_indented(const struct trbe_step *step)
 {
-	print_line_start(step->cpu, step->pid, step->tid, step->time);
-	printf("%*s", 2 * (int)MIN(step->depth, MAX_INDENT), "");
-	if (step->depth > MAX_INDENT)
-		printf("<%u> ", step->depth);
+	static const char spaces[2 * MAX_INDENT] = { [0 ... 2 * MAX_INDENT - 1] = ' ' };
+
+	line_start(step->cpu, step->pid, step->tid, step->time);
+	line_put(spaces, 2 * MIN(step->depth, MAX_INDENT));
+	if (step->depth > MAX_INDENT) {
+		line_text("<");
+		line_decimal(step->depth, 0);
+		line_text("> ");
+	}
+}
+
+static void describe_function(GString *text, const struct trbe_location *location)
+{
+	g_autofree char *binary = trbe_printable(trbe_image_name(location->image));
+	const struct trbe_symbol *symbol = trbe_symbol_at(location);
+	g_autofree char *name = symbol ? trbe_printable(symbol->name) :
+					 g_strdup_printf("0x%" PRIx64, location->image_address);
+
+	g_string_append_printf(text, "%s (%s)", name, binary);
 }
 
 static void print_entry(const struct trbe_step *step)
 {
 	const struct trbe_frame *frame = step->frame;
-	g_autofree char *binary = trbe_printable(trbe_image_name(frame->location.image));
+	bool marked = step->cut || frame->entry != TRBE_ENTRY_CALL;
 
-	print_indent(step);
-	if (frame->symbol) {
-		g_autofree char *name = trbe_printable(frame->symbol->name);
-
-		fputs(name, stdout);
-	} else {
-		printf("0x%" PRIx64, frame->location.image_address);
+	start_indented(step);
+	line_location(describe_function, &frame->location);
+	if (marked) {
+		line_text(" [");
+		line_text(step->cut ? "earlier" : trbe_entry_name(frame->entry));
 	}
-	printf(" (%s)", binary);
-	if (step->cut)
-		fputs(" [earlier]", stdout);
-	else if (frame->entry != TRBE_ENTRY_CALL)
-		printf(" [%s]", trbe_entry_name(frame->entry));
-	putchar('\n');
+	line_end(marked ? "]" : "");
+}
+
+static void describe_function_json(GString *text, const struct trbe_location *location)
+{
+	const struct trbe_symbol *symbol = trbe_symbol_at(location);
+
+	g_string_append(text, ",\"function\":");
+	append_json(text, json_name(symbol ? symbol->name : NULL));
+	g_string_append(text, ",\"binary\":");
+	append_json(text, json_image(location->image));
 }
 
 static void print_frame_json(const struct trbe_step *step)
 {
 	const struct trbe_frame *frame = step->frame;
 	bool enters = step->type == TRBE_STEP_ENTER;
-	json_t *line =
-		line_json(enters ? "call" : "return", step->cpu, step->pid, step->tid, step->time);
 
-	json_set(line, "depth", json_integer(step->depth));
-	json_set(line, "function", json_name(frame->symbol ? frame->symbol->name : NULL));
-	json_set(line, "binary", json_image(frame->location.image));
+	line_start_json(enters ? "call" : "return", step->cpu, step->pid, step->tid, step->time);
+	line_text(",\"depth\":");
+	line_decimal(step->depth, 0);
+	line_location(describe_function_json, &frame->location);
 	if (enters) {
-		json_set(line, "address", json_address(frame->location.address));
-		json_set(line, "kind", json_string(trbe_entry_name(frame->entry)));
+		line_text(",\"address\":\"0x");
+		line_hex(frame->location.address);
+		line_text("\",\"kind\":\"");
+		line_text(trbe_entry_name(frame->entry));
+		line_text("\"");
 	} else {
-		json_set(line, "instructions", json_integer((json_int_t)step->instructions));
+		line_text(",\"instructions\":");
+		line_decimal(step->instructions, 0);
 	}
-	json_set(line, "cut", json_boolean(step->cut));
-	print_json(line);
+	line_end(step->cut ? ",\"cut\":true}" : ",\"cut\":false}");
 }
 
 void print_step(const struct trbe_step *step, bool json)
@@ -64,8 +84,8 @@ void print_step(const struct trbe_step *step, bool json)
 	} else if (json) {
 		print_frame_json(step);
 	} else if (step->event) {
-		print_indent(step);
-		fputs("-- ", stdout);
+		start_indented(step);
+		line_text("-- ");
 		print_event_text(step->event);
 	} else if (step->type == TRBE_STEP_ENTER) {
 		print_entry(step);

@@ -24,42 +24,36 @@ json_t *mean_cycles_json(const struct trbe_branch_cost *cost)
 	return cost->timed ? json_real((double)cost->cycles / cost->timed) : json_null();
 }
 
-static void print_number_key(const char *key, int64_t number, int64_t unknown)
+static void put_address(const char *key, uint64_t address)
 {
-	if (number != unknown)
-		printf(",\"%s\":%" PRId64, key, number);
-	else
-		printf(",\"%s\":null", key);
+	line_text(key);
+	line_text(address == TRBE_NO_ADDRESS ? "null" : "\"0x");
+	if (address != TRBE_NO_ADDRESS) {
+		line_hex(address);
+		line_text("\"");
+	}
 }
 
-/*
- * Ranges and branches come by the million and hold no text from the capture, so that they are
- * printed without building an object, which takes longer than decoding them.
- */
 static void print_flow_json(const struct trbe_event *event)
 {
-	const struct trbe_branch *branch = &event->branch;
-	const struct trbe_range *range = &event->range;
+	bool is_range = event->type == TRBE_EVENT_RANGE;
 
-	fputs(event->type == TRBE_EVENT_RANGE ? "{\"type\":\"range\"" : "{\"type\":\"branch\"",
-	      stdout);
-	print_number_key("cpu", event->cpu, TRBE_NO_ID);
-	print_number_key("pid", event->pid, TRBE_NO_ID);
-	print_number_key("tid", event->tid, TRBE_NO_ID);
-	print_number_key("time", (int64_t)event->time, 0);
-	if (event->type == TRBE_EVENT_RANGE) {
-		printf(",\"start\":\"0x%" PRIx64 "\",\"end\":\"0x%" PRIx64
-		       "\",\"instructions\":%u,\"taken\":%s",
-		       range->start.address, range->end, range->instructions,
-		       range->taken ? "true" : "false");
-	} else if (branch->to.address == TRBE_NO_ADDRESS) {
-		printf(",\"from\":\"0x%" PRIx64 "\",\"to\":null,\"kind\":\"%s\"",
-		       branch->from.address, trbe_branch_name(branch->kind));
+	line_start_json(is_range ? "range" : "branch", event->cpu, event->pid, event->tid,
+			event->time);
+	if (is_range) {
+		put_address(",\"start\":", event->range.start.address);
+		put_address(",\"end\":", event->range.end);
+		line_text(",\"instructions\":");
+		line_decimal(event->range.instructions, 0);
+		line_text(event->range.taken ? ",\"taken\":true" : ",\"taken\":false");
 	} else {
-		printf(",\"from\":\"0x%" PRIx64 "\",\"to\":\"0x%" PRIx64 "\",\"kind\":\"%s\"",
-		       branch->from.address, branch->to.address, trbe_branch_name(branch->kind));
+		put_address(",\"from\":", event->branch.from.address);
+		put_address(",\"to\":", event->branch.to.address);
+		line_text(",\"kind\":\"");
+		line_text(trbe_branch_name(event->branch.kind));
+		line_text("\"");
 	}
-	puts(event->inferred ? ",\"inferred\":true}" : "}");
+	line_end(event->inferred ? ",\"inferred\":true}" : "}");
 }
 
 static void print_break_json(const struct trbe_event *event)
@@ -85,59 +79,64 @@ static void print_break_json(const struct trbe_event *event)
 	print_json(line);
 }
 
-void print_cpu(int cpu)
+static void put_gap(const struct trbe_gap *gap)
 {
-	if (cpu == TRBE_NO_ID)
-		fputs("[---] ", stdout);
-	else
-		printf("[%03d] ", cpu);
-}
-
-static void print_gap(const struct trbe_gap *gap)
-{
-	printf("GAP %s", trbe_cause_name(gap->cause));
+	line_text("GAP ");
+	line_text(trbe_cause_name(gap->cause));
 	if (gap->bridged)
-		fputs(", bridged", stdout);
-	if (gap->bytes)
-		printf(", %s bytes skipped", grouped(gap->bytes));
-	if (gap->address != TRBE_NO_ADDRESS)
-		printf(", at %" PRIx64, gap->address);
+		line_text(", bridged");
+	if (gap->bytes) {
+		line_text(", ");
+		line_text(grouped(gap->bytes));
+		line_text(" bytes skipped");
+	}
+	if (gap->address != TRBE_NO_ADDRESS) {
+		line_text(", at ");
+		line_hex(gap->address);
+	}
 	if (gap->image) {
 		g_autofree char *binary = trbe_printable(trbe_image_name(gap->image));
 
-		printf(" (%s)", binary);
+		line_text(" (");
+		line_text(binary);
+		line_text(")");
 	}
 }
 
-void print_line_start(int cpu, int pid, int tid, uint64_t time)
+static void put_branch(const struct trbe_branch *branch)
 {
-	g_autofree char *thread = thread_label(pid, tid);
+	static const char column[] = "              ";
+	const char *kind = trbe_branch_name(branch->kind);
+	size_t length = strlen(kind);
 
-	print_cpu(cpu);
-	printf("%-11s ", thread);
-	if (time)
-		printf("%" PRIu64 ".%09" PRIu64 " ", time / 1000000000, time % 1000000000);
+	line_put(kind, length);
+	line_put(column, strlen(column) - MIN(length, strlen(column) - 1));
+	line_location(describe_location, &branch->from);
+	line_text(" => ");
+	line_location(describe_location, &branch->to);
 }
 
 void print_event_text(const struct trbe_event *event)
 {
 	if (event->type == TRBE_EVENT_RANGE) {
-		printf("%4u %-5s ", event->range.instructions, event->range.taken ? "taken" : "");
-		print_location(stdout, &event->range.start);
-		printf(" up to %" PRIx64, event->range.end);
+		line_decimal(event->range.instructions, 4);
+		line_text(event->range.taken ? " taken " : "       ");
+		line_location(describe_location, &event->range.start);
+		line_text(" up to ");
+		line_hex(event->range.end);
 	} else if (event->type == TRBE_EVENT_BRANCH) {
-		printf("%-13s ", trbe_branch_name(event->branch.kind));
-		print_location(stdout, &event->branch.from);
-		fputs(" => ", stdout);
-		print_location(stdout, &event->branch.to);
+		put_branch(&event->branch);
 	} else if (event->type == TRBE_EVENT_EXCEPTION) {
-		printf("exception %s", trbe_exception_name(event->exception.type));
-		if (event->exception.return_address != TRBE_NO_ADDRESS)
-			printf(", returns to %" PRIx64, event->exception.return_address);
+		line_text("exception ");
+		line_text(trbe_exception_name(event->exception.type));
+		if (event->exception.return_address != TRBE_NO_ADDRESS) {
+			line_text(", returns to ");
+			line_hex(event->exception.return_address);
+		}
 	} else {
-		print_gap(&event->gap);
+		put_gap(&event->gap);
 	}
-	puts(event->inferred ? " [inferred]" : "");
+	line_end(event->inferred ? " [inferred]" : "");
 }
 
 void print_event(const struct trbe_event *event, bool json)
@@ -147,7 +146,7 @@ void print_event(const struct trbe_event *event, bool json)
 	} else if (json) {
 		print_break_json(event);
 	} else {
-		print_line_start(event->cpu, event->pid, event->tid, event->time);
+		line_start(event->cpu, event->pid, event->tid, event->time);
 		print_event_text(event);
 	}
 }

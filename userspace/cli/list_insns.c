@@ -135,7 +135,8 @@ static void print_heading(struct disassembler *last, const struct trbe_event *ev
 	last->symbol = symbol;
 	last->source = source;
 
-	print_line_start(event->cpu, event->pid, event->tid, event->time);
+	line_start(event->cpu, event->pid, event->tid, event->time);
+	line_flush();
 	print_location(stdout, location);
 	if (source) {
 		g_autofree char *file = trbe_printable(source->file);

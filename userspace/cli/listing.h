@@ -6,7 +6,7 @@
 #include <trbe/calls.h>
 #include <trbe/correlate.h>
 
-#include "cli.h"
+#include "line.h"
 
 /* Selections, in selection.c. */
 
@@ -50,15 +50,13 @@ int picture_status(int ret, const struct trbe_error *err, struct trbe_capture *c
 
 /* Events, in list_events.c. */
 
-/* The start of a line: as an object to add to, and as text. */
+/* The start of a line, as an object to add to. */
 json_t *line_json(const char *type, int cpu, int pid, int tid, uint64_t time);
-void print_cpu(int cpu);
-void print_line_start(int cpu, int pid, int tid, uint64_t time);
 void json_set(json_t *object, const char *key, json_t *value);
 
 json_t *mean_cycles_json(const struct trbe_branch_cost *cost);
 
-/* The text is what follows the start of the line. */
+/* The text ends a line that has been started. */
 void print_event_text(const struct trbe_event *event);
 void print_event(const struct trbe_event *event, bool json);
 

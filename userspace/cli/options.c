@@ -18,7 +18,6 @@ struct shared cli_shared_defaults(void)
 	shared.open.size = sizeof(shared.open);
 	shared.open.warn = warn;
 	shared.open.progress = cli_progress;
-	shared.counts.size = sizeof(shared.counts);
 	return shared;
 }
 
@@ -61,10 +60,10 @@ void cli_shared_option(struct shared *shared, int option, char **argv)
 		shared->open.buffer = optarg;
 		break;
 	case OPT_ENGINE:
-		shared->counts.engine = cli_choice("--engine", optarg, engines);
+		shared->open.engine = cli_choice("--engine", optarg, engines);
 		break;
 	case 'j':
-		shared->counts.jobs = cli_number("-j", optarg, 1, MAX_JOBS);
+		shared->open.jobs = cli_number("-j", optarg, 1, MAX_JOBS);
 		break;
 	case OPT_JSON:
 		shared->json = true;

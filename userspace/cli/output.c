@@ -42,34 +42,49 @@ static int append_text(const char *text, size_t size, void *line)
 	return 0;
 }
 
+void append_json(GString *text, json_t *value)
+{
+	json_dump_callback(value, append_text, text,
+			   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
 void print_json(json_t *value)
 {
 	g_autoptr(GString) line = g_string_sized_new(256);
 
-	json_dump_callback(value, append_text, line, JSON_COMPACT | JSON_ENSURE_ASCII);
+	append_json(line, value);
 	puts(line->str);
-	json_decref(value);
+}
+
+void describe_location(GString *text, const struct trbe_location *location)
+{
+	const struct trbe_symbol *symbol = trbe_symbol_at(location);
+
+	if (location->address == TRBE_NO_ADDRESS) {
+		g_string_append(text, "unknown");
+		return;
+	}
+	g_string_append_printf(text, "%" PRIx64, location->address);
+	if (symbol) {
+		g_autofree char *name = trbe_printable(symbol->name);
+
+		g_string_append_printf(text, " %s+0x%" PRIx64, name,
+				       location->image_address - symbol->start);
+	}
+	if (location->image) {
+		g_autofree char *binary = trbe_printable(trbe_image_name(location->image));
+
+		g_string_append_printf(text, " (%s)", binary);
+	}
 }
 
 void print_location(FILE *out, const struct trbe_location *location)
 {
-	const struct trbe_symbol *symbol = trbe_symbol_at(location);
-	g_autofree char *binary = NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
 
-	if (location->address == TRBE_NO_ADDRESS) {
-		fputs("unknown", out);
-		return;
-	}
-	fprintf(out, "%" PRIx64, location->address);
-	if (symbol) {
-		g_autofree char *name = trbe_printable(symbol->name);
-
-		fprintf(out, " %s+0x%" PRIx64, name, location->image_address - symbol->start);
-	}
-	if (location->image) {
-		binary = trbe_printable(trbe_image_name(location->image));
-		fprintf(out, " (%s)", binary);
-	}
+	describe_location(text, location);
+	fputs(text->str, out);
 }
 
 const char *format_grouped(char *text, uint64_t number)
@@ -85,6 +100,11 @@ const char *format_grouped(char *text, uint64_t number)
 	}
 	*next = '\0';
 	return text;
+}
+
+char *cpu_label(int cpu)
+{
+	return cpu == TRBE_NO_ID ? g_strdup("[---]") : g_strdup_printf("[%03d]", cpu);
 }
 
 char *thread_label(int pid, int tid)

@@ -31,7 +31,7 @@ static void print_summary(const char *folder, int files, json_t *missing, bool j
 static int pack(const struct shared *shared, const char *input, const char *folder)
 {
 	json_auto_t *missing = json_array();
-	struct trbe_pack_opts opts = { sizeof(opts), note_missing, missing, &shared->counts };
+	struct trbe_pack_opts opts = { sizeof(opts), note_missing, missing, NULL };
 	struct trbe_capture *capture = cli_open(shared, input);
 	struct trbe_error err;
 	int files;

@@ -140,7 +140,6 @@ int profile_start(struct trbe_profile **profile, struct trbe_profile_opts *opts,
 
 	opts->size = sizeof(*opts);
 	opts->open = &shared->open;
-	opts->counts = &shared->counts;
 	*profile = trbe_profile_new(opts, &err);
 	return *profile ? EXIT_SUCCESS : fail(&err);
 }

@@ -86,7 +86,7 @@ static void summarize(const struct request *request, const struct trbe_record_su
 	    g_file_test(output, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
 		capture = cli_open(&request->shared, output);
 	if (capture)
-		counts = trbe_counts_new(capture, &request->shared.counts, NULL);
+		counts = trbe_counts_new(capture, NULL, NULL);
 	if (counts)
 		trbe_counts_update(counts);
 	cli_end_progress();
@@ -163,7 +163,7 @@ static int record_live(struct request *request)
 	open.progress = NULL;
 	request->opts.stream = trbe_open_stream("the recording", &open, &err);
 	if (request->opts.stream)
-		counts = trbe_counts_new(request->opts.stream, &request->shared.counts, &err);
+		counts = trbe_counts_new(request->opts.stream, NULL, &err);
 	status = counts ? record(request, counts) : cli_fail("%s", err.message);
 	trbe_counts_free(counts);
 	trbe_close(request->opts.stream);

@@ -10,6 +10,12 @@ enum {
 	OPT_FOLDED,
 	OPT_HTML,
 	OPT_BRIDGE,
+	OPT_STATS,
+};
+
+struct request {
+	unsigned int top;
+	bool bridge, stats;
 };
 
 /* What bridging adds. It is kept out of every other count. */
@@ -39,11 +45,13 @@ static bool count_inferred(struct trbe_capture *capture, struct inferred *inferr
 	return true;
 }
 
-static void print_as_json(struct trbe_counts *counts, const struct inferred *inferred)
+static void print_as_json(struct trbe_counts *counts, const struct request *request, const struct inferred *inferred)
 {
 	json_t *report = report_json(counts);
 
-	if (inferred)
+	if (request->stats)
+		json_set(report, "engine", engine_stats_json(counts));
+	if (request->bridge)
 		json_set(report, "inferred",
 			 json_pack("{sI sI sI}", "gaps", inferred->gaps, "instructions",
 				   inferred->instructions, "taken_branches",
@@ -51,17 +59,18 @@ static void print_as_json(struct trbe_counts *counts, const struct inferred *inf
 	print_json(report);
 }
 
-static void print_as_text(struct trbe_counts *counts, const struct inferred *inferred,
-			  unsigned int top)
+static void print_as_text(struct trbe_counts *counts, const struct request *request, const struct inferred *inferred)
 {
-	print_report(stdout, counts, top);
-	if (inferred)
+	print_report(stdout, counts, request->top);
+	if (request->stats)
+		print_engine_stats(stdout, counts);
+	if (request->bridge)
 		printf("\nInferred from BRBE, and not counted above: %s instructions and %s taken branches, which bridge %s of %s wraps.\n",
 		       grouped(inferred->instructions), grouped(inferred->taken_branches),
 		       grouped(inferred->gaps), grouped(inferred->wraps));
 }
 
-static int report(const struct shared *shared, const char *input, unsigned int top, bool bridge)
+static int report(const struct shared *shared, const char *input, const struct request *request)
 {
 	struct trbe_capture *capture = cli_open(shared, input);
 	struct trbe_counts *counts = NULL;
@@ -71,14 +80,14 @@ static int report(const struct shared *shared, const char *input, unsigned int t
 
 	if (!capture)
 		return EXIT_FAILURE;
-	if (!bridge || count_inferred(capture, &inferred, &err))
-		counts = trbe_counts_new(capture, &shared->counts, &err);
+	if (!request->bridge || count_inferred(capture, &inferred, &err))
+		counts = trbe_counts_new(capture, NULL, &err);
 	if (counts) {
 		trbe_counts_update(counts);
 		if (shared->json)
-			print_as_json(counts, bridge ? &inferred : NULL);
+			print_as_json(counts, request, &inferred);
 		else
-			print_as_text(counts, bridge ? &inferred : NULL, top);
+			print_as_text(counts, request, &inferred);
 		status = check_decoded(input, counts);
 	} else {
 		status = cli_fail("%s", err.message);
@@ -89,11 +98,10 @@ static int report(const struct shared *shared, const char *input, unsigned int t
 }
 
 /* The page is written even if nothing decodes, since it then says why. */
-static int write_page(struct trbe_capture *capture, const struct shared *shared, const char *input,
-		      const char *path)
+static int write_page(struct trbe_capture *capture, const char *input, const char *path)
 {
 	struct trbe_error err;
-	struct trbe_counts *counts = trbe_counts_new(capture, &shared->counts, &err);
+	struct trbe_counts *counts = trbe_counts_new(capture, NULL, &err);
 	int status;
 
 	if (!counts || trbe_write_html(counts, path, &err))
@@ -114,7 +122,7 @@ static int draw(const struct shared *shared, const char *input, const char *html
 	if (!capture)
 		return EXIT_FAILURE;
 	if (html)
-		status = write_page(capture, shared, input, html);
+		status = write_page(capture, input, html);
 	else
 		status = picture_status(trbe_write_folded(capture, NULL, "-", &err), &err, capture,
 					input);
@@ -129,35 +137,40 @@ static int run(int argc, char **argv)
 		{ "folded", no_argument, NULL, OPT_FOLDED },
 		{ "html", required_argument, NULL, OPT_HTML },
 		{ "bridge", no_argument, NULL, OPT_BRIDGE },
+		{ "stats", no_argument, NULL, OPT_STATS },
 		SHARED_OPTIONS,
 		{ 0 },
 	};
 	struct shared shared = cli_shared_defaults();
-	unsigned int top = DEFAULT_TOP;
+	struct request request = { .top = DEFAULT_TOP };
 	const char *html = NULL;
-	bool folded = false, bridge = false;
+	bool folded = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, SHARED_LETTERS, options, NULL)) != -1) {
 		if (option == OPT_TOP)
-			top = cli_number("--top", optarg, 1, UINT32_MAX);
+			request.top = cli_number("--top", optarg, 1, UINT32_MAX);
 		else if (option == OPT_FOLDED)
 			folded = true;
 		else if (option == OPT_HTML)
 			html = optarg;
 		else if (option == OPT_BRIDGE)
-			bridge = true;
+			request.bridge = true;
+		else if (option == OPT_STATS)
+			request.stats = true;
 		else
 			cli_shared_option(&shared, option, argv);
 	}
 	if (folded + shared.json + !!html > 1)
 		return cli_usage("--json, --html and --folded are different outputs; give one");
-	if (bridge && (folded || html))
+	if (request.stats && (folded || html))
+		return cli_usage("--stats goes with the text and the JSON");
+	if (request.bridge && (folded || html))
 		return cli_usage(
 			"--bridge goes with the text and the JSON; pictures show only trace");
 	if (folded || html)
 		return draw(&shared, cli_one_input(argc, argv), html);
-	return report(&shared, cli_one_input(argc, argv), top, bridge);
+	return report(&shared, cli_one_input(argc, argv), &request);
 }
 
 const struct command report_command = {
@@ -169,6 +182,7 @@ const struct command report_command = {
 		"Options:\n"
 		"      --top N          functions and threads to list (default: 20; JSON has all)\n"
 		"      --bridge         also count, apart, what BRBE's snapshots tell of gaps at wraps\n"
+		"      --stats          also say how much trace was accelerated, and why the rest was not\n"
 		"      --html FILE      write the report as one page, with a flame graph\n"
 		"      --folded         print each call stack with its instructions, for flame graphs\n" SHARED_HELP
 		"\nExample:\n"

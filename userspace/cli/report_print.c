@@ -243,6 +243,36 @@ json_t *report_json(struct trbe_counts *counts)
 	return report;
 }
 
+static double share_of(uint64_t bytes, const struct trbe_totals *totals)
+{
+	return totals->trace_bytes ? 100.0 * bytes / totals->trace_bytes : 0;
+}
+
+void print_engine_stats(FILE *out, struct trbe_counts *counts)
+{
+	const struct trbe_totals *totals = trbe_counts_totals(counts);
+	const struct trbe_decline *decline;
+
+	fprintf(out, "\n%15s %7s  %s\n", "Bytes", "Share", "Decoded by");
+	fprintf(out, "%15s %6.2f%%  the walker (accelerated)\n", grouped(totals->accelerated_bytes),
+		share_of(totals->accelerated_bytes, totals));
+	for (size_t i = 0; (decline = trbe_counts_decline(counts, i)); i++)
+		fprintf(out, "%15s %6.2f%%  OpenCSD: %s\n", grouped(decline->bytes),
+			share_of(decline->bytes, totals), decline->reason);
+}
+
+json_t *engine_stats_json(struct trbe_counts *counts)
+{
+	const struct trbe_decline *decline;
+	json_t *declined = json_object();
+
+	for (size_t i = 0; (decline = trbe_counts_decline(counts, i)); i++)
+		json_object_set_new(declined, decline->reason, json_count(decline->bytes));
+	return json_pack("{so so}", "accelerated_bytes",
+			 json_count(trbe_counts_totals(counts)->accelerated_bytes), "declined",
+			 declined);
+}
+
 int check_decoded(const char *input, struct trbe_counts *counts)
 {
 	const struct trbe_loss *loss, *worst = NULL;

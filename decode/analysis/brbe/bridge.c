@@ -113,14 +113,14 @@ static int count_lost(struct bridge *bridge, const struct branch_history *histor
 	return is_credible(bridge, history, entries + lost, count - lost, count) ? lost : -1;
 }
 
-struct path {
+struct inference {
 	struct code_view view;
 	struct trbe_event event; /* what all its events have in common */
 	GArray *queue;
 	u64 pc;
 };
 
-static void add_range(struct path *path, u64 end, enum trbe_branch_kind kind, bool taken)
+static void add_range(struct inference *path, u64 end, enum trbe_branch_kind kind, bool taken)
 {
 	path->event.type = TRBE_EVENT_RANGE;
 	path->event.range = (struct trbe_range){
@@ -136,7 +136,7 @@ static void add_range(struct path *path, u64 end, enum trbe_branch_kind kind, bo
 }
 
 /* Runs up to @end with no branch taken, and ends a range wherever the trace would. */
-static bool fall_through(struct path *path, u64 end)
+static bool fall_through(struct inference *path, u64 end)
 {
 	struct a64_instruction instruction;
 
@@ -154,7 +154,7 @@ static bool fall_through(struct path *path, u64 end)
 	return true;
 }
 
-static bool take_branch(struct path *path, const struct perf_branch_entry *entry)
+static bool take_branch(struct inference *path, const struct perf_branch_entry *entry)
 {
 	struct trbe_branch branch;
 
@@ -175,7 +175,7 @@ static bool infer(struct bridge *bridge, const struct thread *thread, u64 resume
 	const struct brbe_snapshot *snapshot = &thread->snapshot;
 	const struct perf_branch_entry *entries = snapshot->entries;
 	int lost = count_lost(bridge, &thread->history, entries, snapshot->count);
-	struct path path = {
+	struct inference path = {
 		.view = view_of(bridge->capture->machine, snapshot->cpu, snapshot->tid,
 				snapshot->time),
 		.event = thread->gap,
@@ -265,14 +265,14 @@ static void take_event(struct bridge *bridge, const struct trbe_event *event)
 	g_array_append_vals(bridge->queue, event, 1);
 }
 
-const struct trbe_event *bridge_next(struct bridge *bridge, struct merge *merge)
+const struct trbe_event *bridge_next(struct bridge *bridge, struct event_reader *reader)
 {
 	if (bridge->next == bridge->queue->len) {
 		g_array_set_size(bridge->queue, 0);
 		bridge->next = 0;
 	}
 	while (!bridge->queue->len) {
-		const struct trbe_event *event = merge_next(merge);
+		const struct trbe_event *event = event_reader_next(reader);
 
 		if (event) {
 			take_event(bridge, event);

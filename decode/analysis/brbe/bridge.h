@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_BRBE_BRIDGE_H
 #define TRBE_ANALYSIS_BRBE_BRIDGE_H
 
-#include "decode/run/merge.h"
+#include "decode/run/event_reader.h"
 
 struct bridge;
 
@@ -11,7 +11,7 @@ struct bridge;
 struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err);
 void bridge_free(struct bridge *bridge);
 
-/* As merge_next(). A gap at a wrap is held back until its thread runs again. */
-const struct trbe_event *bridge_next(struct bridge *bridge, struct merge *merge);
+/* As event_reader_next(). A gap at a wrap is held back until its thread runs again. */
+const struct trbe_event *bridge_next(struct bridge *bridge, struct event_reader *reader);
 
 #endif

@@ -12,7 +12,7 @@
 #include "decode/analysis/brbe/placement.h"
 #include "decode/analysis/brbe/record_fit.h"
 #include "decode/input/perf/branch_samples.h"
-#include "decode/run/merge.h"
+#include "decode/run/event_reader.h"
 
 /* The first timestamp after a sample comes within this many branches of its interrupt. */
 #define MAX_OVERSHOOT 16
@@ -327,12 +327,13 @@ static void take_cpu_gap(struct trbe_correlation *c, const struct trbe_event *ga
 
 static void walk(struct trbe_correlation *c)
 {
-	struct merge *merge = merge_new(c->capture);
+	struct event_reader reader;
 	struct thread *thread = NULL;
 	const struct trbe_event *event;
 	int cpu = TRBE_NO_ID, tid = TRBE_NO_ID;
 
-	while ((event = merge_next(merge))) {
+	event_reader_init(&reader, c->capture, NULL);
+	while ((event = event_reader_next(&reader))) {
 		void *cpu_key = GINT_TO_POINTER(event->cpu);
 
 		if (event->type == TRBE_EVENT_RANGE)
@@ -357,7 +358,7 @@ static void walk(struct trbe_correlation *c)
 		if (thread && thread->next < thread->stacks->len)
 			follow(c, thread, event);
 	}
-	merge_free(merge);
+	event_reader_clear(&reader);
 }
 
 static int by_time(const void *a, const void *b)

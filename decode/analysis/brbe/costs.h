@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 #include <trbe/correlate.h>
 
-#include "decode/flow/counts.h"
+#include "decode/analysis/counts/counts.h"
 
 struct costs {
 	GHashTable *branches; /* a set of struct trbe_branch_cost */

@@ -61,35 +61,47 @@ static struct bin *bin_at_end(struct strips *strips, struct strip *strip)
 	return &strip->bins[strips->length / strips->bin_width];
 }
 
-void strips_add(struct strips *strips, const struct trbe_step *step)
+/* Where the axis counts instructions, those of one slice may fill many bins. */
+static void add_instructions(struct strips *strips, struct strip *strip, u64 count)
 {
-	bool is_gap = step->event && step->event->type == TRBE_EVENT_GAP;
+	strip->instructions += count;
+	while (count) {
+		struct bin *bin = bin_at_end(strips, strip);
+		u64 room = strips->bin_width - strips->length % strips->bin_width;
+		u64 some = strips->timed ? count : MIN(count, room);
+
+		bin->instructions += some;
+		count -= some;
+		if (!strips->timed)
+			strips->length += some;
+	}
+}
+
+void strips_add(struct strips *strips, const struct slice *slice, int cpu)
+{
 	struct strip *strip;
 	struct bin *bin;
 
-	if (!is_gap && step->type != TRBE_STEP_RUN)
+	if (slice->type != TRBE_EVENT_GAP && (slice->type != TRBE_EVENT_RANGE || !slice->instructions))
 		return;
-	strip = g_tree_lookup(strips->by_cpu, GINT_TO_POINTER(step->cpu));
+	strip = g_tree_lookup(strips->by_cpu, GINT_TO_POINTER(cpu));
 	if (!strip) {
 		strip = g_new0(struct strip, 1);
-		strip->cpu = step->cpu;
-		g_tree_insert(strips->by_cpu, GINT_TO_POINTER(step->cpu), strip);
+		strip->cpu = cpu;
+		g_tree_insert(strips->by_cpu, GINT_TO_POINTER(cpu), strip);
 	}
 
-	strips->origin = strips->origin ?: step->time;
-	if (!strips->timed)
-		strips->length += step->instructions;
-	else if (step->time > strips->origin)
-		strips->length = MAX(strips->length, step->time - strips->origin);
-
+	strips->origin = strips->origin ?: slice->time;
+	if (strips->timed && slice->time > strips->origin)
+		strips->length = MAX(strips->length, slice->time - strips->origin);
+	if (slice->type == TRBE_EVENT_RANGE)
+		add_instructions(strips, strip, slice->instructions);
 	bin = bin_at_end(strips, strip);
-	bin->instructions += step->instructions;
-	strip->instructions += step->instructions;
-	if (is_gap) {
+	if (slice->type == TRBE_EVENT_GAP) {
 		bin->hole = true;
-		bin->cause = step->event->gap.cause;
+		bin->cause = slice->gap.cause;
 		strip->gaps++;
-		/* After these the CPU was traced again, even if it then stood idle. */
+		/* After a wrap or missing code the CPU was traced again, even if it then stood idle. */
 		strip->losing = bin->cause != TRBE_CAUSE_WRAP && !lacks_only_code(bin->cause);
 	}
 }

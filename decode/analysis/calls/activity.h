@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For each CPU, how much ran and what was lost in each slice of the capture. */
+/* For each CPU, how much ran and what was lost in each part of the capture. */
 #ifndef TRBE_ANALYSIS_CALLS_ACTIVITY_H
 #define TRBE_ANALYSIS_CALLS_ACTIVITY_H
 
-#include <trbe/calls.h>
-
-#include "decode/base/util.h"
+#include "decode/flow/ops.h"
 
 #define STRIP_BINS 512
 
@@ -19,8 +17,8 @@ struct strip {
 	int cpu;
 	u64 instructions, gaps;
 	struct bin bins[STRIP_BINS];
-	bool losing; /* since @last, and until something runs */
-	u64 last;
+	bool losing; /* trace is being lost since @last, until something runs again */
+	u64 last;    /* where on the axis it last had something */
 };
 
 /* The axis is nanoseconds, or else instructions. Bins double in width until all of it fits. */
@@ -32,9 +30,9 @@ struct strips {
 
 void strips_init(struct strips *strips, bool timed);
 void strips_clear(struct strips *strips);
-void strips_add(struct strips *strips, const struct trbe_step *step);
+void strips_add(struct strips *strips, const struct slice *slice, int cpu);
 
-/* Draws the holes that nothing ended. Returns the number of bins in use. */
+/* Extends the holes that nothing ended. Returns the number of bins in use. */
 unsigned int strips_finish(struct strips *strips);
 
 #endif

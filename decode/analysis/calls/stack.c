@@ -28,29 +28,26 @@ const char *trbe_entry_name(enum trbe_entry entry)
 
 void stack_init(struct stack *stack)
 {
-	*stack = (struct stack){
-		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
-		.onward = NOWHERE,
-	};
+	*stack = (struct stack){ .onward = NOWHERE };
 }
 
 void stack_clear(struct stack *stack)
 {
-	g_array_unref(stack->frames);
+	g_free(stack->frames);
 }
 
-static bool at_start(const struct trbe_frame *here)
+static bool at_start(const struct place *here)
 {
 	return here->symbol && here->symbol->start == here->location.image_address;
 }
 
 /* Where there are no symbols, any address may be a function's first. */
-static bool may_be_start(const struct trbe_frame *here)
+static bool may_be_start(const struct place *here)
 {
 	return !here->symbol || at_start(here);
 }
 
-static bool is_entry_point(const struct trbe_frame *here)
+static bool is_entry_point(const struct place *here)
 {
 	Elf *elf = here->location.image->elf;
 	GElf_Ehdr header;
@@ -64,14 +61,9 @@ static bool name_has(const struct trbe_frame *frame, const char *part)
 	return frame->symbol && strstr(frame->symbol->name, part);
 }
 
-static bool same_function(const struct trbe_frame *a, const struct trbe_frame *b)
-{
-	return a->symbol == b->symbol && a->location.image == b->location.image;
-}
-
 static struct frame *top(const struct stack *stack)
 {
-	return frame_at(stack, stack->frames->len - 1);
+	return frame_at(stack, stack->depth - 1);
 }
 
 /* The index of the frame at @index, or of the function whose cold part it is. */
@@ -82,7 +74,7 @@ static guint owner_of(const struct stack *stack, guint index)
 
 static void unwind(struct stack *stack, guint keep)
 {
-	g_array_set_size(stack->frames, keep);
+	stack->depth = keep;
 	stack->unchanged = MIN(stack->unchanged, keep);
 }
 
@@ -92,26 +84,24 @@ static void abandon(struct stack *stack)
 	unwind(stack, 0);
 }
 
-static struct frame *push(struct stack *stack, const struct trbe_frame *here, enum trbe_entry entry)
+static struct frame *push(struct stack *stack, const struct place *here, enum trbe_entry entry)
 {
-	struct frame frame = { *here, .link = TRBE_NO_ADDRESS, .landing = TRBE_NO_ADDRESS };
-
-	if (stack->frames->len == TRBE_MAX_DEPTH) {
+	if (stack->depth == TRBE_MAX_DEPTH) {
 		abandon(stack);
 		stack->overflowed = true;
 	}
-	frame.sets_jump = name_has(here, "setjmp");
-	frame.public.entry = entry;
-	frame.public.detached =
-		entry == TRBE_ENTRY_UNSEEN || (!stack->frames->len && entry != TRBE_ENTRY_START);
-	g_array_append_val(stack->frames, frame);
-	return top(stack);
+	if (stack->depth == stack->capacity) {
+		stack->capacity = MIN(2 * stack->capacity + 16, TRBE_MAX_DEPTH);
+		stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
+	}
+	return stack_push(stack, here, entry,
+			  entry == TRBE_ENTRY_UNSEEN || (!stack->depth && entry != TRBE_ENTRY_START));
 }
 
 /* The new function will return to where the old one would have. */
-static void replace(struct stack *stack, const struct trbe_frame *here, enum trbe_entry entry)
+static void replace(struct stack *stack, const struct place *here, enum trbe_entry entry)
 {
-	guint index = owner_of(stack, stack->frames->len - 1);
+	guint index = owner_of(stack, stack->depth - 1);
 	struct frame old = *frame_at(stack, index), *frame;
 
 	unwind(stack, index);
@@ -123,17 +113,17 @@ static void replace(struct stack *stack, const struct trbe_frame *here, enum trb
 }
 
 /* Makes the top frame that of the running function, when control has come by no call. */
-static void settle(struct stack *stack, const struct trbe_frame *here)
+static void settle(struct stack *stack, const struct place *here)
 {
-	if (!stack->frames->len)
+	if (!stack->depth)
 		push(stack, here, TRBE_ENTRY_UNSEEN);
-	else if (!same_function(&top(stack)->public, here))
+	else if (!is_function_of(&top(stack)->public, here))
 		replace(stack, here, may_be_start(here) ? TRBE_ENTRY_TAIL_CALL : TRBE_ENTRY_JUMP);
 }
 
 static bool return_to(struct stack *stack, u64 address)
 {
-	for (guint i = stack->frames->len; i--;) {
+	for (guint i = stack->depth; i--;) {
 		if (frame_at(stack, i)->link != address)
 			continue;
 		if (i && frame_at(stack, i)->sets_jump)
@@ -146,19 +136,19 @@ static bool return_to(struct stack *stack, u64 address)
 
 static guint find_landing(const struct stack *stack, u64 address)
 {
-	for (guint i = stack->frames->len; i--;)
+	for (guint i = stack->depth; i--;)
 		if (frame_at(stack, i)->landing == address)
 			return i + 1;
 	return NOT_FOUND;
 }
 
 /* The innermost of the first @count frames that runs this function, and is not being unwound. */
-static guint find_function(const struct stack *stack, const struct trbe_frame *here, guint count)
+static guint find_function(const struct stack *stack, const struct place *here, guint count)
 {
 	for (guint i = count; i--;) {
 		const struct trbe_frame *frame = &frame_at(stack, i)->public;
 
-		if (same_function(frame, here))
+		if (is_function_of(frame, here))
 			return i + 1;
 		if (i && name_has(frame, "_Unwind_Resume") && !name_has(frame, "_or_Rethrow"))
 			i = owner_of(stack, i - 1);
@@ -167,7 +157,7 @@ static guint find_function(const struct stack *stack, const struct trbe_frame *h
 }
 
 /* longjmp() and a C++ exception come down in the middle of a function that is still running. */
-static bool land(struct stack *stack, const struct trbe_frame *here, guint count)
+static bool land(struct stack *stack, const struct place *here, guint count)
 {
 	guint keep = find_landing(stack, here->location.address);
 
@@ -184,16 +174,16 @@ static bool land(struct stack *stack, const struct trbe_frame *here, guint count
  * Control has gone to a function that is not on the stack. If the outer frames are unknown, it is
  * taken for one of them; otherwise the thread has switched stacks, and may switch back.
  */
-static void leave_for_unknown(struct stack *stack, const struct trbe_frame *here)
+static void leave_for_unknown(struct stack *stack, const struct place *here)
 {
 	if (frame_at(stack, 0)->public.detached && !top(stack)->public.detached)
 		unwind(stack, 1);
 	replace(stack, here, TRBE_ENTRY_UNSEEN);
 }
 
-static void follow_return(struct stack *stack, const struct trbe_frame *here)
+static void follow_return(struct stack *stack, const struct place *here)
 {
-	guint leaving = owner_of(stack, stack->frames->len - 1);
+	guint leaving = owner_of(stack, stack->depth - 1);
 
 	if (return_to(stack, here->location.address))
 		settle(stack, here);
@@ -204,17 +194,17 @@ static void follow_return(struct stack *stack, const struct trbe_frame *here)
 		leave_for_unknown(stack, here);
 }
 
-static void follow_jump(struct stack *stack, const struct trbe_frame *here, bool indirect)
+static void follow_jump(struct stack *stack, const struct place *here, bool indirect)
 {
 	/* A direct jump to a function's own start is a loop. */
-	if (same_function(&top(stack)->public, here)) {
+	if (is_function_of(&top(stack)->public, here)) {
 		if (indirect && at_start(here))
 			replace(stack, here, TRBE_ENTRY_TAIL_CALL);
 		return;
 	}
-	if ((indirect || top(stack)->cold) && land(stack, here, stack->frames->len))
+	if ((indirect || top(stack)->cold) && land(stack, here, stack->depth))
 		return;
-	if (name_has(here, ".cold") && !top(stack)->cold)
+	if (here->cold && !top(stack)->cold)
 		push(stack, here, TRBE_ENTRY_JUMP)->cold = true;
 	else if (indirect && !may_be_start(here))
 		leave_for_unknown(stack, here);
@@ -223,13 +213,13 @@ static void follow_jump(struct stack *stack, const struct trbe_frame *here, bool
 }
 
 /* The thread has come by the way that its last instruction took. */
-static void follow(struct stack *stack, const struct trbe_frame *here)
+static void follow(struct stack *stack, const struct place *here)
 {
 	enum trbe_branch_kind kind = stack->onward.kind;
 
-	if (kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL)
+	if (is_call(kind))
 		push(stack, here, TRBE_ENTRY_CALL)->link = stack->onward.link;
-	else if (!stack->frames->len || kind == TRBE_BRANCH_NONE)
+	else if (!stack->depth || kind == TRBE_BRANCH_NONE)
 		settle(stack, here);
 	else if (kind == TRBE_BRANCH_RETURN)
 		follow_return(stack, here);
@@ -237,17 +227,12 @@ static void follow(struct stack *stack, const struct trbe_frame *here)
 		follow_jump(stack, here, kind == TRBE_BRANCH_INDIRECT_JUMP);
 }
 
-static bool is_call(const struct onward *onward)
-{
-	return onward->kind == TRBE_BRANCH_CALL || onward->kind == TRBE_BRANCH_INDIRECT_CALL;
-}
-
 /* The thread has come through code that was not traced, or could not be read. */
-static void reappear(struct stack *stack, const struct trbe_frame *here)
+static void reappear(struct stack *stack, const struct place *here)
 {
 	u64 address = here->location.address;
 
-	if ((is_call(&stack->onward) && address == stack->onward.link) ||
+	if ((is_call(stack->onward.kind) && address == stack->onward.link) ||
 	    return_to(stack, address)) {
 		settle(stack, here);
 		return;
@@ -255,15 +240,15 @@ static void reappear(struct stack *stack, const struct trbe_frame *here)
 	if (stack->doubtful)
 		abandon(stack);
 	/* A function that returned or jumped into that code is over. */
-	else if (stack->frames->len && stack->onward.kind != TRBE_BRANCH_NONE &&
-		 !is_call(&stack->onward) && (may_be_start(here) || top(stack)->public.detached))
-		unwind(stack, owner_of(stack, stack->frames->len - 1));
+	else if (stack->depth && stack->onward.kind != TRBE_BRANCH_NONE &&
+		 !is_call(stack->onward.kind) && (may_be_start(here) || top(stack)->public.detached))
+		unwind(stack, owner_of(stack, stack->depth - 1));
 
-	if (!land(stack, here, stack->frames->len))
+	if (!land(stack, here, stack->depth))
 		push(stack, here, TRBE_ENTRY_UNSEEN);
 }
 
-static void go_on(struct stack *stack, const struct trbe_frame *here)
+static void go_on(struct stack *stack, const struct place *here)
 {
 	const struct onward *onward = &stack->onward;
 	u64 address = here->location.address;
@@ -287,7 +272,7 @@ static bool resumes(const struct suspension *suspension, u64 address)
 /* sigreturn goes back to what the handler interrupted, and not to its own caller. */
 static bool resume_interrupted(struct stack *stack, u64 address)
 {
-	for (guint i = stack->frames->len; i--;) {
+	for (guint i = stack->depth; i--;) {
 		if (resumes(&frame_at(stack, i)->interrupted, address)) {
 			stack->suspension = frame_at(stack, i)->interrupted;
 			unwind(stack, i);
@@ -297,7 +282,7 @@ static bool resume_interrupted(struct stack *stack, u64 address)
 	return false;
 }
 
-static void come_from_exception(struct stack *stack, const struct trbe_frame *here)
+static void come_from_exception(struct stack *stack, const struct place *here)
 {
 	u64 address = here->location.address;
 
@@ -314,20 +299,16 @@ static void come_from_exception(struct stack *stack, const struct trbe_frame *he
 	}
 }
 
-void stack_run(struct stack *stack, const struct trbe_location *start,
-	       const struct trbe_symbol *symbol, u64 end)
+void stack_arrive(struct stack *stack, const struct place *here)
 {
-	struct trbe_frame here = { .location = *start, .symbol = symbol };
-
-	if (start->address != stack->onward.target && is_entry_point(&here)) {
+	if (here->location.address != stack->onward.target && is_entry_point(here)) {
 		unwind(stack, 0);
-		push(stack, &here, TRBE_ENTRY_START);
+		push(stack, here, TRBE_ENTRY_START);
 	} else if (stack->suspension.active) {
-		come_from_exception(stack, &here);
+		come_from_exception(stack, here);
 	} else {
-		go_on(stack, &here);
+		go_on(stack, here);
 	}
-	stack->onward = (struct onward){ TRBE_BRANCH_NONE, end, end };
 	stack->suspension.active = stack->away = stack->doubtful = false;
 }
 
@@ -336,7 +317,7 @@ static void return_from_exception(struct stack *stack)
 {
 	stack->onward = NOWHERE;
 	stack->away = true;
-	for (guint i = stack->frames->len; i--;) {
+	for (guint i = stack->depth; i--;) {
 		if (frame_at(stack, i)->interrupted.active) {
 			stack->suspension = frame_at(stack, i)->interrupted;
 			unwind(stack, i);
@@ -346,16 +327,13 @@ static void return_from_exception(struct stack *stack)
 	unwind(stack, 0);
 }
 
-void stack_branch(struct stack *stack, const struct trbe_branch *branch)
+void stack_leave(struct stack *stack)
 {
-	u64 target = branch->to.address;
+	u64 target = stack->onward.target;
 
-	stack->onward.kind = branch->kind;
-	stack->onward.target = target;
-	if (branch->kind == TRBE_BRANCH_EXCEPTION_RETURN)
+	if (stack->onward.kind == TRBE_BRANCH_EXCEPTION_RETURN)
 		return_from_exception(stack);
-	else if (branch->kind == TRBE_BRANCH_RETURN && target != TRBE_NO_ADDRESS &&
-		 return_to(stack, target))
+	else if (target != TRBE_NO_ADDRESS && return_to(stack, target))
 		stack->onward.kind = TRBE_BRANCH_NONE;
 }
 

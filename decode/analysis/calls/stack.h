@@ -8,16 +8,17 @@
 
 #include <trbe/calls.h>
 
-#include "decode/base/util.h"
+#include "decode/flow/a64.h"
+#include "decode/flow/runs.h"
 
-/* How the last instruction went on. Its effect is known only once the next one runs. */
+/* How the last instruction went on. What it does to the stack shows only when the next one runs. */
 struct onward {
 	enum trbe_branch_kind kind;
 	u64 target; /* or TRBE_NO_ADDRESS */
 	u64 link;   /* the address after the instruction */
 };
 
-/* What an exception has set aside. */
+/* Where a thread was when it took an exception. */
 struct suspension {
 	bool active;
 	u64 resume;
@@ -34,8 +35,9 @@ struct frame {
 };
 
 struct stack {
-	GArray *frames;
-	guint unchanged; /* the frames below this have stayed since the user last set it */
+	struct frame *frames;
+	guint depth, capacity;
+	guint unchanged; /* the frames below this have stayed since the stack's user last set it */
 	bool abandoned;	 /* frames were dropped since then, whose ends were not seen */
 	bool overflowed;
 
@@ -50,13 +52,62 @@ void stack_clear(struct stack *stack);
 
 static inline struct frame *frame_at(const struct stack *stack, guint index)
 {
-	return &g_array_index(stack->frames, struct frame, index);
+	return &stack->frames[index];
 }
 
-/* Instructions of one function ran, from @start up to the address @end. */
-void stack_run(struct stack *stack, const struct trbe_location *start,
-	       const struct trbe_symbol *symbol, u64 end);
-void stack_branch(struct stack *stack, const struct trbe_branch *branch);
+static inline bool is_function_of(const struct trbe_frame *frame, const struct place *place)
+{
+	return frame->symbol == place->symbol && frame->location.image == place->location.image;
+}
+
+/* There must be room for it. */
+static inline struct frame *stack_push(struct stack *stack, const struct place *here,
+				       enum trbe_entry entry, bool detached)
+{
+	struct frame *frame = frame_at(stack, stack->depth++);
+
+	frame->public = (struct trbe_frame){ here->location, here->symbol, entry, detached };
+	frame->link = frame->landing = TRBE_NO_ADDRESS;
+	frame->cold = frame->interrupted.active = false;
+	frame->sets_jump = here->sets_jump;
+	return frame;
+}
+
+/* The rules for all but a plain call and a plain return, which the next two functions handle. */
+void stack_arrive(struct stack *stack, const struct place *here);
+void stack_leave(struct stack *stack);
+
+/* Instructions of one function ran, from @here up to the address @end. */
+static inline void stack_run(struct stack *stack, const struct place *here, u64 end)
+{
+	bool plain = !(stack->suspension.active | stack->away) && stack->depth &&
+		     here->location.address == stack->onward.target;
+
+	if (plain && is_call(stack->onward.kind) && stack->depth < stack->capacity)
+		stack_push(stack, here, TRBE_ENTRY_CALL, false)->link = stack->onward.link;
+	else if (!plain || stack->onward.kind ||
+		 !is_function_of(&frame_at(stack, stack->depth - 1)->public, here))
+		stack_arrive(stack, here);
+	stack->onward = (struct onward){ TRBE_BRANCH_NONE, end, end };
+}
+
+/* The last of them was a taken branch. @target may be TRBE_NO_ADDRESS. */
+static inline void stack_branch(struct stack *stack, enum trbe_branch_kind kind, u64 target)
+{
+	guint top = stack->depth - 1;
+
+	stack->onward.target = target;
+	if (kind == TRBE_BRANCH_RETURN && stack->depth && frame_at(stack, top)->link == target &&
+	    target != TRBE_NO_ADDRESS && !frame_at(stack, top)->sets_jump) {
+		stack->depth = top;
+		stack->unchanged = MIN(stack->unchanged, top);
+		return;
+	}
+	stack->onward.kind = kind;
+	if (kind >= TRBE_BRANCH_RETURN)
+		stack_leave(stack);
+}
+
 void stack_exception(struct stack *stack, u64 return_address);
 
 /* Tracing stopped, or the code could not be read. */

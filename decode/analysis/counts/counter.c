@@ -1,196 +1,140 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Spreads a capture's segments over threads, each of which counts into counts of its own. */
+/* Counts a capture's ops. Each thread counts paths by itself, and the sums are made at the end. */
 #include "decode/analysis/counts/counter.h"
 
-#include <sched.h>
-
 #include "decode/analysis/counts/summary.h"
-#include "decode/flow/walker.h"
-#include "decode/opencsd/adapter.h"
 
-#define MAX_JOBS 256
-
-/* Another thread pays only from about this much trace each. */
-#define BYTES_PER_JOB (64 * 1024)
-
-struct worker {
-	struct trbe_counts *counts;
-	GThread *thread;
-	struct counts counted;
-	struct walker *walker; /* or NULL */
-	struct opencsd *opencsd;
-	u64 accelerated; /* bytes */
+/* What one thread has counted. */
+struct share {
+	struct counts counts;
+	struct path_store *store; /* a reference, or NULL */
+	u64 *path_counts;	  /* for each path of that store, which @counts does not have yet */
+	size_t paths;
 };
 
 struct trbe_counts {
 	struct trbe_capture *capture;
-	struct trbe_counts_opts opts;
-	GPtrArray *workers;
-	struct summary *summary; /* NULL while the workers' counts are apart */
-	bool taken;
-
-	GMutex lock; /* for what follows, while the workers run */
-	GArray *aux_buffers;
-	guint next_aux;
-	struct splitter splitter;
-	u64 done, total;
+	struct unordered *unordered;
+	struct share *shares;
+	unsigned int jobs;
+	struct summary *summary; /* or NULL until it is needed */
 };
 
-static struct worker *worker_new(struct trbe_counts *counts)
+/* Far fewer elements than paths are distinct, so each goes to the hash tables only once. */
+static void settle(struct share *share)
 {
-	struct worker *worker = g_new0(struct worker, 1);
+	const struct path_store *store = share->store;
+	g_autofree u64 *sums = store ? g_new0(u64, store->element_count + 1) : NULL;
 
-	worker->counts = counts;
-	counts_init(&worker->counted);
-	if (counts->opts.engine == TRBE_ENGINE_AUTO)
-		worker->walker = walker_new(counts->capture->machine, &worker->counted);
-	worker->opencsd = opencsd_new(counts->capture->machine);
-	return worker;
-}
-
-static void worker_free(void *item)
-{
-	struct worker *worker = item;
-
-	walker_free(worker->walker);
-	opencsd_free(worker->opencsd);
-	counts_clear(&worker->counted);
-	g_free(worker);
-}
-
-/* Gaps between AUX buffers are counted on the way. */
-static GBytes *next_batch(struct worker *worker, struct segment *batch)
-{
-	struct trbe_counts *counts = worker->counts;
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&counts->lock);
-
-	for (;;) {
-		size_t used = counts->splitter.used;
-		GBytes *owner = splitter_next(&counts->splitter, batch);
-		const struct aux_buffer *aux;
-
-		if (owner) {
-			counts->done += counts->splitter.used - used;
-			report_progress(counts->capture->reporter, counts->done, counts->total);
-			return owner;
-		}
-		splitter_clear(&counts->splitter);
-		if (counts->next_aux == counts->aux_buffers->len)
-			return NULL;
-
-		aux = &g_array_index(counts->aux_buffers, struct aux_buffer, counts->next_aux++);
-		if (aux->bytes) {
-			splitter_init(&counts->splitter, aux);
-		} else {
-			struct trbe_event gap = gap_of_aux(aux);
-
-			worker->counted.sink.event(&worker->counted.sink, &gap);
-		}
-	}
-}
-
-static void count_segment(struct worker *worker, const struct segment *segment)
-{
-	if (worker->walker && walker_count(worker->walker, segment)) {
-		worker->accelerated += segment->size;
+	if (!store)
 		return;
+	for (u32 number = 1; number < share->paths; number++) {
+		u64 count = share->path_counts[number];
+		const struct path *path = count ? path_at(store, number) : NULL;
+
+		for (u32 i = 0; path && i < path->length; i++)
+			sums[path->steps[i].element] += count;
 	}
-	opencsd_begin(worker->opencsd, segment, &worker->counted.sink);
-	while (opencsd_step(worker->opencsd))
-		;
+	for (u32 number = 1; number <= store->element_count; number++) {
+		const struct element *element = element_at(store, number);
+
+		if (sums[number] && element->is_branch)
+			counts_add_branch(&share->counts, &element->branch, sums[number]);
+		else if (sums[number])
+			counts_add_range(&share->counts, &element->range, sums[number]);
+	}
+	g_clear_pointer(&share->store, path_store_unref);
+	g_clear_pointer(&share->path_counts, g_free);
+	share->paths = 0;
 }
 
-static void *work(void *context)
+static void count_paths(struct share *share, const struct ops *ops)
 {
-	struct worker *worker = context;
-	struct segment batch, segment;
-	GBytes *owner;
+	size_t needed = ops->store->path_count + 1;
+	u64 *counts;
 
-	while ((owner = next_batch(worker, &batch))) {
-		while (batch_take_segment(&batch, &segment))
-			count_segment(worker, &segment);
-		g_bytes_unref(owner);
+	if (share->store != ops->store) {
+		settle(share);
+		share->store = path_store_ref(ops->store);
 	}
-	return NULL;
+	if (share->paths < needed) {
+		needed += needed / 4;
+		share->path_counts = g_renew(u64, share->path_counts, needed);
+		memset(share->path_counts + share->paths, 0, (needed - share->paths) * sizeof(u64));
+		share->paths = needed;
+	}
+	counts = share->path_counts;
+	for (const u32 *op = ops->items, *end = op + ops->count; op < end; op++)
+		counts[op_path(*op)]++;
 }
 
-static unsigned int usable_cpus(void)
+static void count_slice(struct counts *counts, const struct slice *slice, int cpu)
 {
-	cpu_set_t cpus;
+	if (slice->type == TRBE_EVENT_RANGE && slice->instructions)
+		counts_add_thread(counts, &(struct trbe_thread){ slice->pid, slice->tid, NULL,
+								 slice->instructions });
+	else if (slice->type == TRBE_EVENT_GAP)
+		counts_add_loss(counts, &(struct trbe_loss){ slice->gap.cause, cpu, slice->gap.image,
+							     .gaps = 1, .bytes = slice->gap.bytes });
+	else if (slice->type == TRBE_EVENT_EXCEPTION)
+		counts->exceptions++;
+}
 
-	return sched_getaffinity(0, sizeof(cpus), &cpus) ? g_get_num_processors() :
-							   (unsigned int)CPU_COUNT(&cpus);
+static void count_ops(void *context, unsigned int worker, const struct aux_buffer *aux,
+		      const struct ops *ops)
+{
+	struct share *share = &((struct trbe_counts *)context)->shares[worker];
+	const struct slice *slice;
+
+	if (ops->count)
+		count_paths(share, ops);
+	for_each_item(slice, ops->slices)
+		count_slice(&share->counts, slice, aux->cpu);
+
+	/* These are overwritten history, or more of the gap that comes before the AUX buffer. */
+	if (aux->start == START_OVERWRITTEN)
+		share->counts.overwritten_bytes += ops->skipped_bytes;
+	else if (ops->skipped_bytes)
+		counts_add_loss(&share->counts, &(struct trbe_loss){ aux->cause, aux->cpu,
+								     .bytes = ops->skipped_bytes });
 }
 
 struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 				    const struct trbe_counts_opts *opts, struct trbe_error *err)
 {
+	struct decode_settings settings;
 	struct trbe_counts_opts own;
 	struct trbe_counts *counts;
 
 	if (copy_opts(&own, sizeof(own), opts, err))
 		return NULL;
-	own.jobs = MIN(own.jobs ?: usable_cpus(), MAX_JOBS);
+	settings = decode_settings(own.engine ?: capture->settings.engine,
+				   own.jobs ?: capture->settings.jobs);
 
 	counts = g_new0(struct trbe_counts, 1);
 	counts->capture = capture;
-	counts->opts = own;
-	counts->workers = g_ptr_array_new_with_free_func(worker_free);
-	g_ptr_array_add(counts->workers, worker_new(counts));
-	counts->splitter.done = true;
-	g_mutex_init(&counts->lock);
+	counts->unordered = unordered_new(capture, &settings, count_ops, counts);
+	counts->jobs = settings.jobs;
+	counts->shares = g_new0(struct share, counts->jobs);
+	for (unsigned int i = 0; i < counts->jobs; i++)
+		counts_init(&counts->shares[i].counts);
 	return counts;
 }
 
 void trbe_counts_update(struct trbe_counts *counts)
 {
-	struct worker **workers;
-	unsigned int jobs;
-	u64 size;
-
 	g_clear_pointer(&counts->summary, summary_free);
-	counts->aux_buffers = capture_next_aux_buffers(counts->capture, &counts->taken);
-	if (!counts->aux_buffers)
-		return;
-	counts->next_aux = 0;
-	size = aux_buffers_size(counts->aux_buffers);
-	counts->total += size;
-
-	jobs = MIN(counts->opts.jobs, 1 + size / BYTES_PER_JOB);
-	while (counts->workers->len < jobs)
-		g_ptr_array_add(counts->workers, worker_new(counts));
-	workers = (struct worker **)counts->workers->pdata;
-
-	/* If a thread cannot start, the others do its share. */
-	for (unsigned int i = 1; i < jobs; i++)
-		workers[i]->thread = g_thread_try_new("trbe-count", work, workers[i], NULL);
-	work(workers[0]);
-	for (unsigned int i = 1; i < jobs; i++)
-		if (workers[i]->thread)
-			g_thread_join(workers[i]->thread);
-	g_clear_pointer(&counts->aux_buffers, g_array_unref);
+	unordered_run(counts->unordered);
 }
 
 const struct counts *counter_counts(struct trbe_counts *counts)
 {
-	struct worker **workers = (struct worker **)counts->workers->pdata;
-
-	for (guint i = 0; i < counts->workers->len; i++) {
-		if (workers[i]->walker)
-			walker_flush(workers[i]->walker);
+	for (unsigned int i = 0; i < counts->jobs; i++) {
+		settle(&counts->shares[i]);
 		if (i)
-			counts_move(&workers[0]->counted, &workers[i]->counted);
+			counts_move(&counts->shares[0].counts, &counts->shares[i].counts);
 	}
-	return &workers[0]->counted;
-}
-
-u64 counter_accelerated(const struct trbe_counts *counts)
-{
-	u64 bytes = 0;
-
-	for (guint i = 0; i < counts->workers->len; i++)
-		bytes += ((struct worker *)counts->workers->pdata[i])->accelerated;
-	return bytes;
+	return &counts->shares[0].counts;
 }
 
 struct trbe_capture *counter_capture(const struct trbe_counts *counts)
@@ -201,7 +145,8 @@ struct trbe_capture *counter_capture(const struct trbe_counts *counts)
 static struct summary *summary_of(struct trbe_counts *counts)
 {
 	if (!counts->summary)
-		counts->summary = summary_new(counts->capture, counter_counts(counts));
+		counts->summary = summary_new(counts->capture, counter_counts(counts),
+					      unordered_stats(counts->unordered));
 	return counts->summary;
 }
 
@@ -230,12 +175,22 @@ const struct trbe_loss *trbe_counts_loss(struct trbe_counts *counts, size_t inde
 	return item_at(summary_of(counts)->losses, index);
 }
 
+const struct trbe_decline *trbe_counts_decline(struct trbe_counts *counts, size_t index)
+{
+	return item_at(summary_of(counts)->declines, index);
+}
+
 void trbe_counts_free(struct trbe_counts *counts)
 {
 	if (!counts)
 		return;
 	g_clear_pointer(&counts->summary, summary_free);
-	g_ptr_array_unref(counts->workers);
-	g_mutex_clear(&counts->lock);
+	unordered_free(counts->unordered);
+	for (struct share *share = counts->shares; share < counts->shares + counts->jobs; share++) {
+		g_clear_pointer(&share->store, path_store_unref);
+		g_free(share->path_counts);
+		counts_clear(&share->counts);
+	}
+	g_free(counts->shares);
 	g_free(counts);
 }

@@ -3,15 +3,12 @@
 #ifndef TRBE_ANALYSIS_COUNTS_COUNTER_H
 #define TRBE_ANALYSIS_COUNTS_COUNTER_H
 
+#include "decode/analysis/counts/counts.h"
 #include "decode/run/capture.h"
-#include "decode/flow/counts.h"
 
 struct trbe_capture *counter_capture(const struct trbe_counts *counts);
 
 /* All that has been counted; valid until the next update. */
 const struct counts *counter_counts(struct trbe_counts *counts);
-
-/* The bytes of trace that the walker took. */
-u64 counter_accelerated(const struct trbe_counts *counts);
 
 #endif

@@ -21,16 +21,16 @@ static struct trbe_function *function_for(struct summary *summary, GHashTable *i
 
 static void add_range(struct summary *summary, GHashTable *index, const struct range_count *range)
 {
-	struct symbol_range piece;
-	struct range_cursor rest = { range->image, range->start, range->end, range->instructions,
+	struct symbol_range part;
+	struct range_cursor cursor = { range->image, range->start, range->end, range->instructions,
 				     range->isa };
 
-	while (take_symbol_range(&rest, &piece)) {
+	while (take_symbol_range(&cursor, &part)) {
 		struct trbe_function *function =
-			function_for(summary, index, range->image, piece.symbol);
+			function_for(summary, index, range->image, part.symbol);
 
-		function->instructions += piece.instructions * range->count;
-		if (piece.symbol && piece.symbol->start == piece.start)
+		function->instructions += part.instructions * range->count;
+		if (part.symbol && part.symbol->start == part.start)
 			function->entries += range->count;
 	}
 
@@ -72,7 +72,33 @@ static int compare_losses(const void *left, const void *right)
 	return order ?: compare(a->cpu, b->cpu);
 }
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counted)
+/*
+ * The engines see trace without its frames and its speculation. Those bytes are shared out in
+ * proportion, so that the parts add up to what the capture holds.
+ */
+static void share_out_bytes(struct summary *summary, const struct engine_stats *stats)
+{
+	u64 decoded = 0, left = summary->totals.trace_bytes;
+
+	summary->declines = g_array_new(FALSE, FALSE, sizeof(struct trbe_decline));
+	for (int reason = 0; reason < NR_DECLINES; reason++)
+		decoded += stats->bytes[reason];
+	for (int reason = 0; reason < NR_DECLINES; reason++) {
+		struct trbe_decline decline = { .reason = decline_name(reason) };
+
+		if (!stats->bytes[reason])
+			continue;
+		decline.bytes = (unsigned __int128)left * stats->bytes[reason] / decoded;
+		left -= decline.bytes;
+		decoded -= stats->bytes[reason];
+		if (reason == DECLINE_NONE)
+			summary->totals.accelerated_bytes = decline.bytes;
+		else
+			g_array_append_val(summary->declines, decline);
+	}
+}
+
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts, struct engine_stats stats)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	struct summary *summary = g_new(struct summary, 1);
@@ -81,23 +107,25 @@ struct summary *summary_new(struct trbe_capture *capture, const struct counts *c
 	struct trbe_loss *loss;
 
 	summary->totals = capture->recording->totals;
-	summary->totals.exceptions = counted->exceptions;
-	summary->totals.overwritten_bytes += counted->overwritten_bytes;
+	summary->totals.exceptions = counts->exceptions;
+	summary->totals.overwritten_bytes += counts->overwritten_bytes;
 	summary->functions = g_array_new(FALSE, FALSE, sizeof(struct trbe_function));
 	summary->threads = g_array_new(FALSE, FALSE, sizeof(struct trbe_thread));
 	summary->losses = g_array_new(FALSE, FALSE, sizeof(struct trbe_loss));
 
-	for_each_member(range, counted->ranges)
+	for_each_member(range, counts->ranges)
 		add_range(summary, index, range);
-	for_each_member(thread, counted->threads) {
+	for_each_member(thread, counts->threads) {
 		thread->comm = trbe_thread_name(capture, thread->tid);
 		g_array_append_vals(summary->threads, thread, 1);
 	}
-	for_each_member(loss, counted->losses) {
+	for_each_member(loss, counts->losses) {
 		loss->detail = loss->image ? loss->image->problem : NULL;
 		summary->totals.gaps += loss->gaps;
 		g_array_append_vals(summary->losses, loss, 1);
 	}
+
+	share_out_bytes(summary, &stats);
 
 	g_array_sort(summary->functions, compare_functions);
 	g_array_sort(summary->threads, compare_threads);
@@ -110,5 +138,6 @@ void summary_free(struct summary *summary)
 	g_array_unref(summary->functions);
 	g_array_unref(summary->threads);
 	g_array_unref(summary->losses);
+	g_array_unref(summary->declines);
 	g_free(summary);
 }

@@ -28,9 +28,4 @@ int binary_profile_init(struct binary_profile *profile, const struct target *tar
 			struct trbe_error *err);
 void binary_profile_clear(struct binary_profile *profile);
 
-static inline bool is_call(enum trbe_branch_kind kind)
-{
-	return kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL;
-}
-
 #endif

@@ -4,7 +4,7 @@
 #define TRBE_ANALYSIS_PROFILE_BUILDER_H
 
 #include "decode/analysis/profile/profile.h"
-#include "decode/flow/counts.h"
+#include "decode/analysis/counts/counts.h"
 #include "decode/run/capture.h"
 
 struct profile_builder {

@@ -90,16 +90,16 @@ struct flame_chart {
 	u64 total;
 };
 
-static bool is_drawn(const struct flame_chart *chart, const struct flame_node *node, int row)
+static bool is_drawn(const struct flame_chart *chart, const struct context_node *node, int row)
 {
 	return row < MAX_ROWS && node->total >= chart->total / NARROWEST;
 }
 
-static int count_rows(const struct flame_chart *chart, const struct flame_node *node, int row)
+static int count_rows(const struct flame_chart *chart, const struct context_node *node, int row)
 {
 	int rows = row + 1;
 
-	for (const struct flame_node *child = node->child; child; child = child->sibling) {
+	for (const struct context_node *child = node->child; child; child = child->sibling) {
 		int below = is_drawn(chart, child, row + 1) ? count_rows(chart, child, row + 1) : 0;
 
 		rows = MAX(rows, below);
@@ -107,7 +107,7 @@ static int count_rows(const struct flame_chart *chart, const struct flame_node *
 	return rows;
 }
 
-static const char *class_of(const struct flame_node *node)
+static const char *class_of(const struct context_node *node)
 {
 	if (!node->image)
 		return "label";
@@ -116,7 +116,7 @@ static const char *class_of(const struct flame_node *node)
 	return strstr(trbe_image_name(node->image), ".so") ? "library" : "program";
 }
 
-static void draw_node(const struct flame_chart *chart, const struct flame_node *node, u64 left,
+static void draw_node(const struct flame_chart *chart, const struct context_node *node, u64 left,
 		      int row)
 {
 	g_autofree char *binary = trbe_printable(node->image ? trbe_image_name(node->image) : "");
@@ -130,14 +130,14 @@ static void draw_node(const struct flame_chart *chart, const struct flame_node *
 	html(chart->out, "%s instructions (%.2f%%), %s of them its own'>%s</div>\n",
 	     figure(node->total), 100.0 * node->total / chart->total, figure(node->self), name);
 
-	for (const struct flame_node *child = node->child; child; child = child->sibling) {
+	for (const struct context_node *child = node->child; child; child = child->sibling) {
 		if (is_drawn(chart, child, row + 1))
 			draw_node(chart, child, left, row + 1);
 		left += child->total;
 	}
 }
 
-void html_flame(FILE *out, const struct flame_node *root)
+void html_flame(FILE *out, const struct context_node *root)
 {
 	struct flame_chart chart = { out, root->total };
 

@@ -3,6 +3,7 @@
 #include "decode/export/html/html.h"
 
 #include "decode/analysis/brbe/correlate.h"
+#include "decode/export/picture.h"
 
 #define MAX_ROWS 25
 
@@ -91,25 +92,19 @@ static void write_verdict(FILE *out, const struct trbe_totals *totals)
 	fputs("</div>\n", out);
 }
 
-static void write_charts(FILE *out, struct trbe_capture *capture, struct trbe_calls *calls)
+static void write_charts(FILE *out, struct trbe_capture *capture)
 {
-	struct flame *flame = flame_new(capture);
-	const struct flame_node *root;
-	const struct trbe_step *step;
+	struct context_tree *tree;
 	struct strips strips;
 
 	strips_init(&strips, has_timestamps(capture->recording));
-	while ((step = trbe_calls_next(calls))) {
-		flame_add(flame, step);
-		strips_add(&strips, step);
-	}
-	root = flame_finish(flame);
+	tree = context_tree_new(capture, NULL, &strips, NULL);
 	if (g_tree_nnodes(strips.by_cpu))
 		html_strips(out, &strips);
-	if (root->total)
-		html_flame(out, root);
+	if (context_tree_root(tree)->total)
+		html_flame(out, context_tree_root(tree));
 	strips_clear(&strips);
-	flame_free(flame);
+	context_tree_free(tree);
 }
 
 static void write_share(FILE *out, u64 part, u64 whole)
@@ -226,20 +221,18 @@ static void write_losses(FILE *out, struct trbe_counts *counts)
 int trbe_write_html(struct trbe_counts *counts, const char *path, struct trbe_error *err)
 {
 	struct trbe_capture *capture = counter_capture(counts);
-	struct trbe_calls *calls = trbe_calls_new(capture, NULL, err);
 	g_autoptr(output_file_t) file = NULL;
-	int ret = calls ? picture_open(capture, path, &file, err) : -EINVAL;
+	int ret = picture_open(capture, path, &file, err);
 
-	if (!ret) {
-		trbe_counts_update(counts);
-		write_head(file->stream, capture->recording->name);
-		write_verdict(file->stream, trbe_counts_totals(counts));
-		write_charts(file->stream, capture, calls);
-		write_functions(file->stream, counts);
-		write_branches(file->stream, counts);
-		write_losses(file->stream, counts);
-		fprintf(file->stream, "<script>%s</script>\n", page_script);
-	}
-	trbe_calls_free(calls);
-	return ret ?: output_file_commit(file, err);
+	if (!file)
+		return ret;
+	trbe_counts_update(counts);
+	write_head(file->stream, capture->recording->name);
+	write_verdict(file->stream, trbe_counts_totals(counts));
+	write_charts(file->stream, capture);
+	write_functions(file->stream, counts);
+	write_branches(file->stream, counts);
+	write_losses(file->stream, counts);
+	fprintf(file->stream, "<script>%s</script>\n", page_script);
+	return output_file_commit(file, err);
 }

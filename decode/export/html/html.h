@@ -3,8 +3,9 @@
 #ifndef TRBE_EXPORT_HTML_HTML_H
 #define TRBE_EXPORT_HTML_HTML_H
 
-#include "decode/export/flame.h"
-#include "decode/analysis/calls/activity.h"
+#include <stdio.h>
+
+#include "decode/analysis/calls/context_tree.h"
 
 /* Like fprintf(), but every argument is escaped. A name must come from trbe_printable(). */
 void html(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -13,8 +14,8 @@ void html(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define figure(number) format_figure((char[32]){ 0 }, number)
 const char *format_figure(char *text, u64 number);
 
-/* In html_charts.c. */
+/* In charts.c. */
 void html_strips(FILE *out, struct strips *strips);
-void html_flame(FILE *out, const struct flame_node *root);
+void html_flame(FILE *out, const struct context_node *root);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include <jansson.h>
 
+#include "decode/analysis/display_names.h"
 #include "decode/analysis/timeline/timeline.h"
 #include "decode/export/picture.h"
 
@@ -87,7 +88,7 @@ static void add_track(struct timeline_sink *sink, const struct timeline_track *t
 		[MARK_EXCEPTION] = "\"i\",\"s\":\"t\",\"cat\":\"exception\"",
 	};
 	struct writer *writer = container_of(sink, struct writer, sink);
-	g_autofree char *name = picture_thread_name(writer->capture, first);
+	g_autofree char *name = thread_display_name(writer->capture, first->cpu, first->tid);
 
 	put_name(writer, track, !track->index, "thread_name", name);
 	if (track->pid == track->tid)
@@ -119,7 +120,7 @@ static void add_label(struct timeline_sink *sink, const struct timeline_label *l
 	g_autofree char *name = NULL;
 
 	if (label->type == LABEL_FUNCTION) {
-		name = picture_function_name(label->image, label->symbol);
+		name = function_display_name(label->image, label->symbol);
 		keep_label(writer, name, "binary", trbe_image_name(label->image));
 	} else if (label->type == LABEL_GAP) {
 		name = g_strconcat("GAP ", trbe_cause_name(label->cause), NULL);
@@ -251,5 +252,12 @@ static bool draw(struct trbe_capture *capture, struct trbe_calls *calls, FILE *o
 int trbe_write_timeline(struct trbe_capture *capture, const struct trbe_events_opts *opts,
 			const char *path, struct trbe_error *err)
 {
-	return picture_write(capture, opts, path, draw, err);
+	struct trbe_calls *calls = trbe_calls_new(capture, opts, err);
+	g_autoptr(output_file_t) file = NULL;
+	int ret = calls ? picture_open(capture, path, &file, err) : -EINVAL;
+
+	if (file)
+		ret = picture_commit(capture, file, !draw(capture, calls, file->stream), err);
+	trbe_calls_free(calls);
+	return ret;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Exact counts, by image address. Counts add up in any order. */
-#ifndef TRBE_FLOW_COUNTS_H
-#define TRBE_FLOW_COUNTS_H
+#ifndef TRBE_ANALYSIS_COUNTS_COUNTS_H
+#define TRBE_ANALYSIS_COUNTS_COUNTS_H
 
-#include "decode/flow/flow.h"
+#include "decode/base/util.h"
 
 /* In each of these, the fields before the counts are the key. */
 
@@ -27,7 +27,6 @@ struct edge_count {
 };
 
 struct counts {
-	struct sink sink;    /* counts the events that it is given */
 	GHashTable *ranges;  /* a set of struct range_count */
 	GHashTable *edges;   /* of struct edge_count */
 	GHashTable *threads; /* of struct trbe_thread */
@@ -39,15 +38,12 @@ struct counts {
 void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
 
-void counts_add_range(struct counts *counts, const struct range_count *range);
-void counts_add_edge(struct counts *counts, const struct edge_count *edge);
+void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count);
+void counts_add_branch(struct counts *counts, const struct trbe_branch *branch, u64 count);
 void counts_add_thread(struct counts *counts, const struct trbe_thread *thread);
 void counts_add_loss(struct counts *counts, const struct trbe_loss *loss);
 
-/* Counts wrap round, so that they can be taken back. This drops those that came to nothing. */
-void counts_drop_zeros(struct counts *counts);
-
-/* Adds @from to @tally, and empties it. */
+/* Adds @from to @counts, and empties it. */
 void counts_move(struct counts *counts, struct counts *from);
 
 /* Points @item at each member of one of the sets in turn. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "decode/flow/counts.h"
+#include "decode/analysis/counts/counts.h"
 
 static guint hash_range(const void *item)
 {
@@ -67,7 +67,7 @@ static void *find_or_add(GHashTable *set, const void *item, size_t size)
 	return member;
 }
 
-void counts_add_range(struct counts *counts, const struct range_count *range)
+static void add_range_count(struct counts *counts, const struct range_count *range)
 {
 	struct range_count *member = find_or_add(counts->ranges, range, sizeof(*range));
 
@@ -77,7 +77,7 @@ void counts_add_range(struct counts *counts, const struct range_count *range)
 	}
 }
 
-void counts_add_edge(struct counts *counts, const struct edge_count *edge)
+static void add_edge_count(struct counts *counts, const struct edge_count *edge)
 {
 	struct edge_count *member = find_or_add(counts->edges, edge, sizeof(*edge));
 
@@ -103,11 +103,9 @@ void counts_add_loss(struct counts *counts, const struct trbe_loss *loss)
 	}
 }
 
-static void count_range(struct counts *counts, const struct trbe_event *event)
+void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count)
 {
-	const struct trbe_range *range = &event->range;
-	struct trbe_thread thread = { event->pid, event->tid, NULL, range->instructions };
-	struct range_count count = {
+	struct range_count item = {
 		.image = range->start.image,
 		.start = range->start.image_address,
 		.end = range->start.image_address + (range->end - range->start.address),
@@ -115,70 +113,30 @@ static void count_range(struct counts *counts, const struct trbe_event *event)
 		.kind = range->kind,
 		.instructions = range->instructions,
 		.last_size = range->last_size,
-		.count = 1,
-		.taken = range->taken,
+		.count = count,
+		.taken = range->taken ? count : 0,
 	};
 
-	counts_add_range(counts, &count);
-	counts_add_thread(counts, &thread);
+	add_range_count(counts, &item);
 }
 
-static void count_branch(struct counts *counts, const struct trbe_branch *branch)
+void counts_add_branch(struct counts *counts, const struct trbe_branch *branch, u64 count)
 {
-	struct edge_count count = {
+	struct edge_count item = {
 		.from_image = branch->from.image,
 		.to_image = branch->to.image,
 		.from = branch->from.image_address,
 		.to = branch->to.image_address,
 		.kind = branch->kind,
-		.count = 1,
+		.count = count,
 	};
 
-	counts_add_edge(counts, &count);
-}
-
-static void count_gap(struct counts *counts, const struct trbe_event *event)
-{
-	struct trbe_loss loss = {
-		.cause = event->gap.cause,
-		.cpu = event->cpu,
-		.image = event->gap.image,
-		.gaps = 1,
-		.bytes = event->gap.bytes,
-	};
-
-	counts_add_loss(counts, &loss);
-}
-
-static void count_event(struct sink *sink, const struct trbe_event *event)
-{
-	struct counts *counts = container_of(sink, struct counts, sink);
-
-	if (event->type == TRBE_EVENT_RANGE)
-		count_range(counts, event);
-	else if (event->type == TRBE_EVENT_BRANCH)
-		count_branch(counts, &event->branch);
-	else if (event->type == TRBE_EVENT_GAP)
-		count_gap(counts, event);
-	else if (event->type == TRBE_EVENT_EXCEPTION)
-		counts->exceptions++;
-}
-
-static void count_skipped(struct sink *sink, const struct aux_buffer *aux, u64 bytes)
-{
-	struct counts *counts = container_of(sink, struct counts, sink);
-	struct trbe_loss loss = { .cause = aux->cause, .cpu = aux->cpu, .bytes = bytes };
-
-	if (aux->start == START_OVERWRITTEN)
-		counts->overwritten_bytes += bytes;
-	else
-		counts_add_loss(counts, &loss);
+	add_edge_count(counts, &item);
 }
 
 void counts_init(struct counts *counts)
 {
 	*counts = (struct counts){
-		.sink = { .event = count_event, .skipped = count_skipped },
 		.ranges = g_hash_table_new_full(hash_range, same_range, g_free, NULL),
 		.edges = g_hash_table_new_full(hash_edge, same_edge, g_free, NULL),
 		.threads = g_hash_table_new_full(hash_thread, same_thread, g_free, NULL),
@@ -194,42 +152,14 @@ void counts_clear(struct counts *counts)
 	g_hash_table_unref(counts->losses);
 }
 
-static gboolean is_zero_range(void *item, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-	return !((struct range_count *)item)->count;
-}
-
-static gboolean is_zero_edge(void *item, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-	return !((struct edge_count *)item)->count;
-}
-
-static gboolean is_zero_thread(void *item, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-	return !((struct trbe_thread *)item)->instructions;
-}
-
-static gboolean is_zero_loss(void *item, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-	return !((struct trbe_loss *)item)->gaps && !((struct trbe_loss *)item)->bytes;
-}
-
-void counts_drop_zeros(struct counts *counts)
-{
-	g_hash_table_foreach_remove(counts->ranges, is_zero_range, NULL);
-	g_hash_table_foreach_remove(counts->edges, is_zero_edge, NULL);
-	g_hash_table_foreach_remove(counts->threads, is_zero_thread, NULL);
-	g_hash_table_foreach_remove(counts->losses, is_zero_loss, NULL);
-}
-
 void counts_move(struct counts *counts, struct counts *from)
 {
 	void *item;
 
 	for_each_member(item, from->ranges)
-		counts_add_range(counts, item);
+		add_range_count(counts, item);
 	for_each_member(item, from->edges)
-		counts_add_edge(counts, item);
+		add_edge_count(counts, item);
 	for_each_member(item, from->threads)
 		counts_add_thread(counts, item);
 	for_each_member(item, from->losses)

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeps each thread's call stack through a capture, and tells a visitor how its selected part
+ * changes. The stacks follow every slice, selected or not, so that a selection starts with the
+ * true stack.
+ *
+ * What happens for each run is inline, so that it is compiled together with each visitor.
+ */
+#ifndef TRBE_ANALYSIS_CALLS_TRACKER_H
+#define TRBE_ANALYSIS_CALLS_TRACKER_H
+
+#include "decode/analysis/calls/stack.h"
+#include "decode/analysis/selection.h"
+#include "decode/run/merge.h"
+
+struct call_thread {
+	u64 key;
+	int cpu, pid, tid;
+	u64 time;
+	u64 losses; /* the tracker's, when it last ran */
+	struct stack stack;
+	guint base;  /* the stack's first frame of the selected function; or else its depth */
+	guint shown; /* the frames from there on that the visitor has entered and not left */
+	void *own;   /* the visitor's, which the tracker frees with g_free() */
+};
+
+struct tracker;
+
+/* The frame that is entered or left is the one after the @thread->shown others. */
+struct call_visitor {
+	/* @earlier: the frame is older than the selection. */
+	void (*enter)(struct tracker *tracker, struct call_thread *thread,
+		      const struct trbe_frame *frame, bool earlier);
+	/* @cut: its end was not seen. */
+	void (*leave)(struct tracker *tracker, struct call_thread *thread, bool cut);
+	void (*run)(struct tracker *tracker, struct call_thread *thread, u64 instructions);
+	void (*event)(struct tracker *tracker, struct call_thread *thread,
+		      const struct trbe_event *event);
+};
+
+struct tracker {
+	struct trbe_capture *capture;
+	const struct call_visitor *visitor;
+	struct selection selection;
+	struct merge *merge;
+	GPtrArray *threads;
+	GHashTable *by_key;
+	GHashTable *by_cpu; /* the thread that ran there last */
+	u64 losses;	    /* gaps so far in which any thread may have run */
+	bool past;	    /* the trace or the selected time is over */
+	guint closed;	    /* the threads whose frames have been left since then */
+
+	/* The current slice, and the runs of it that are left. */
+	const struct merged *merged;
+	struct call_thread *thread;
+	bool selected;
+	const struct run *run, *runs_end;
+};
+
+int tracker_init(struct tracker *tracker, struct trbe_capture *capture,
+		 const struct trbe_events_opts *opts, const struct call_visitor *visitor,
+		 struct trbe_error *err);
+void tracker_clear(struct tracker *tracker);
+
+/*
+ * Takes the next slice. If that has runs, the caller passes each to tracker_see_run(). Returns
+ * false at the end, or if a stream has no more yet.
+ */
+bool tracker_advance(struct tracker *tracker);
+
+/* Looks for the selected function among the new frames, and reports an overflow. */
+void tracker_find_base(struct tracker *tracker, struct call_thread *thread);
+
+#define TRACKER_INLINE static inline __attribute__((always_inline))
+
+TRACKER_INLINE void tracker_leave(struct tracker *tracker, struct call_thread *thread, guint keep,
+				  bool cut, const struct call_visitor *visitor)
+{
+	while (thread->shown > keep) {
+		thread->shown--;
+		visitor->leave(tracker, thread, cut);
+	}
+}
+
+/* Takes in the stack's changes. Returns the index of its first frame that is new. */
+TRACKER_INLINE guint tracker_catch_up(struct tracker *tracker, struct call_thread *thread,
+				      const struct call_visitor *visitor)
+{
+	struct stack *stack = &thread->stack;
+	guint unchanged = stack->unchanged;
+
+	thread->base = MIN(thread->base, unchanged);
+	tracker_leave(tracker, thread, unchanged - thread->base, stack->abandoned, visitor);
+	if (G_UNLIKELY(tracker->selection.function || stack->overflowed))
+		tracker_find_base(tracker, thread);
+	stack->unchanged = stack->depth;
+	stack->abandoned = false;
+	return unchanged;
+}
+
+/* @visitor is the tracker's own, given again so that the compiler knows it. */
+TRACKER_INLINE void tracker_see_run(struct tracker *tracker, const struct run *run,
+				    const struct call_visitor *visitor)
+{
+	struct call_thread *thread = tracker->thread;
+	struct stack *stack = &thread->stack;
+	guint first_new;
+
+	if (G_LIKELY(run->start)) {
+		stack_run(stack, run->start, run->end);
+		first_new = tracker_catch_up(tracker, thread, visitor);
+		if (G_LIKELY(tracker->selected && thread->base < stack->depth)) {
+			for (guint i; (i = thread->base + thread->shown) < stack->depth;
+			     thread->shown++)
+				visitor->enter(tracker, thread, &frame_at(stack, i)->public,
+					       i < first_new);
+			visitor->run(tracker, thread, run->instructions);
+		}
+	}
+	if (run->kind) {
+		stack_branch(stack, run->kind, run->target);
+		if (stack->unchanged < thread->base + thread->shown || stack->depth < thread->base)
+			tracker_catch_up(tracker, thread, visitor);
+	}
+}
+
+#endif

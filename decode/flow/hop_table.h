@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The path cache's hash table. The inner loops look only at a hop's first slot, so the table is
+ * kept sparse, and a hop that is found further on moves there.
+ */
+#ifndef TRBE_FLOW_HOP_TABLE_H
+#define TRBE_FLOW_HOP_TABLE_H
+
+#include "decode/flow/block_cache.h"
+
+/* A key has the atom packets in its low 32 bits. Above them, this says that no address follows. */
+#define KEY_OPEN BIT(32)
+
+/* Some atom packets from one address, and the path that they stand for. */
+struct hop {
+	u64 start, key;
+	u64 end; /* the address that follows, which is part of the key; or else where they lead */
+	u32 op;
+	u16 guard; /* 0 in a free slot */
+	u16 instructions;
+};
+
+struct hop_table {
+	u8 *slots;
+	size_t slot_size;  /* a power of two; each starts with a struct hop */
+	unsigned int bits; /* of the number of slots */
+	size_t used;
+};
+
+void hop_table_init(struct hop_table *table, size_t slot_size);
+void hop_table_clear(struct hop_table *table);
+
+/* The hop like @wanted whose guard holds, or NULL. It is valid until the next call. */
+struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,
+			   struct block_cache *blocks);
+
+/* Returns the table's copy. */
+struct hop *hop_table_add(struct hop_table *table, const struct hop *hop);
+
+static inline size_t hop_table_size(const struct hop_table *table)
+{
+	return table->slots ? table->slot_size << table->bits : 0;
+}
+
+/* @end is 0 for an open hop. */
+static inline size_t first_slot(unsigned int bits, u64 key, u64 start, u64 end)
+{
+	return (key * 0x9e3779b97f4a7c15ULL + (start + (end << 21)) * 0xd6e8feb86659fd93ULL) >>
+	       (64 - bits);
+}
+
+#endif

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/flow/ops.h"
+
+void ops_init(struct ops *ops)
+{
+	*ops = (struct ops){ .slices = g_array_new(FALSE, FALSE, sizeof(struct slice)) };
+}
+
+void ops_clear(struct ops *ops)
+{
+	g_clear_pointer(&ops->store, path_store_unref);
+	g_array_unref(ops->slices);
+	g_free(ops->items);
+	g_free(ops->runs);
+}
+
+void ops_reset(struct ops *ops, struct path_store *store)
+{
+	if (ops->store != store) {
+		g_clear_pointer(&ops->store, path_store_unref);
+		ops->store = store ? path_store_ref(store) : NULL;
+	}
+	ops->count = 0;
+	ops->skipped_bytes = 0;
+	g_array_set_size(ops->slices, 0);
+}
+
+struct slice gap_of_aux(const struct aux_buffer *aux)
+{
+	return (struct slice){
+		.type = TRBE_EVENT_GAP,
+		.pid = aux->pid,
+		.tid = aux->tid,
+		.position = aux->position,
+		.gap = { .cause = aux->cause, .bytes = aux->lost_bytes, .address = TRBE_NO_ADDRESS },
+	};
+}
+
+void ops_set_gap(struct ops *ops, const struct aux_buffer *aux)
+{
+	struct slice gap = gap_of_aux(aux);
+
+	ops_reset(ops, NULL);
+	g_array_append_val(ops->slices, gap);
+}
+
+u32 *ops_reserve(struct ops *ops, size_t count)
+{
+	if (ops->capacity - ops->count < count) {
+		ops->capacity = 2 * ops->count + count;
+		ops->items = g_renew(u32, ops->items, ops->capacity);
+	}
+	return ops->items + ops->count;
+}

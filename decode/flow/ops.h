@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What either engine makes of some segments, and what every consumer reads.
+ *
+ * An op is 32 bits, and says that a path ran. Ops are grouped in slices: within one, the thread and
+ * the time stay the same, and execution goes on without a break. An exception, a gap or a pause is
+ * a slice by itself.
+ */
+#ifndef TRBE_FLOW_OPS_H
+#define TRBE_FLOW_OPS_H
+
+#include "decode/flow/path_store.h"
+#include "decode/input/recording.h"
+
+/* An op's low bits say how many bytes of trace its path starts after that of the op before. */
+#define OP_ADVANCE_BITS 8
+#define OP_MAX_ADVANCE	(BIT(OP_ADVANCE_BITS) - 1)
+
+static inline u32 op_path(u32 op)
+{
+	return op >> OP_ADVANCE_BITS;
+}
+
+static inline u32 op_advance(u32 op)
+{
+	return op & OP_MAX_ADVANCE;
+}
+
+struct slice {
+	enum trbe_event_type type; /* TRBE_EVENT_RANGE if it has ops; it may have none */
+	int pid, tid;
+	u64 time;     /* of a timestamp before it; 0 if it has the time of the slice before */
+	u64 arrival;  /* the time that it has instead if the slice before is of another thread; or 0 */
+	u64 cycles;   /* that the unit counted between the slice before and this one */
+	u64 position; /* in the AUX ring, from which its first op advances */
+	union {
+		struct {
+			u32 first_op, op_count;
+			u32 first_run, run_count; /* after ops_find_runs() */
+			u64 instructions;
+		};
+		struct trbe_exception exception;
+		struct trbe_gap gap;
+	};
+};
+
+struct ops {
+	struct path_store *store; /* a reference; or NULL, if there are no ops */
+	u32 *items;
+	size_t count, capacity;
+	GArray *slices;
+	u64 skipped_bytes; /* before the first sync of an AUX buffer whose start is explained */
+
+	struct run *runs;
+	size_t run_capacity;
+};
+
+void ops_init(struct ops *ops);
+void ops_clear(struct ops *ops);
+
+/* Empties @ops, for paths from @store. */
+void ops_reset(struct ops *ops, struct path_store *store);
+
+/* Makes @ops those of an AUX buffer that has no bytes: one gap. */
+void ops_set_gap(struct ops *ops, const struct aux_buffer *aux);
+struct slice gap_of_aux(const struct aux_buffer *aux);
+
+/* Makes room for @count more ops, and returns where they go. */
+u32 *ops_reserve(struct ops *ops, size_t count);
+
+static inline struct slice *slice_at(const struct ops *ops, guint index)
+{
+	return &g_array_index(ops->slices, struct slice, index);
+}
+
+/* All of an event but what an op's element adds. */
+static inline struct trbe_event event_of_slice(const struct slice *slice, int cpu)
+{
+	struct trbe_event event = {
+		.type = slice->type,
+		.cpu = cpu,
+		.pid = slice->pid,
+		.tid = slice->tid,
+		.time = slice->time,
+		.position = slice->position,
+		.cycles = slice->cycles,
+	};
+
+	if (slice->type == TRBE_EVENT_GAP)
+		event.gap = slice->gap;
+	else if (slice->type == TRBE_EVENT_EXCEPTION)
+		event.exception = slice->exception;
+	return event;
+}
+
+#endif

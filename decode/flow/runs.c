@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "decode/flow/runs.h"
+
+#include "decode/image/symbol_range.h"
+
+/* What a path does to the call stack. It is worked out when the path first runs. */
+struct path_runs {
+	struct run lead; /* the branch that the path starts with, if @lead.kind is set */
+	const void *first_function, *last_function;
+	u32 first_joins; /* see join_mask() */
+	u32 count;
+	struct run runs[];
+};
+
+static struct place *find_places(struct path_store *store, const struct trbe_range *range)
+{
+	u64 bias = range->start.address - range->start.image_address;
+	struct range_cursor cursor = range_cursor_of(range);
+	struct place *first = NULL, **link = &first;
+	struct symbol_range part;
+
+	while (take_symbol_range(&cursor, &part)) {
+		*link = path_store_alloc(store, sizeof(**link));
+		**link = (struct place){
+			.location = { part.start + bias, range->start.image, part.start },
+			.symbol = part.symbol,
+			.instructions = part.instructions,
+			.sets_jump = part.symbol && strstr(part.symbol->name, "setjmp"),
+			.cold = part.symbol && strstr(part.symbol->name, ".cold"),
+		};
+		link = &(*link)->next;
+	}
+	return first;
+}
+
+/*
+ * A bit for each kind of branch that leaves the stack alone if it comes to @place from the same
+ * function. An indirect jump to the function's start is a tail call, and a direct one a loop.
+ */
+static u32 join_mask(const struct place *place)
+{
+	bool at_start = place->symbol && place->symbol->start == place->location.image_address;
+
+	return BIT(TRBE_BRANCH_NONE) | BIT(TRBE_BRANCH_JUMP) | BIT(TRBE_BRANCH_CONDITIONAL) |
+	       (at_start ? 0 : BIT(TRBE_BRANCH_INDIRECT_JUMP));
+}
+
+static void add_place(struct path_runs *all, const struct place *place, u64 end)
+{
+	const void *function = function_key(place->location.image, place->symbol);
+	struct run *run = all->count ? &all->runs[all->count - 1] : NULL;
+
+	if (!run) {
+		all->first_function = function;
+		all->first_joins = join_mask(place);
+	}
+	if (!run || function != all->last_function || !(join_mask(place) & BIT(run->kind))) {
+		run = &all->runs[all->count++];
+		run->start = place;
+		run->instructions = 0;
+	}
+	run->end = run->target = end;
+	run->instructions += place->instructions;
+	run->kind = TRBE_BRANCH_NONE;
+	all->last_function = function;
+}
+
+/* Returns the most runs that the path can have. */
+static size_t prepare_places(struct path_store *store, const struct path *path)
+{
+	size_t count = 0;
+
+	for (u32 i = 0; i < path->length; i++) {
+		struct element *element = element_at(store, path->steps[i].element);
+
+		if (!element->is_branch && !element->places)
+			element->places = find_places(store, &element->range);
+		for (const struct place *place = element->places; place; place = place->next)
+			count++;
+	}
+	return count;
+}
+
+static G_GNUC_NO_INLINE struct path_runs *learn_runs(struct path_store *store,
+						     const struct path *path)
+{
+	size_t size = sizeof(struct path_runs) + prepare_places(store, path) * sizeof(struct run);
+	g_autofree struct path_runs *all = g_malloc0(size);
+
+	for (u32 i = 0; i < path->length; i++) {
+		const struct element *element = element_at(store, path->steps[i].element);
+		struct run *run = all->count ? &all->runs[all->count - 1] : &all->lead;
+
+		if (element->is_branch) {
+			run->kind = element->branch.kind;
+			run->target = element->branch.to.address;
+		}
+		for (const struct place *place = element->places; place; place = place->next)
+			add_place(all, place,
+				  place->next ? place->next->location.address : element->range.end);
+	}
+	size = sizeof(*all) + all->count * sizeof(struct run);
+	return memcpy(path_store_alloc(store, size), all, size);
+}
+
+static void reserve_runs(struct ops *ops, size_t count)
+{
+	if (count > ops->run_capacity) {
+		ops->run_capacity = 2 * count;
+		ops->runs = g_renew(struct run, ops->runs, ops->run_capacity);
+	}
+}
+
+/* Execution goes on without a break from one op to the next, so runs join across them. */
+static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count)
+{
+	const u32 *op = ops->items + slice->first_op, *end = op + slice->op_count;
+	const void *function = NULL;
+	size_t first = count;
+
+	for (; op < end; op++) {
+		struct path *path = path_at(ops->store, op_path(*op));
+		const struct path_runs *all = path->runs;
+		u32 i = 0;
+
+		if (G_UNLIKELY(!all))
+			all = path->runs = learn_runs(ops->store, path);
+		reserve_runs(ops, count + all->count + 1);
+		if (all->lead.kind && count == first) {
+			ops->runs[count++] = all->lead;
+		} else if (all->lead.kind) {
+			ops->runs[count - 1].kind = all->lead.kind;
+			ops->runs[count - 1].target = all->lead.target;
+		}
+		if (!all->count)
+			continue;
+
+		if (function == all->first_function &&
+		    (all->first_joins & BIT(ops->runs[count - 1].kind))) {
+			struct run *last = &ops->runs[count - 1], joined = all->runs[i++];
+
+			joined.start = last->start;
+			joined.instructions += last->instructions;
+			*last = joined;
+		}
+		while (i < all->count)
+			ops->runs[count++] = all->runs[i++];
+		function = all->last_function;
+	}
+	return count;
+}
+
+void ops_find_runs(struct ops *ops)
+{
+	struct slice *slice;
+	size_t count = 0;
+
+	for_each_item(slice, ops->slices) {
+		if (slice->type != TRBE_EVENT_RANGE)
+			continue;
+		slice->first_run = count;
+		count = find_runs(ops, slice, count);
+		slice->run_count = count - slice->first_run;
+	}
+}

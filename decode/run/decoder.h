@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns batches of segments into ops, with the walker or, where that declines, with OpenCSD. */
+#ifndef TRBE_RUN_DECODER_H
+#define TRBE_RUN_DECODER_H
+
+#include "decode/flow/walker.h"
+
+/* What a consumer needs beside the paths. */
+enum detail {
+	DETAIL_COUNTS, /* nothing */
+	DETAIL_EVENTS, /* timestamps and cycle counts */
+	DETAIL_CALLS,  /* those, and runs */
+};
+
+/* Bytes of segments, by why the walker declined them. */
+struct engine_stats {
+	u64 bytes[NR_DECLINES];
+};
+
+/* It is for one thread at a time, and gets faster as its caches fill. */
+struct decoder;
+
+struct decoder *decoder_new(const struct machine *machine, enum trbe_engine engine,
+			    enum detail detail);
+void decoder_free(struct decoder *decoder);
+
+/* The batch's bytes must stay valid until it is done. */
+void decoder_begin(struct decoder *decoder, const struct segment *batch);
+
+/*
+ * Replaces @ops with those of the batch. Only where syncs are very far apart does it stop early,
+ * to keep @ops small; it then returns true, and must be called again.
+ */
+bool decoder_fill(struct decoder *decoder, struct ops *ops);
+
+const struct engine_stats *decoder_stats(const struct decoder *decoder);
+
+#endif
