@@ -3,7 +3,7 @@
  * A program whose code or CPU changes under the trace. It prints "calls NAME COUNT" for each
  * function that it counts.
  *
- *	changes dlopen		two libraries take turns at one address
+ *	changes dlopen [TURNS]	two libraries take turns at one address, 6 in all by default
  *	changes signal		a handler interrupts a loop, and is raised from it
  *	changes migrate		the thread changes CPU 100 times
  *	changes exec COMMAND...	some calls, and then another program
@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -34,13 +35,23 @@ static void some_work(int calls)
 		work();
 }
 
-static void swap_libraries(void)
+static long parse_turns(const char *text)
+{
+	char *end;
+	long turns = strtol(text, &end, 10);
+
+	if (*end || turns < 1)
+		errx(2, "'%s' is not a number of turns", text);
+	return turns;
+}
+
+static void swap_libraries(long turns)
 {
 	static const char *const names[] = { "libswap-a.so", "libswap-b.so" };
 	unsigned long calls[2] = { 0 };
 	void *base = NULL;
 
-	for (int turn = 0; turn < TURNS; turn++) {
+	for (long turn = 0; turn < turns; turn++) {
 		void *library = dlopen(names[turn % 2], RTLD_NOW);
 		unsigned long (*run)(unsigned long x, unsigned long *calls);
 		Dl_info info;
@@ -54,6 +65,7 @@ static void swap_libraries(void)
 		run(turn, &calls[turn % 2]);
 		dlclose(library);
 	}
+	printf("calls swap_run %ld\n", turns);
 	printf("calls a_leaf %lu\ncalls b_leaf %lu\n", calls[0], calls[1]);
 }
 
@@ -99,7 +111,7 @@ int main(int argc, char **argv)
 
 	some_work(123);
 	if (!strcmp(mode, "dlopen"))
-		swap_libraries();
+		swap_libraries(argc > 2 ? parse_turns(argv[2]) : TURNS);
 	else if (!strcmp(mode, "signal"))
 		take_signals();
 	else if (!strcmp(mode, "migrate"))
