@@ -13,12 +13,21 @@
 #define OWES_CONTEXT  BIT(1)
 #define OWES_TRACE_ON BIT(2)
 #define OWES_SYNC     BIT(3)
+/* The sync fell due in filtered code, so it has an address of its own before the Trace On. */
+#define OWES_SYNC_ADDRESS BIT(4)
 
 /* How many elements an injected overflow swallows. */
 #define OVERFLOW_ELEMENTS 40
 
 /* How long direct branches may go without a look at whether a sync or a timestamp is due. */
 #define PLAIN_CYCLES 256
+
+/* This close to a sync, in bytes, every branch looks, so that a sync can meet any kind of atom. */
+#define SYNC_APPROACH 32
+
+/* One periodic sync in so many has an atom after its Trace Info, or before it, as on a Juno. */
+#define ATOM_AFTER_INFO_PERIOD	3
+#define ATOM_BEFORE_INFO_PERIOD 32
 
 static bool configured(const struct ete *e, uint64_t feature)
 {
@@ -110,6 +119,11 @@ static void pay_target(struct hwtrace *t)
 	e->owed &= ~OWES_ADDRESS;
 }
 
+static bool sync_is_due(struct hwtrace *t)
+{
+	return t->encoder.bytes >= t->ete.sync_at;
+}
+
 /* A block is traced whole if any instruction in it passes the filters. */
 bool ete_filter(struct hwtrace *t, const struct element *element)
 {
@@ -128,41 +142,60 @@ bool ete_filter(struct hwtrace *t, const struct element *element)
 	    !ranges_span(t, ranges >> 16, first, last))
 		return true;
 	pay_target(t);
+	/* After a branch with no address, the sync's address would read as that branch's target. */
+	if (!e->owed && !e->target_implied && sync_is_due(t) && hwtrace_options.awkward_sync)
+		e->owed = OWES_SYNC_ADDRESS;
 	e->owed |= OWES_TRACE_ON;
 	return false;
 }
 
-static void synchronize_stream(struct hwtrace *t)
+static void give_trace_info(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
 	uint64_t period = e->regs[TRCSYNCPR] & 0x1f;
+	unsigned int threshold = e->regs[TRCCCCTLR] & ETE_CYCLE_COUNT_MASK;
 
-	packet_sync(t,
-		    configured(e, CONFIGR_CYCLES) ? e->regs[TRCCCCTLR] & ETE_CYCLE_COUNT_MASK : 0);
+	packet_trace_info(t, configured(e, CONFIGR_CYCLES) ? threshold : 0);
 	e->sync_at = period ? t->encoder.bytes + BIT_ULL(period) : UINT64_MAX;
 	t->stats[STAT_SYNCS]++;
+}
+
+/* Gives all that a decoder needs to begin at @address. */
+static void start_afresh(struct hwtrace *t, uint64_t address)
+{
+	struct ete *e = &t->ete;
+
+	packet_address_context(t, address, configured(e, CONFIGR_CID), configured(e, CONFIGR_VMID));
+	e->context = t->context;
+	e->return_count = 0;
+	e->timestamp_due = true;
 }
 
 static void pay_debts(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
-	bool afresh = e->owed & (OWES_SYNC | OWES_TRACE_ON);
 
-	if (e->owed & OWES_SYNC)
-		synchronize_stream(t);
+	if (e->owed & OWES_SYNC) {
+		packet_alignment(t);
+		give_trace_info(t);
+	}
+	if (e->owed & OWES_SYNC_ADDRESS) {
+		if (e->filtered_syncs++ % 2)
+			start_afresh(t, t->block);
+		else
+			packet_address(t, t->block);
+	}
 	if (e->owed & OWES_TRACE_ON) {
 		packet_trace_on(t);
 		e->cycles_known = false;
 	}
-	if (afresh) {
-		e->return_count = 0;
-		e->timestamp_due = true;
-	}
-	if (e->owed == OWES_ADDRESS) {
+	if (e->owed & (OWES_SYNC | OWES_TRACE_ON)) {
+		start_afresh(t, t->block);
+	} else if (e->owed == OWES_ADDRESS) {
 		packet_address(t, t->block);
 	} else {
-		bool cid = afresh || t->context.cid != e->context.cid;
-		bool vmid = afresh || t->context.vmid != e->context.vmid;
+		bool cid = t->context.cid != e->context.cid;
+		bool vmid = t->context.vmid != e->context.vmid;
 
 		packet_address_context(t, t->block, cid && configured(e, CONFIGR_CID),
 				       vmid && configured(e, CONFIGR_VMID));
@@ -208,10 +241,56 @@ static void trace_instruction(struct hwtrace *t, const struct element *element)
 		e->return_count = 0;
 		e->owed |= OWES_ADDRESS;
 	} else if (configured(e, CONFIGR_RETURN_STACK) && use_return_stack(e, element)) {
-		return;
+		e->target_implied = true;
 	} else if (indirect) {
 		e->owed |= OWES_ADDRESS;
 	}
+}
+
+static void trace_element(struct hwtrace *t, const struct element *element)
+{
+	struct ete *e = &t->ete;
+	/* An exception at a branch's target gives the one address for both. */
+	bool at_target = element->kind == LOG_EXCEPTION && element->from == t->block &&
+			 e->owed == OWES_ADDRESS;
+
+	if (e->owed && !at_target)
+		pay_debts(t);
+	if (element->kind == LOG_EXCEPTION) {
+		packet_exception(t, element->exception_type, element->from, at_target);
+		e->owed = OWES_ADDRESS;
+	} else {
+		trace_instruction(t, element);
+	}
+}
+
+/*
+ * A real unit does not hold up atoms for a periodic sync, so one may fall inside it. The sync's
+ * address is then where that branch led, and the branch leaves the return stack alone.
+ */
+static void trace_with_sync(struct hwtrace *t, const struct element *element)
+{
+	struct ete *e = &t->ete;
+	bool before_info = false, after_info = false;
+
+	pay_target(t);
+	if (hwtrace_options.awkward_sync && !e->owed && element->kind < LOG_ERET) {
+		e->running_syncs++;
+		before_info = e->running_syncs % ATOM_BEFORE_INFO_PERIOD == 0;
+		after_info = !before_info && e->running_syncs % ATOM_AFTER_INFO_PERIOD == 0;
+	}
+	if (!before_info && !after_info) {
+		e->owed |= OWES_SYNC;
+		trace_element(t, element);
+		return;
+	}
+	packet_alignment(t);
+	if (after_info)
+		give_trace_info(t);
+	packet_atom(t, element->taken, element->taken);
+	if (before_info)
+		give_trace_info(t);
+	start_afresh(t, element->to);
 }
 
 static int64_t uncounted_cycles(struct hwtrace *t)
@@ -281,6 +360,7 @@ static void allow_plain_atoms(struct hwtrace *t)
 	struct ete *e = &t->ete;
 	bool plain = !e->owed && !e->filtered && !t->predicting &&
 		     !hwtrace_options.overflow_every &&
+		     t->encoder.bytes + SYNC_APPROACH < e->sync_at &&
 		     !configured(e, CONFIGR_BROADCAST | CONFIGR_RETURN_STACK);
 
 	e->atoms_until = plain ? t->cycles + PLAIN_CYCLES : 0;
@@ -289,28 +369,16 @@ static void allow_plain_atoms(struct hwtrace *t)
 void ete_trace(struct hwtrace *t, const struct element *element)
 {
 	struct ete *e = &t->ete;
-	bool at_target;
 
 	t->ordering.source = QUIET_NEEDS_DSB;
 	t->ordering.sink = DRAIN_NEEDS_TSB;
 	if (unlikely(hwtrace_options.overflow_every) && overflows(t, element))
 		return;
-	if (unlikely(t->encoder.bytes >= e->sync_at)) {
-		pay_target(t);
-		e->owed |= OWES_SYNC;
-	}
-	/* An exception at a branch's target gives the one address for both. */
-	at_target = element->kind == LOG_EXCEPTION && element->from == t->block &&
-		    e->owed == OWES_ADDRESS;
-	if (e->owed && !at_target)
-		pay_debts(t);
-
-	if (element->kind == LOG_EXCEPTION) {
-		packet_exception(t, element->exception_type, element->from, at_target);
-		e->owed = OWES_ADDRESS;
-	} else {
-		trace_instruction(t, element);
-	}
+	e->target_implied = false;
+	if (unlikely(sync_is_due(t)))
+		trace_with_sync(t, element);
+	else
+		trace_element(t, element);
 	if (configured(e, CONFIGR_CYCLES))
 		count_cycles(t);
 	if (configured(e, CONFIGR_TIMESTAMP) && wants_timestamp(t, element))

@@ -36,6 +36,7 @@ struct hwtrace_options {
 	uint32_t abort_every;
 	uint32_t overflow_every;
 	uint32_t spurious_every;
+	bool awkward_sync;
 	bool follow;
 	bool brbe_isb;
 	bool brbe_force;
@@ -142,12 +143,15 @@ struct ete {
 	unsigned int owed;
 	bool timestamp_due;
 	bool cycles_known;
+	bool target_implied; /* the last element's, by the return stack */
 	/* Until this cycle, a direct branch calls for an atom and nothing else. */
 	uint64_t atoms_until;
 	uint64_t timestamp_period;
 	uint64_t timestamp_cycle;
 	uint64_t counted_cycle;
 	uint64_t sync_at;
+	/* These choose the form of the next periodic sync. */
+	unsigned int running_syncs, filtered_syncs;
 	uint64_t overflow_from;
 	unsigned int overflow_left;
 	struct context context; /* as last traced */
@@ -333,7 +337,8 @@ void ete_trace(struct hwtrace *t, const struct element *element);
 
 /* packets.c */
 void packet_atom(struct hwtrace *t, bool executed, bool branch);
-void packet_sync(struct hwtrace *t, unsigned int cycle_threshold);
+void packet_alignment(struct hwtrace *t);
+void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold);
 void packet_trace_on(struct hwtrace *t);
 void packet_address(struct hwtrace *t, uint64_t address);
 void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool vmid);

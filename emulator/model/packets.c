@@ -149,14 +149,17 @@ void packet_atom(struct hwtrace *t, bool executed, bool branch)
 		pack_atoms(t);
 }
 
-void packet_sync(struct hwtrace *t, unsigned int cycle_threshold)
+void packet_alignment(struct hwtrace *t)
 {
-	static const struct packet alignment = { { [11] = 0x80 }, 12 };
+	emit(t, &(struct packet){ { [11] = 0x80 }, 12 });
+}
+
+void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold)
+{
 	struct packet info = { { 0x01, cycle_threshold ? 0x09 : 0x01, !!cycle_threshold }, 3 };
 
 	if (cycle_threshold)
 		put_varint(&info, cycle_threshold);
-	emit(t, &alignment);
 	emit(t, &info);
 	t->encoder.history_count = 0;
 	t->encoder.timestamp = 0;
