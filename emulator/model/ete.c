@@ -110,6 +110,36 @@ static bool start_stop(struct hwtrace *t, uint64_t first, uint64_t last)
 	return active;
 }
 
+/* Gives the N atoms that were held back. It must come before any packet but a source address. */
+static void end_run(struct hwtrace *t)
+{
+	for (; t->ete.not_taken; t->ete.not_taken--)
+		packet_atom(t, false, false);
+}
+
+static void give_atom(struct hwtrace *t, const struct element *element)
+{
+	end_run(t);
+	packet_atom(t, element->taken, is_taken_branch(element));
+}
+
+/* A source address says that its instruction was taken, and that none on the way to it was. */
+static void give_outcome(struct hwtrace *t, const struct element *element)
+{
+	struct ete *e = &t->ete;
+	unsigned int shortest_run = hwtrace_options.source_address;
+
+	if (shortest_run && !element->taken) {
+		e->not_taken++;
+	} else if (shortest_run && e->not_taken >= shortest_run) {
+		e->not_taken = 0;
+		packets_credit(t, is_taken_branch(element));
+		packet_source_address(t, element->from);
+	} else {
+		give_atom(t, element);
+	}
+}
+
 static void pay_target(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
@@ -175,6 +205,7 @@ static void pay_debts(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
 
+	end_run(t);
 	if (e->owed & OWES_SYNC) {
 		packet_alignment(t);
 		give_trace_info(t);
@@ -234,7 +265,7 @@ static void trace_instruction(struct hwtrace *t, const struct element *element)
 	struct ete *e = &t->ete;
 	bool indirect = element->kind >= LOG_INDIRECT && element->kind <= LOG_ERET;
 
-	packet_atom(t, element->taken, is_taken_branch(element));
+	give_outcome(t, element);
 	if (!element->taken)
 		return;
 	if (broadcasts(t, element->from)) {
@@ -257,6 +288,7 @@ static void trace_element(struct hwtrace *t, const struct element *element)
 	if (e->owed && !at_target)
 		pay_debts(t);
 	if (element->kind == LOG_EXCEPTION) {
+		end_run(t);
 		packet_exception(t, element->exception_type, element->from, at_target);
 		e->owed = OWES_ADDRESS;
 	} else {
@@ -284,10 +316,11 @@ static void trace_with_sync(struct hwtrace *t, const struct element *element)
 		trace_element(t, element);
 		return;
 	}
+	end_run(t);
 	packet_alignment(t);
 	if (after_info)
 		give_trace_info(t);
-	packet_atom(t, element->taken, element->taken);
+	give_atom(t, element);
 	if (before_info)
 		give_trace_info(t);
 	start_afresh(t, element->to);
@@ -308,6 +341,7 @@ static void count_cycles(struct hwtrace *t)
 
 	if (cycles >= 0 && cycles < threshold)
 		return;
+	end_run(t);
 	packet_cycles(t, cycles < 0 ? -1 : cycles - threshold);
 	e->counted_cycle = t->cycles;
 	e->cycles_known = true;
@@ -317,6 +351,7 @@ static void stamp_time(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
 
+	end_run(t);
 	packet_timestamp(t, trfcr_time(t, t->timestamp_source), e->variant->timestamp_markers,
 			 configured(e, CONFIGR_CYCLES) ? uncounted_cycles(t) : -1);
 	e->timestamp_cycle = t->cycles;
@@ -342,6 +377,7 @@ static bool overflows(struct hwtrace *t, const struct element *element)
 		    t->encoder.bytes - e->overflow_from < hwtrace_options.overflow_every)
 			return false;
 		pay_target(t);
+		end_run(t);
 		packet_overflow(t);
 		log_marker(t, LOG_OVERFLOW, 0);
 		t->stats[STAT_OVERFLOWS]++;
@@ -359,7 +395,7 @@ static void allow_plain_atoms(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
 	bool plain = !e->owed && !e->filtered && !t->predicting &&
-		     !hwtrace_options.overflow_every &&
+		     !hwtrace_options.overflow_every && !hwtrace_options.source_address &&
 		     t->encoder.bytes + SYNC_APPROACH < e->sync_at &&
 		     !configured(e, CONFIGR_BROADCAST | CONFIGR_RETURN_STACK);
 
@@ -390,6 +426,7 @@ void ete_flush(struct hwtrace *t)
 {
 	struct ete *e = &t->ete;
 
+	end_run(t);
 	if (e->running && configured(e, CONFIGR_TIMESTAMP) && !(e->owed & OWES_SYNC) &&
 	    t->encoder.held_size)
 		stamp_time(t);

@@ -36,6 +36,7 @@ struct hwtrace_options {
 	uint32_t abort_every;
 	uint32_t overflow_every;
 	uint32_t spurious_every;
+	uint32_t source_address;
 	bool awkward_sync;
 	bool follow;
 	bool brbe_isb;
@@ -115,6 +116,7 @@ struct encoder {
 	unsigned int atom_count;
 	uint64_t history[3];
 	unsigned int history_count;
+	bool source_given; /* since the last Trace Info */
 	uint64_t timestamp;
 	uint64_t bytes;
 	/* The newest packet waits here for the next one, or for a flush. */
@@ -146,6 +148,8 @@ struct ete {
 	bool target_implied; /* the last element's, by the return stack */
 	/* Until this cycle, a direct branch calls for an atom and nothing else. */
 	uint64_t atoms_until;
+	/* N atoms that are held back, since a source address may yet stand for them. */
+	unsigned int not_taken;
 	uint64_t timestamp_period;
 	uint64_t timestamp_cycle;
 	uint64_t counted_cycle;
@@ -342,10 +346,12 @@ void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold);
 void packet_trace_on(struct hwtrace *t);
 void packet_address(struct hwtrace *t, uint64_t address);
 void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool vmid);
+void packet_source_address(struct hwtrace *t, uint64_t address);
 void packet_exception(struct hwtrace *t, unsigned int type, uint64_t address, bool is_target);
 void packet_timestamp(struct hwtrace *t, uint64_t time, bool marker, int64_t cycles);
 void packet_cycles(struct hwtrace *t, int64_t above_threshold);
 void packet_overflow(struct hwtrace *t);
+void packets_credit(struct hwtrace *t, unsigned int branches);
 void packets_flush(struct hwtrace *t);
 void packets_skip_branch(struct hwtrace *t);
 void packets_discard(struct hwtrace *t);

@@ -162,6 +162,7 @@ void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold)
 		put_varint(&info, cycle_threshold);
 	emit(t, &info);
 	t->encoder.history_count = 0;
+	t->encoder.source_given = false;
 	t->encoder.timestamp = 0;
 }
 
@@ -184,16 +185,26 @@ static void remember(struct encoder *e, uint64_t address)
 	e->history_count = MIN(e->history_count + 1, ARRAY_SIZE(e->history));
 }
 
-/* The header for 64 bits of address is 3 above the one for 32. */
-static void put_long_address(struct packet *p, uint8_t header, uint64_t address, unsigned int bits)
+/* The headers of one kind of address packet, for each form that the address can take. */
+struct address_headers {
+	uint8_t exact, brief, long32, long64;
+};
+
+static const struct address_headers target_headers = { 0x90, 0x95, 0x9a, 0x9d };
+static const struct address_headers source_headers = { 0xb0, 0xb4, 0xb6, 0xb8 };
+static const struct address_headers context_headers = { .long32 = 0x82, .long64 = 0x85 };
+
+static void put_long_address(struct packet *p, const struct address_headers *headers,
+			     uint64_t address, unsigned int bits)
 {
-	put(p, bits > 32 ? header + 3 : header, 1);
+	put(p, bits > 32 ? headers->long64 : headers->long32, 1);
 	put(p, extract64(address, 2, 7), 1);
 	put(p, extract64(address, 9, 7), 1);
 	put(p, address >> 16, bits > 32 ? 6 : 2);
 }
 
-static void put_address(struct encoder *e, struct packet *p, uint64_t address)
+static inline void put_address(struct encoder *e, struct packet *p,
+			       const struct address_headers *headers, uint64_t address)
 {
 	unsigned int bits, entry = 0;
 
@@ -202,16 +213,16 @@ static void put_address(struct encoder *e, struct packet *p, uint64_t address)
 	while (entry < e->history_count && e->history[entry] != address)
 		entry++;
 	if (entry < e->history_count) {
-		put(p, 0x90 + entry, 1);
+		put(p, headers->exact + entry, 1);
 	} else if (bits <= 9) {
-		put(p, 0x95, 1);
+		put(p, headers->brief, 1);
 		put(p, extract64(address, 2, 7), 1);
 	} else if (bits <= 17) {
-		put(p, 0x95, 1);
+		put(p, headers->brief, 1);
 		put(p, extract64(address, 2, 7) | 0x80, 1);
 		put(p, address >> 9, 1);
 	} else {
-		put_long_address(p, 0x9a, address, bits);
+		put_long_address(p, headers, address, bits);
 	}
 	remember(e, address);
 }
@@ -220,7 +231,7 @@ void packet_address(struct hwtrace *t, uint64_t address)
 {
 	struct packet p = {};
 
-	put_address(&t->encoder, &p, address);
+	put_address(&t->encoder, &p, &target_headers, address);
 	emit(t, &p);
 }
 
@@ -230,7 +241,7 @@ void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool 
 	struct packet p = {};
 
 	address &= ~3ULL;
-	put_long_address(&p, 0x82, address, changed_bits(&t->encoder, address));
+	put_long_address(&p, &context_headers, address, changed_bits(&t->encoder, address));
 	remember(&t->encoder, address);
 	put(&p, t->context.el | aarch64_non_secure | vmid << 6 | cid << 7, 1);
 	put(&p, t->context.vmid, vmid ? 4 : 0);
@@ -238,11 +249,27 @@ void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool 
 	emit(t, &p);
 }
 
+/* The first after a Trace Info is written whole. No other would ever need all 64 bits. */
+void packet_source_address(struct hwtrace *t, uint64_t address)
+{
+	struct encoder *e = &t->encoder;
+	struct packet p = {};
+
+	if (e->source_given) {
+		put_address(e, &p, &source_headers, address);
+	} else {
+		put_long_address(&p, &source_headers, address, 64);
+		remember(e, address);
+		e->source_given = true;
+	}
+	emit(t, &p);
+}
+
 void packet_exception(struct hwtrace *t, unsigned int type, uint64_t address, bool is_target)
 {
 	struct packet p = { { 0x06, type << 1 | (is_target ? 0x40 : 0x01) }, 2 };
 
-	put_address(&t->encoder, &p, address);
+	put_address(&t->encoder, &p, &target_headers, address);
 	emit(t, &p);
 }
 
@@ -287,6 +314,13 @@ void packet_overflow(struct hwtrace *t)
 {
 	emit(t, &(struct packet){ { 0x00, 0x05 }, 2 });
 	release(t);
+}
+
+/* The next packet, which is not an atom packet, is what tells a decoder of so many branches. */
+void packets_credit(struct hwtrace *t, unsigned int branches)
+{
+	pack_all_atoms(t);
+	t->encoder.encoded += branches;
 }
 
 void packets_flush(struct hwtrace *t)

@@ -37,6 +37,7 @@ static const Property properties[] = {
 	DEFINE_PROP_UINT32("abort-every", struct holder, options.abort_every, 0),
 	DEFINE_PROP_UINT32("overflow-every", struct holder, options.overflow_every, 0),
 	DEFINE_PROP_UINT32("spurious-every", struct holder, options.spurious_every, 0),
+	DEFINE_PROP_UINT32("source-address", struct holder, options.source_address, 0),
 	DEFINE_PROP_BOOL("awkward-sync", struct holder, options.awkward_sync, true),
 	DEFINE_PROP_BOOL("follow", struct holder, options.follow, false),
 	DEFINE_PROP_BOOL("brbe-isb", struct holder, options.brbe_isb, false),
