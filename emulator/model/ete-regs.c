@@ -45,8 +45,9 @@ static void set_id_registers(struct hwtrace *t)
 	uint64_t *regs = t->ete.regs;
 	unsigned int levels = arm_feature(t->env, ARM_FEATURE_EL2) ? 7 : 3;
 
-	/* 64-bit timestamps, no commit packets, three events, cycle counts, branch broadcast */
-	regs[TRCIDR0] = 0x280008a1 | v->return_stack << 9 | v->timestamp_markers << 23;
+	/* 64-bit timestamps, three events, cycle counts, branch broadcast */
+	regs[TRCIDR0] = 0x080008a1 | v->return_stack << 9 | v->timestamp_markers << 23 |
+			!t->speculation.commits_in_cycles << 29;
 	regs[TRCIDR1] = 0x4100fff0;
 	/* 64-bit addresses, 32-bit context IDs and VMIDs, a 12-bit cycle counter */
 	regs[TRCIDR2] = 0x40001088 | (uint32_t)v->wait_is_p0 << 31;
@@ -56,6 +57,7 @@ static void set_id_registers(struct hwtrace *t)
 		0x11000000 | v->single_shots << 20 | (RESOURCE_PAIRS - 1) << 16 | v->address_pairs;
 	/* four sequencer states, 7-bit trace IDs, four input selectors */
 	regs[TRCIDR5] = 0x080709ff | v->counters << 28;
+	regs[TRCIDR8] = t->speculation.max_depth;
 	regs[TRCAUTHSTATUS] = 0x88;
 	regs[TRCDEVARCH] = 0x47705a13 | v->revision << 16;
 }
@@ -324,6 +326,7 @@ void ete_reset(struct hwtrace *t)
 	const struct ete_variant *variant = t->ete.variant;
 
 	packets_discard(t);
+	t->speculation.depth = 0;
 	memset(&t->ete, 0, sizeof(t->ete));
 	t->ete.variant = variant;
 	if (variant)

@@ -53,7 +53,7 @@ void ete_enter_region(struct hwtrace *t)
 	e->visible = e->running && !t->prohibited && (victlr & VICTLR_EVENT_MASK) &&
 		     !(victlr & VICTLR_EXCLUDES(t->context.el));
 	e->atoms_until = 0;
-	t->predicting = e->visible && configured(e, CONFIGR_CYCLES);
+	t->predicting = e->visible && (configured(e, CONFIGR_CYCLES) || t->speculation.max_depth);
 	if (!e->visible)
 		e->owed = (e->owed & OWES_SYNC) | OWES_TRACE_ON;
 	else if (t->context.el != e->context.el ||
@@ -114,13 +114,13 @@ static bool start_stop(struct hwtrace *t, uint64_t first, uint64_t last)
 static void end_run(struct hwtrace *t)
 {
 	for (; t->ete.not_taken; t->ete.not_taken--)
-		packet_atom(t, false, false);
+		packet_atom(t, false, speculation_add(t, false));
 }
 
 static void give_atom(struct hwtrace *t, const struct element *element)
 {
 	end_run(t);
-	packet_atom(t, element->taken, is_taken_branch(element));
+	packet_atom(t, element->taken, speculation_add(t, is_taken_branch(element)));
 }
 
 /* A source address says that its instruction was taken, and that none on the way to it was. */
@@ -133,10 +133,21 @@ static void give_outcome(struct hwtrace *t, const struct element *element)
 		e->not_taken++;
 	} else if (shortest_run && e->not_taken >= shortest_run) {
 		e->not_taken = 0;
-		packets_credit(t, is_taken_branch(element));
+		packets_credit(t, speculation_add(t, is_taken_branch(element)));
 		packet_source_address(t, element->from);
 	} else {
 		give_atom(t, element);
+	}
+}
+
+static void give_mispredicted(struct hwtrace *t, const struct element *branch)
+{
+	end_run(t);
+	if (branch->kind == LOG_CONDITIONAL) {
+		speculation_mispredict(t, branch);
+	} else {
+		speculation_stray(t, branch);
+		give_atom(t, branch);
 	}
 }
 
@@ -265,7 +276,10 @@ static void trace_instruction(struct hwtrace *t, const struct element *element)
 	struct ete *e = &t->ete;
 	bool indirect = element->kind >= LOG_INDIRECT && element->kind <= LOG_ERET;
 
-	give_outcome(t, element);
+	if (element->mispredicted && t->speculation.max_depth)
+		give_mispredicted(t, element);
+	else
+		give_outcome(t, element);
 	if (!element->taken)
 		return;
 	if (broadcasts(t, element->from)) {
@@ -289,6 +303,9 @@ static void trace_element(struct hwtrace *t, const struct element *element)
 		pay_debts(t);
 	if (element->kind == LOG_EXCEPTION) {
 		end_run(t);
+		if (t->speculation.max_depth && !at_target)
+			speculation_stray(t, element);
+		packets_credit(t, speculation_add(t, false));
 		packet_exception(t, element->exception_type, element->from, at_target);
 		e->owed = OWES_ADDRESS;
 	} else {
@@ -342,7 +359,7 @@ static void count_cycles(struct hwtrace *t)
 	if (cycles >= 0 && cycles < threshold)
 		return;
 	end_run(t);
-	packet_cycles(t, cycles < 0 ? -1 : cycles - threshold);
+	speculation_count_cycles(t, cycles < 0 ? -1 : cycles - threshold);
 	e->counted_cycle = t->cycles;
 	e->cycles_known = true;
 }
@@ -378,6 +395,7 @@ static bool overflows(struct hwtrace *t, const struct element *element)
 			return false;
 		pay_target(t);
 		end_run(t);
+		speculation_commit_all(t);
 		packet_overflow(t);
 		log_marker(t, LOG_OVERFLOW, 0);
 		t->stats[STAT_OVERFLOWS]++;
@@ -417,6 +435,8 @@ void ete_trace(struct hwtrace *t, const struct element *element)
 		trace_element(t, element);
 	if (configured(e, CONFIGR_CYCLES))
 		count_cycles(t);
+	if (t->speculation.max_depth && !e->not_taken)
+		speculation_advance(t);
 	if (configured(e, CONFIGR_TIMESTAMP) && wants_timestamp(t, element))
 		stamp_time(t);
 	allow_plain_atoms(t);
@@ -427,6 +447,7 @@ void ete_flush(struct hwtrace *t)
 	struct ete *e = &t->ete;
 
 	end_run(t);
+	speculation_commit_all(t);
 	if (e->running && configured(e, CONFIGR_TIMESTAMP) && !(e->owed & OWES_SYNC) &&
 	    t->encoder.held_size)
 		stamp_time(t);

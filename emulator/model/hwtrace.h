@@ -2,7 +2,7 @@
 /*
  * ETE, TRBE and BRBE for QEMU. Each CPU's state belongs to the thread that runs that CPU.
  *
- *   translate.c -> cpu.c -+-> ete.c -> packets.c -> trbe.c -> guest memory
+ *   translate.c -> cpu.c -+-> ete.c -> speculation.c -> packets.c -> trbe.c -> guest memory
  *                         +-> brbe.c
  *                         +-> log.c
  *
@@ -51,6 +51,8 @@ struct hwtrace_machine {
 	char *align;
 	char *midr;
 	char *ete;
+	char *maxspec;
+	char *commopt;
 	char *trbe;
 	char *brbe;
 	bool idle_loss;
@@ -110,7 +112,7 @@ struct context {
 #define PACKET_MAX 24
 
 struct encoder {
-	/* Atoms not yet in a packet, oldest in bit 0, and which of them are taken branches. */
+	/* Atoms not yet in a packet, oldest in bit 0, and which of them commit a taken branch. */
 	uint32_t atoms;
 	uint32_t branch_atoms;
 	unsigned int atom_count;
@@ -122,10 +124,22 @@ struct encoder {
 	/* The newest packet waits here for the next one, or for a flush. */
 	uint8_t held[PACKET_MAX];
 	unsigned int held_size;
-	/* Counts of traced branches: in packets so far, in those up to the held one, in those gone. */
+	/* Traced branches that packets commit: all so far, those up to the held one, those gone. */
 	uint64_t encoded;
 	uint64_t held_upto;
 	uint64_t settled;
+};
+
+#define MAXSPEC_LIMIT 255
+
+struct speculation {
+	unsigned int max_depth; /* TRCIDR8.MAXSPEC */
+	bool commits_in_cycles; /* TRCIDR0.COMMOPT is 0 */
+	/* A ring of the uncommitted P0 elements, which says whether each is a taken branch. */
+	bool branches[MAXSPEC_LIMIT + 1];
+	unsigned int oldest, depth;
+	unsigned int until_commit;
+	uint64_t random;
 };
 
 #define ETE_REGISTERS	 1024
@@ -271,6 +285,7 @@ struct hwtrace {
 	struct trbe trbe;
 	struct ordering ordering;
 	struct ete ete;
+	struct speculation speculation;
 	struct brbe brbe;
 	struct forcer forcer;
 	struct predictor predictor;
@@ -339,6 +354,20 @@ void ete_enter_region(struct hwtrace *t);
 bool ete_filter(struct hwtrace *t, const struct element *element);
 void ete_trace(struct hwtrace *t, const struct element *element);
 
+/* speculation.c */
+bool speculation_push(struct speculation *s, bool branch);
+void speculation_mispredict(struct hwtrace *t, const struct element *branch);
+void speculation_stray(struct hwtrace *t, const struct element *element);
+void speculation_advance(struct hwtrace *t);
+void speculation_count_cycles(struct hwtrace *t, int64_t above_threshold);
+void speculation_commit_all(struct hwtrace *t);
+
+/* Adds a P0 element. True if that commits a taken branch, which without speculation is itself. */
+static inline bool speculation_add(struct hwtrace *t, bool branch)
+{
+	return t->speculation.max_depth ? speculation_push(&t->speculation, branch) : branch;
+}
+
 /* packets.c */
 void packet_atom(struct hwtrace *t, bool executed, bool branch);
 void packet_alignment(struct hwtrace *t);
@@ -349,7 +378,10 @@ void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool 
 void packet_source_address(struct hwtrace *t, uint64_t address);
 void packet_exception(struct hwtrace *t, unsigned int type, uint64_t address, bool is_target);
 void packet_timestamp(struct hwtrace *t, uint64_t time, bool marker, int64_t cycles);
-void packet_cycles(struct hwtrace *t, int64_t above_threshold);
+void packet_cycles(struct hwtrace *t, int64_t above_threshold, unsigned int commits);
+void packet_commit(struct hwtrace *t, unsigned int count);
+void packet_cancel(struct hwtrace *t, unsigned int count, bool mispredict);
+void packet_mispredict(struct hwtrace *t, unsigned int cancels, bool with_atoms);
 void packet_overflow(struct hwtrace *t);
 void packets_credit(struct hwtrace *t, unsigned int branches);
 void packets_flush(struct hwtrace *t);

@@ -13,6 +13,7 @@ arm_system_ss.add(fdt, files(
   'recording.c',
   'rules.c',
   'setup.c',
+  'speculation.c',
   'translate.c',
   'trbe-regs.c',
   'trbe.c',

@@ -156,8 +156,12 @@ void packet_alignment(struct hwtrace *t)
 
 void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold)
 {
-	struct packet info = { { 0x01, cycle_threshold ? 0x09 : 0x01, !!cycle_threshold }, 3 };
+	unsigned int depth = t->speculation.depth;
+	uint8_t sections = 0x01 | (depth ? 0x04 : 0) | (cycle_threshold ? 0x08 : 0);
+	struct packet info = { { 0x01, sections, !!cycle_threshold }, 3 };
 
+	if (depth)
+		put_varint(&info, depth);
 	if (cycle_threshold)
 		put_varint(&info, cycle_threshold);
 	emit(t, &info);
@@ -291,23 +295,102 @@ void packet_timestamp(struct hwtrace *t, uint64_t time, bool marker, int64_t cyc
 	emit(t, &p);
 }
 
-/* @above_threshold is negative when the count is unknown. */
-void packet_cycles(struct hwtrace *t, int64_t above_threshold)
+/*
+ * Format 2 of the cycle count gives its commits in four bits, either counted from 1 or, with
+ * header 0x0d, so that 15 means MAXSPEC. False if @commits fits neither way.
+ */
+static bool put_cycles_format2(struct packet *p, unsigned int cycles, unsigned int commits,
+			       unsigned int max_depth)
 {
+	if (!commits) {
+		put(p, 0x0d, 1);
+		put(p, 0xf0 | cycles, 1);
+	} else if (commits > max_depth / 2 && max_depth - commits < 16) {
+		put(p, 0x0d, 1);
+		put(p, (15 - (max_depth - commits)) << 4 | cycles, 1);
+	} else if (commits <= 16) {
+		put(p, 0x0c, 1);
+		put(p, (commits - 1) << 4 | cycles, 1);
+	}
+	return p->size;
+}
+
+/* @above_threshold is negative when the count is unknown. @commits is 0 just when COMMOPT is 1. */
+void packet_cycles(struct hwtrace *t, int64_t above_threshold, unsigned int commits)
+{
+	bool known = above_threshold >= 0;
 	struct packet p = {};
 
-	if (above_threshold < 0) {
-		put(&p, 0x0f, 1);
-	} else if (above_threshold < 4) {
-		put(&p, 0x10 | above_threshold, 1);
-	} else if (above_threshold < 16) {
-		put(&p, 0x0d, 1);
-		put(&p, 0xf0 | above_threshold, 1);
-	} else {
-		put(&p, 0x0e, 1);
-		put_varint(&p, above_threshold);
+	if (known && above_threshold < 4 && commits <= 4) {
+		put(&p, 0x10 | (commits ? commits - 1 : 0) << 2 | above_threshold, 1);
+	} else if (!known || above_threshold >= 16 ||
+		   !put_cycles_format2(&p, above_threshold, commits, t->speculation.max_depth)) {
+		put(&p, known ? 0x0e : 0x0f, 1);
+		if (commits)
+			put_varint(&p, commits);
+		if (known)
+			put_varint(&p, above_threshold);
 	}
 	emit(t, &p);
+}
+
+void packet_commit(struct hwtrace *t, unsigned int count)
+{
+	struct packet p = { { 0x2d }, 1 };
+
+	put_varint(&p, count);
+	emit(t, &p);
+}
+
+/* Format 1. With @mispredict, it also inverts the newest atom that is left. */
+void packet_cancel(struct hwtrace *t, unsigned int count, bool mispredict)
+{
+	struct packet p = { { 0x2e | mispredict }, 1 };
+
+	put_varint(&p, count);
+	emit(t, &p);
+}
+
+/* Moves the newest atoms into the next packet, if there are @count and they are @atoms. */
+static bool take_atoms(struct hwtrace *t, uint32_t atoms, unsigned int count)
+{
+	struct encoder *e = &t->encoder;
+	unsigned int branches;
+
+	if (e->atom_count < count || e->atoms >> (e->atom_count - count) != atoms)
+		return false;
+	e->atom_count -= count;
+	branches = ctpop32(e->branch_atoms >> e->atom_count);
+	e->atoms &= BIT(e->atom_count) - 1;
+	e->branch_atoms &= BIT(e->atom_count) - 1;
+	packets_credit(t, branches);
+	return true;
+}
+
+/*
+ * Cancels so many elements and inverts the atom before them, in one byte if it can. That byte has
+ * room for the newest atoms too, which count as coming before it.
+ */
+void packet_mispredict(struct hwtrace *t, unsigned int cancels, bool with_atoms)
+{
+	uint8_t header;
+
+	if (cancels > 5) {
+		packet_cancel(t, cancels, true);
+		return;
+	}
+	if (cancels >= 2) {
+		header = 0x38 | (cancels - 2) << 1 | (with_atoms && take_atoms(t, 0x1, 1));
+	} else {
+		header = cancels ? 0x34 : 0x30;
+		if (with_atoms && take_atoms(t, 0x3, 2))
+			header |= 2;
+		else if (with_atoms && take_atoms(t, 0x1, 1))
+			header |= 1;
+		else if (with_atoms && take_atoms(t, 0x0, 1))
+			header |= 3;
+	}
+	emit(t, &(struct packet){ { header }, 1 });
 }
 
 void packet_overflow(struct hwtrace *t)
@@ -316,7 +399,7 @@ void packet_overflow(struct hwtrace *t)
 	release(t);
 }
 
-/* The next packet, which is not an atom packet, is what tells a decoder of so many branches. */
+/* The next packet, which is not an atom packet, commits so many taken branches. */
 void packets_credit(struct hwtrace *t, unsigned int branches)
 {
 	pack_all_atoms(t);

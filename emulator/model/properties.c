@@ -24,6 +24,8 @@ static const Property properties[] = {
 	DEFINE_PROP_STRING("align", struct holder, machine.align),
 	DEFINE_PROP_STRING("midr", struct holder, machine.midr),
 	DEFINE_PROP_STRING("ete", struct holder, machine.ete),
+	DEFINE_PROP_STRING("maxspec", struct holder, machine.maxspec),
+	DEFINE_PROP_STRING("commopt", struct holder, machine.commopt),
 	DEFINE_PROP_STRING("trbe", struct holder, machine.trbe),
 	DEFINE_PROP_STRING("brbe", struct holder, machine.brbe),
 	DEFINE_PROP_BOOL("idle-loss", struct holder, machine.idle_loss, false),

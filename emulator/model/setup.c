@@ -64,6 +64,10 @@ static void choose_units(struct hwtrace *t, ARMCPU *cpu)
 	cpu->midr = number_item(t, "midr", m->midr ?: "0", UINT32_MAX) ?: cpu->midr;
 	t->errata = errata_of(cpu->midr);
 
+	t->speculation.max_depth = number_item(t, "maxspec", m->maxspec ?: "0", MAXSPEC_LIMIT);
+	/* The architecture fixes COMMOPT at 1 in a unit that does not speculate. */
+	t->speculation.commits_in_cycles =
+		!number_item(t, "commopt", m->commopt ?: "1", 1) && t->speculation.max_depth;
 	ete_define(t, ete);
 	if (t->ete.variant)
 		trfcr_define(t);
