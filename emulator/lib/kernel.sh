@@ -10,7 +10,7 @@ KERNELS=(latest latest-16k latest-rt 6.12 6.12-16k 6.12-rt)
 
 # What the guest needs to reach its files, and what else it may load.
 BOOT_MODULES=(virtio_mmio virtio_blk erofs 9pnet_virtio 9p)
-OTHER_MODULES=(coresight-etm4x coresight-trbe)
+OTHER_MODULES=(coresight-etm4x coresight-trbe coresight-funnel coresight-tmc)
 
 kernel_suite() {
 	[[ $1 == latest* ]] && echo "$SUITE-backports" || echo "$SUITE"

@@ -65,6 +65,51 @@ static void describe_cpu(void *fdt, unsigned int cpu, uint32_t power_down_state)
 		qemu_fdt_setprop(fdt, path, "arm,coresight-loses-context-with-cpu", NULL, 0);
 }
 
+/* Adds port @number of @node's "in" or "out" ports, as one end of a trace bus. */
+static void add_port(void *fdt, const char *node, const char *direction, unsigned int number,
+		     uint32_t own, uint32_t remote)
+{
+	g_autofree char *ports = g_strdup_printf("%s/%s-ports", node, direction);
+	g_autofree char *port = g_strdup_printf("%s/port@%x", ports, number);
+	g_autofree char *endpoint = g_strdup_printf("%s/endpoint", port);
+
+	qemu_fdt_add_path(fdt, endpoint);
+	qemu_fdt_setprop_cell(fdt, ports, "#address-cells", 1);
+	qemu_fdt_setprop_cell(fdt, ports, "#size-cells", 0);
+	qemu_fdt_setprop_cell(fdt, port, "reg", number);
+	qemu_fdt_setprop_cell(fdt, endpoint, "phandle", own);
+	qemu_fdt_setprop_cell(fdt, endpoint, "remote-endpoint", remote);
+}
+
+static void add_bus(void *fdt, const char *from, const char *to, unsigned int input)
+{
+	uint32_t source = qemu_fdt_alloc_phandle(fdt), sink = qemu_fdt_alloc_phandle(fdt);
+
+	add_port(fdt, from, "out", 0, source, sink);
+	add_port(fdt, to, "in", input, sink, source);
+}
+
+/* Every ETE feeds a funnel that needs no programming, and the funnel feeds the ETR. */
+static void describe_etr(void *fdt)
+{
+	static const char compatible[] = "arm,coresight-tmc\0arm,primecell";
+	g_autofree char *etr = g_strdup_printf("/etr@%x", ETR_BASE);
+
+	qemu_fdt_add_subnode(fdt, etr);
+	qemu_fdt_setprop(fdt, etr, "compatible", compatible, sizeof(compatible));
+	qemu_fdt_setprop_sized_cells(fdt, etr, "reg", 2, ETR_BASE, 2, ETR_SIZE);
+	qemu_fdt_setprop_phandle(fdt, etr, "clocks", "/apb-pclk");
+	qemu_fdt_setprop_string(fdt, etr, "clock-names", "apb_pclk");
+	add_node(fdt, "/funnel", "arm,coresight-static-funnel");
+	add_bus(fdt, "/funnel", etr, 0);
+	for (unsigned int cpu = 0; cpu < hwtrace_cpu_count; cpu++) {
+		g_autofree char *ete = g_strdup_printf("/ete-%u", cpu);
+
+		if (has_ete_node(cpu))
+			add_bus(fdt, ete, "/funnel", cpu);
+	}
+}
+
 void hwtrace_add_to_board(DeviceState *gic, int first_ppi, void *fdt)
 {
 	uint32_t power_down_state = hwtrace_machine.idle_loss ? add_power_down_state(fdt) : 0;
@@ -74,6 +119,10 @@ void hwtrace_add_to_board(DeviceState *gic, int first_ppi, void *fdt)
 		hwtrace_cpus[cpu]->trbe.irq =
 			qdev_get_gpio_in(gic, first_ppi + cpu * GIC_INTERNAL + TRBE_INTID);
 		describe_cpu(fdt, cpu, power_down_state);
+	}
+	if (hwtrace_machine.etr) {
+		etr_create();
+		describe_etr(fdt);
 	}
 	if (has_trbe_node()) {
 		add_node(fdt, "/trbe", "arm,trace-buffer-extension");

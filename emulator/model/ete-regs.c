@@ -327,6 +327,7 @@ void ete_reset(struct hwtrace *t)
 
 	packets_discard(t);
 	t->speculation.depth = 0;
+	t->beat.size = 0;
 	memset(&t->ete, 0, sizeof(t->ete));
 	t->ete.variant = variant;
 	if (variant)

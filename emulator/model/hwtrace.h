@@ -3,8 +3,8 @@
  * ETE, TRBE and BRBE for QEMU. Each CPU's state belongs to the thread that runs that CPU.
  *
  *   translate.c -> cpu.c -+-> ete.c -> speculation.c -> packets.c -> trbe.c -> guest memory
- *                         +-> brbe.c
- *                         +-> log.c
+ *                         +-> brbe.c                                    |
+ *                         +-> log.c                                   etr.c -> guest memory
  *
  * A write to a control register acts at the next context synchronization event (an ISB, an
  * exception or a return from one), which is as late as the architecture allows.
@@ -55,6 +55,7 @@ struct hwtrace_machine {
 	char *commopt;
 	char *trbe;
 	char *brbe;
+	bool etr;
 	bool idle_loss;
 	bool ete_node;
 	bool trbe_node;
@@ -199,6 +200,12 @@ struct trbe {
 	uint32_t irq_countdown; /* taken branches until the line rises, or 0 */
 };
 
+/* The trace bus carries so many bytes at a time, whatever packets they belong to. */
+struct beat {
+	uint8_t bytes[4];
+	unsigned int size;
+};
+
 /* How far software has come through the barriers that must precede a disable. */
 struct ordering {
 	enum {
@@ -283,6 +290,7 @@ struct hwtrace {
 	uint64_t stats[STAT_COUNT];
 	struct encoder encoder;
 	struct trbe trbe;
+	struct beat beat;
 	struct ordering ordering;
 	struct ete ete;
 	struct speculation speculation;
@@ -399,6 +407,14 @@ bool trbe_write(struct hwtrace *t, const uint8_t *bytes, unsigned int size);
 void trbe_flushed(struct hwtrace *t);
 void trbe_update_line(struct hwtrace *t);
 void trbe_deliver(struct hwtrace *t);
+
+/* etr.c */
+#define ETR_BASE 0x090c0000
+#define ETR_SIZE 0x1000
+
+void etr_create(void);
+bool etr_write(struct hwtrace *t, const uint8_t *bytes, unsigned int size);
+void etr_flush_source(struct hwtrace *t);
 
 /* rules.c */
 void violation(struct hwtrace *t, const char *rule, const char *format, ...) G_GNUC_PRINTF(3, 4);

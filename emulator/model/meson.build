@@ -5,6 +5,7 @@ arm_system_ss.add(fdt, files(
   'cpu.c',
   'ete-regs.c',
   'ete.c',
+  'etr.c',
   'forcer.c',
   'log.c',
   'packets.c',

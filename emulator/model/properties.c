@@ -28,6 +28,7 @@ static const Property properties[] = {
 	DEFINE_PROP_STRING("commopt", struct holder, machine.commopt),
 	DEFINE_PROP_STRING("trbe", struct holder, machine.trbe),
 	DEFINE_PROP_STRING("brbe", struct holder, machine.brbe),
+	DEFINE_PROP_BOOL("etr", struct holder, machine.etr, false),
 	DEFINE_PROP_BOOL("idle-loss", struct holder, machine.idle_loss, false),
 	DEFINE_PROP_BOOL("ete-node", struct holder, machine.ete_node, true),
 	DEFINE_PROP_BOOL("trbe-node", struct holder, machine.trbe_node, true),

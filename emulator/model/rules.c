@@ -34,6 +34,7 @@ static void trace_barrier(struct hwtrace *t)
 		return;
 	ete_flush(t);
 	trbe_flushed(t);
+	etr_flush_source(t);
 	if (o->source == QUIET_NEEDS_TSB)
 		o->source = QUIET;
 	if (o->sink == DRAIN_NEEDS_TSB)

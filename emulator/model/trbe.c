@@ -218,6 +218,9 @@ static bool __attribute__((noinline)) write_with_care(struct hwtrace *t, const u
 	struct trbe *b = &t->trbe;
 	unsigned int written = 0;
 
+	/* A disabled TRBE leaves the trace to the bus. */
+	if (!b->enabled && hwtrace_machine.etr)
+		return etr_write(t, bytes, size);
 	while (b->enabled && written < size && write_byte(t, bytes[written]))
 		written++;
 	t->stats[STAT_BYTES] += written;
