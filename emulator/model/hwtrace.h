@@ -119,7 +119,9 @@ struct encoder {
 	unsigned int atom_count;
 	uint64_t history[3];
 	unsigned int history_count;
-	bool source_given; /* since the last Trace Info */
+	/* Since the last Trace Info. */
+	bool context_given;
+	unsigned int sources_given;
 	uint64_t timestamp;
 	uint64_t bytes;
 	/* The newest packet waits here for the next one, or for a flush. */

@@ -166,7 +166,8 @@ void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold)
 		put_varint(&info, cycle_threshold);
 	emit(t, &info);
 	t->encoder.history_count = 0;
-	t->encoder.source_given = false;
+	t->encoder.context_given = false;
+	t->encoder.sources_given = 0;
 	t->encoder.timestamp = 0;
 }
 
@@ -239,32 +240,36 @@ void packet_address(struct hwtrace *t, uint64_t address)
 	emit(t, &p);
 }
 
+/* The first after a Trace Info has all 64 bits, as on a Juno, even if an address came before it. */
 void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool vmid)
 {
 	const uint8_t aarch64_non_secure = 0x30;
+	struct encoder *e = &t->encoder;
 	struct packet p = {};
 
 	address &= ~3ULL;
-	put_long_address(&p, &context_headers, address, changed_bits(&t->encoder, address));
-	remember(&t->encoder, address);
+	put_long_address(&p, &context_headers, address,
+			 e->context_given ? changed_bits(e, address) : 64);
+	remember(e, address);
+	e->context_given = true;
 	put(&p, t->context.el | aarch64_non_secure | vmid << 6 | cid << 7, 1);
 	put(&p, t->context.vmid, vmid ? 4 : 0);
 	put(&p, t->context.cid, cid ? 4 : 0);
 	emit(t, &p);
 }
 
-/* The first after a Trace Info is written whole. No other would ever need all 64 bits. */
+/* The first two after a Trace Info take the long forms, which few programs would ever call for. */
 void packet_source_address(struct hwtrace *t, uint64_t address)
 {
 	struct encoder *e = &t->encoder;
 	struct packet p = {};
 
-	if (e->source_given) {
+	if (e->sources_given == 2) {
 		put_address(e, &p, &source_headers, address);
 	} else {
-		put_long_address(&p, &source_headers, address, 64);
+		put_long_address(&p, &source_headers, address,
+				 e->sources_given++ ? changed_bits(e, address) : 64);
 		remember(e, address);
-		e->source_given = true;
 	}
 	emit(t, &p);
 }
