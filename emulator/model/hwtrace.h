@@ -2,9 +2,9 @@
 /*
  * ETE, TRBE and BRBE for QEMU. Each CPU's state belongs to the thread that runs that CPU.
  *
- *   translate.c -> cpu.c -+-> ete.c -> packets.c -> trbe.c -> guest memory
- *                         +-> brbe.c
- *                         +-> log.c
+ *   translate.c -> cpu.c -+-> ete.c -> speculation.c -> packets.c -> trbe.c -> guest memory
+ *                         +-> brbe.c                                    |
+ *                         +-> log.c                                   etr.c -> guest memory
  *
  * A write to a control register acts at the next context synchronization event (an ISB, an
  * exception or a return from one), which is as late as the architecture allows.
@@ -36,6 +36,8 @@ struct hwtrace_options {
 	uint32_t abort_every;
 	uint32_t overflow_every;
 	uint32_t spurious_every;
+	uint32_t source_address;
+	bool awkward_sync;
 	bool follow;
 	bool brbe_isb;
 	bool brbe_force;
@@ -49,8 +51,11 @@ struct hwtrace_machine {
 	char *align;
 	char *midr;
 	char *ete;
+	char *maxspec;
+	char *commopt;
 	char *trbe;
 	char *brbe;
+	bool etr;
 	bool idle_loss;
 	bool ete_node;
 	bool trbe_node;
@@ -108,21 +113,36 @@ struct context {
 #define PACKET_MAX 24
 
 struct encoder {
-	/* Atoms not yet in a packet, oldest in bit 0, and which of them are taken branches. */
+	/* Atoms not yet in a packet, oldest in bit 0, and which of them commit a taken branch. */
 	uint32_t atoms;
 	uint32_t branch_atoms;
 	unsigned int atom_count;
 	uint64_t history[3];
 	unsigned int history_count;
+	/* Since the last Trace Info. */
+	bool context_given;
+	unsigned int sources_given;
 	uint64_t timestamp;
 	uint64_t bytes;
 	/* The newest packet waits here for the next one, or for a flush. */
 	uint8_t held[PACKET_MAX];
 	unsigned int held_size;
-	/* Counts of traced branches: in packets so far, in those up to the held one, in those gone. */
+	/* Traced branches that packets commit: all so far, those up to the held one, those gone. */
 	uint64_t encoded;
 	uint64_t held_upto;
 	uint64_t settled;
+};
+
+#define MAXSPEC_LIMIT 255
+
+struct speculation {
+	unsigned int max_depth; /* TRCIDR8.MAXSPEC */
+	bool commits_in_cycles; /* TRCIDR0.COMMOPT is 0 */
+	/* A ring of the uncommitted P0 elements, which says whether each is a taken branch. */
+	bool branches[MAXSPEC_LIMIT + 1];
+	unsigned int oldest, depth;
+	unsigned int until_commit;
+	uint64_t random;
 };
 
 #define ETE_REGISTERS	 1024
@@ -142,12 +162,17 @@ struct ete {
 	unsigned int owed;
 	bool timestamp_due;
 	bool cycles_known;
+	bool target_implied; /* the last element's, by the return stack */
 	/* Until this cycle, a direct branch calls for an atom and nothing else. */
 	uint64_t atoms_until;
+	/* N atoms that are held back, since a source address may yet stand for them. */
+	unsigned int not_taken;
 	uint64_t timestamp_period;
 	uint64_t timestamp_cycle;
 	uint64_t counted_cycle;
 	uint64_t sync_at;
+	/* These choose the form of the next periodic sync. */
+	unsigned int running_syncs, filtered_syncs;
 	uint64_t overflow_from;
 	unsigned int overflow_left;
 	struct context context; /* as last traced */
@@ -175,6 +200,12 @@ struct trbe {
 	bool line;
 	bool spurious;
 	uint32_t irq_countdown; /* taken branches until the line rises, or 0 */
+};
+
+/* The trace bus carries so many bytes at a time, whatever packets they belong to. */
+struct beat {
+	uint8_t bytes[4];
+	unsigned int size;
 };
 
 /* How far software has come through the barriers that must precede a disable. */
@@ -261,8 +292,10 @@ struct hwtrace {
 	uint64_t stats[STAT_COUNT];
 	struct encoder encoder;
 	struct trbe trbe;
+	struct beat beat;
 	struct ordering ordering;
 	struct ete ete;
+	struct speculation speculation;
 	struct brbe brbe;
 	struct forcer forcer;
 	struct predictor predictor;
@@ -331,16 +364,36 @@ void ete_enter_region(struct hwtrace *t);
 bool ete_filter(struct hwtrace *t, const struct element *element);
 void ete_trace(struct hwtrace *t, const struct element *element);
 
+/* speculation.c */
+bool speculation_push(struct speculation *s, bool branch);
+void speculation_mispredict(struct hwtrace *t, const struct element *branch);
+void speculation_stray(struct hwtrace *t, const struct element *element);
+void speculation_advance(struct hwtrace *t);
+void speculation_count_cycles(struct hwtrace *t, int64_t above_threshold);
+void speculation_commit_all(struct hwtrace *t);
+
+/* Adds a P0 element. True if that commits a taken branch, which without speculation is itself. */
+static inline bool speculation_add(struct hwtrace *t, bool branch)
+{
+	return t->speculation.max_depth ? speculation_push(&t->speculation, branch) : branch;
+}
+
 /* packets.c */
 void packet_atom(struct hwtrace *t, bool executed, bool branch);
-void packet_sync(struct hwtrace *t, unsigned int cycle_threshold);
+void packet_alignment(struct hwtrace *t);
+void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold);
 void packet_trace_on(struct hwtrace *t);
 void packet_address(struct hwtrace *t, uint64_t address);
 void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool vmid);
+void packet_source_address(struct hwtrace *t, uint64_t address);
 void packet_exception(struct hwtrace *t, unsigned int type, uint64_t address, bool is_target);
 void packet_timestamp(struct hwtrace *t, uint64_t time, bool marker, int64_t cycles);
-void packet_cycles(struct hwtrace *t, int64_t above_threshold);
+void packet_cycles(struct hwtrace *t, int64_t above_threshold, unsigned int commits);
+void packet_commit(struct hwtrace *t, unsigned int count);
+void packet_cancel(struct hwtrace *t, unsigned int count, bool mispredict);
+void packet_mispredict(struct hwtrace *t, unsigned int cancels, bool with_atoms);
 void packet_overflow(struct hwtrace *t);
+void packets_credit(struct hwtrace *t, unsigned int branches);
 void packets_flush(struct hwtrace *t);
 void packets_skip_branch(struct hwtrace *t);
 void packets_discard(struct hwtrace *t);
@@ -356,6 +409,14 @@ bool trbe_write(struct hwtrace *t, const uint8_t *bytes, unsigned int size);
 void trbe_flushed(struct hwtrace *t);
 void trbe_update_line(struct hwtrace *t);
 void trbe_deliver(struct hwtrace *t);
+
+/* etr.c */
+#define ETR_BASE 0x090c0000
+#define ETR_SIZE 0x1000
+
+void etr_create(void);
+bool etr_write(struct hwtrace *t, const uint8_t *bytes, unsigned int size);
+void etr_flush_source(struct hwtrace *t);
 
 /* rules.c */
 void violation(struct hwtrace *t, const char *rule, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -149,16 +149,25 @@ void packet_atom(struct hwtrace *t, bool executed, bool branch)
 		pack_atoms(t);
 }
 
-void packet_sync(struct hwtrace *t, unsigned int cycle_threshold)
+void packet_alignment(struct hwtrace *t)
 {
-	static const struct packet alignment = { { [11] = 0x80 }, 12 };
-	struct packet info = { { 0x01, cycle_threshold ? 0x09 : 0x01, !!cycle_threshold }, 3 };
+	emit(t, &(struct packet){ { [11] = 0x80 }, 12 });
+}
 
+void packet_trace_info(struct hwtrace *t, unsigned int cycle_threshold)
+{
+	unsigned int depth = t->speculation.depth;
+	uint8_t sections = 0x01 | (depth ? 0x04 : 0) | (cycle_threshold ? 0x08 : 0);
+	struct packet info = { { 0x01, sections, !!cycle_threshold }, 3 };
+
+	if (depth)
+		put_varint(&info, depth);
 	if (cycle_threshold)
 		put_varint(&info, cycle_threshold);
-	emit(t, &alignment);
 	emit(t, &info);
 	t->encoder.history_count = 0;
+	t->encoder.context_given = false;
+	t->encoder.sources_given = 0;
 	t->encoder.timestamp = 0;
 }
 
@@ -181,16 +190,26 @@ static void remember(struct encoder *e, uint64_t address)
 	e->history_count = MIN(e->history_count + 1, ARRAY_SIZE(e->history));
 }
 
-/* The header for 64 bits of address is 3 above the one for 32. */
-static void put_long_address(struct packet *p, uint8_t header, uint64_t address, unsigned int bits)
+/* The headers of one kind of address packet, for each form that the address can take. */
+struct address_headers {
+	uint8_t exact, brief, long32, long64;
+};
+
+static const struct address_headers target_headers = { 0x90, 0x95, 0x9a, 0x9d };
+static const struct address_headers source_headers = { 0xb0, 0xb4, 0xb6, 0xb8 };
+static const struct address_headers context_headers = { .long32 = 0x82, .long64 = 0x85 };
+
+static void put_long_address(struct packet *p, const struct address_headers *headers,
+			     uint64_t address, unsigned int bits)
 {
-	put(p, bits > 32 ? header + 3 : header, 1);
+	put(p, bits > 32 ? headers->long64 : headers->long32, 1);
 	put(p, extract64(address, 2, 7), 1);
 	put(p, extract64(address, 9, 7), 1);
 	put(p, address >> 16, bits > 32 ? 6 : 2);
 }
 
-static void put_address(struct encoder *e, struct packet *p, uint64_t address)
+static inline void put_address(struct encoder *e, struct packet *p,
+			       const struct address_headers *headers, uint64_t address)
 {
 	unsigned int bits, entry = 0;
 
@@ -199,16 +218,16 @@ static void put_address(struct encoder *e, struct packet *p, uint64_t address)
 	while (entry < e->history_count && e->history[entry] != address)
 		entry++;
 	if (entry < e->history_count) {
-		put(p, 0x90 + entry, 1);
+		put(p, headers->exact + entry, 1);
 	} else if (bits <= 9) {
-		put(p, 0x95, 1);
+		put(p, headers->brief, 1);
 		put(p, extract64(address, 2, 7), 1);
 	} else if (bits <= 17) {
-		put(p, 0x95, 1);
+		put(p, headers->brief, 1);
 		put(p, extract64(address, 2, 7) | 0x80, 1);
 		put(p, address >> 9, 1);
 	} else {
-		put_long_address(p, 0x9a, address, bits);
+		put_long_address(p, headers, address, bits);
 	}
 	remember(e, address);
 }
@@ -217,21 +236,41 @@ void packet_address(struct hwtrace *t, uint64_t address)
 {
 	struct packet p = {};
 
-	put_address(&t->encoder, &p, address);
+	put_address(&t->encoder, &p, &target_headers, address);
 	emit(t, &p);
 }
 
+/* The first after a Trace Info has all 64 bits, as on a Juno, even if an address came before it. */
 void packet_address_context(struct hwtrace *t, uint64_t address, bool cid, bool vmid)
 {
 	const uint8_t aarch64_non_secure = 0x30;
+	struct encoder *e = &t->encoder;
 	struct packet p = {};
 
 	address &= ~3ULL;
-	put_long_address(&p, 0x82, address, changed_bits(&t->encoder, address));
-	remember(&t->encoder, address);
+	put_long_address(&p, &context_headers, address,
+			 e->context_given ? changed_bits(e, address) : 64);
+	remember(e, address);
+	e->context_given = true;
 	put(&p, t->context.el | aarch64_non_secure | vmid << 6 | cid << 7, 1);
 	put(&p, t->context.vmid, vmid ? 4 : 0);
 	put(&p, t->context.cid, cid ? 4 : 0);
+	emit(t, &p);
+}
+
+/* The first two after a Trace Info take the long forms, which few programs would ever call for. */
+void packet_source_address(struct hwtrace *t, uint64_t address)
+{
+	struct encoder *e = &t->encoder;
+	struct packet p = {};
+
+	if (e->sources_given == 2) {
+		put_address(e, &p, &source_headers, address);
+	} else {
+		put_long_address(&p, &source_headers, address,
+				 e->sources_given++ ? changed_bits(e, address) : 64);
+		remember(e, address);
+	}
 	emit(t, &p);
 }
 
@@ -239,7 +278,7 @@ void packet_exception(struct hwtrace *t, unsigned int type, uint64_t address, bo
 {
 	struct packet p = { { 0x06, type << 1 | (is_target ? 0x40 : 0x01) }, 2 };
 
-	put_address(&t->encoder, &p, address);
+	put_address(&t->encoder, &p, &target_headers, address);
 	emit(t, &p);
 }
 
@@ -261,29 +300,115 @@ void packet_timestamp(struct hwtrace *t, uint64_t time, bool marker, int64_t cyc
 	emit(t, &p);
 }
 
-/* @above_threshold is negative when the count is unknown. */
-void packet_cycles(struct hwtrace *t, int64_t above_threshold)
+/*
+ * Format 2 of the cycle count gives its commits in four bits, either counted from 1 or, with
+ * header 0x0d, so that 15 means MAXSPEC. False if @commits fits neither way.
+ */
+static bool put_cycles_format2(struct packet *p, unsigned int cycles, unsigned int commits,
+			       unsigned int max_depth)
 {
+	if (!commits) {
+		put(p, 0x0d, 1);
+		put(p, 0xf0 | cycles, 1);
+	} else if (commits > max_depth / 2 && max_depth - commits < 16) {
+		put(p, 0x0d, 1);
+		put(p, (15 - (max_depth - commits)) << 4 | cycles, 1);
+	} else if (commits <= 16) {
+		put(p, 0x0c, 1);
+		put(p, (commits - 1) << 4 | cycles, 1);
+	}
+	return p->size;
+}
+
+/* @above_threshold is negative when the count is unknown. @commits is 0 just when COMMOPT is 1. */
+void packet_cycles(struct hwtrace *t, int64_t above_threshold, unsigned int commits)
+{
+	bool known = above_threshold >= 0;
 	struct packet p = {};
 
-	if (above_threshold < 0) {
-		put(&p, 0x0f, 1);
-	} else if (above_threshold < 4) {
-		put(&p, 0x10 | above_threshold, 1);
-	} else if (above_threshold < 16) {
-		put(&p, 0x0d, 1);
-		put(&p, 0xf0 | above_threshold, 1);
-	} else {
-		put(&p, 0x0e, 1);
-		put_varint(&p, above_threshold);
+	if (known && above_threshold < 4 && commits <= 4) {
+		put(&p, 0x10 | (commits ? commits - 1 : 0) << 2 | above_threshold, 1);
+	} else if (!known || above_threshold >= 16 ||
+		   !put_cycles_format2(&p, above_threshold, commits, t->speculation.max_depth)) {
+		put(&p, known ? 0x0e : 0x0f, 1);
+		if (commits)
+			put_varint(&p, commits);
+		if (known)
+			put_varint(&p, above_threshold);
 	}
 	emit(t, &p);
+}
+
+void packet_commit(struct hwtrace *t, unsigned int count)
+{
+	struct packet p = { { 0x2d }, 1 };
+
+	put_varint(&p, count);
+	emit(t, &p);
+}
+
+/* Format 1. With @mispredict, it also inverts the newest atom that is left. */
+void packet_cancel(struct hwtrace *t, unsigned int count, bool mispredict)
+{
+	struct packet p = { { 0x2e | mispredict }, 1 };
+
+	put_varint(&p, count);
+	emit(t, &p);
+}
+
+/* Moves the newest atoms into the next packet, if there are @count and they are @atoms. */
+static bool take_atoms(struct hwtrace *t, uint32_t atoms, unsigned int count)
+{
+	struct encoder *e = &t->encoder;
+	unsigned int branches;
+
+	if (e->atom_count < count || e->atoms >> (e->atom_count - count) != atoms)
+		return false;
+	e->atom_count -= count;
+	branches = ctpop32(e->branch_atoms >> e->atom_count);
+	e->atoms &= BIT(e->atom_count) - 1;
+	e->branch_atoms &= BIT(e->atom_count) - 1;
+	packets_credit(t, branches);
+	return true;
+}
+
+/*
+ * Cancels so many elements and inverts the atom before them, in one byte if it can. That byte has
+ * room for the newest atoms too, which count as coming before it.
+ */
+void packet_mispredict(struct hwtrace *t, unsigned int cancels, bool with_atoms)
+{
+	uint8_t header;
+
+	if (cancels > 5) {
+		packet_cancel(t, cancels, true);
+		return;
+	}
+	if (cancels >= 2) {
+		header = 0x38 | (cancels - 2) << 1 | (with_atoms && take_atoms(t, 0x1, 1));
+	} else {
+		header = cancels ? 0x34 : 0x30;
+		if (with_atoms && take_atoms(t, 0x3, 2))
+			header |= 2;
+		else if (with_atoms && take_atoms(t, 0x1, 1))
+			header |= 1;
+		else if (with_atoms && take_atoms(t, 0x0, 1))
+			header |= 3;
+	}
+	emit(t, &(struct packet){ { header }, 1 });
 }
 
 void packet_overflow(struct hwtrace *t)
 {
 	emit(t, &(struct packet){ { 0x00, 0x05 }, 2 });
 	release(t);
+}
+
+/* The next packet, which is not an atom packet, commits so many taken branches. */
+void packets_credit(struct hwtrace *t, unsigned int branches)
+{
+	pack_all_atoms(t);
+	t->encoder.encoded += branches;
 }
 
 void packets_flush(struct hwtrace *t)
