@@ -29,7 +29,7 @@ say = @printf '  %-7s %s\n' $(1) $@;
 
 host_tests := $(patsubst %.c,$(O)/%,$(test_sources))
 
-.PHONY: all host-tests sanitized test test-host bench clean have-libraries
+.PHONY: all host-tests sanitized test test-all test-host bench clean have-libraries
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -73,6 +73,11 @@ test-host: host-tests sanitized
 
 test: host-tests sanitized
 	@TRBE_BUILD=$(abspath $(O)) selftests/run $(wildcard selftests/guest/*.bats) $(HOST_TESTS)
+
+# Also what takes too long for every change.
+test-all: test
+	@TRBE_BUILD=$(abspath $(O)) TRBE_SEEDS=256 selftests/run $(wildcard selftests/slow/*.bats) \
+		$(O)/selftests/host/engines_test
 
 BENCH ?= *
 

@@ -16,7 +16,7 @@ libraries: $(O)/$(soname) $(O)/libtrbe.a
 
 $(O)/$(soname): $(call objects,$(lib_sources)) decode/libtrbe.map
 	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) $(TRBE_LDLIBS) \
-		-Wl,-soname,$(soname),--version-script,decode/libtrbe.map,-z,defs
+		-Wl,-soname,$(soname),--version-script,decode/libtrbe.map,--no-undefined-version,-z,defs
 
 # One object with only the API global, so that no inner name can clash with a program's.
 $(O)/libtrbe.a: $(call objects,$(lib_sources))

@@ -6,6 +6,7 @@
 packages_for_demo := build emulator
 packages_for_test := build emulator test deb
 packages_for_test-host := $(packages_for_test)
+packages_for_test-all := $(packages_for_test)
 packages_for_bench := $(packages_for_test)
 packages_for_stress := $(packages_for_test)
 packages_for_lint := build emulator lint

@@ -9,8 +9,7 @@ char *thread_display_name(struct trbe_capture *capture, int cpu, int tid)
 		return g_strdup(name);
 	if (tid != TRBE_NO_ID)
 		return g_strdup_printf("[thread %d]", tid);
-	return cpu == TRBE_NO_ID ? g_strdup("[unknown thread]") :
-					 g_strdup_printf("[CPU %d]", cpu);
+	return cpu == TRBE_NO_ID ? g_strdup("[unknown thread]") : g_strdup_printf("[CPU %d]", cpu);
 }
 
 char *function_display_name(const struct trbe_image *image, const struct trbe_symbol *symbol)

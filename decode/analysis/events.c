@@ -47,7 +47,8 @@ static struct trbe_events *events_new(struct trbe_capture *capture,
 		}
 	}
 	scope = scope_of(selection);
-	if (*tail && (selection->bridge || !merge_scope_tail(capture, selection->until, *tail, &scope)))
+	if (*tail &&
+	    (selection->bridge || !merge_scope_tail(capture, selection->until, *tail, &scope)))
 		*tail = 0;
 	events->capture = capture;
 	events->inside = g_hash_table_new(NULL, NULL);

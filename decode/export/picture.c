@@ -10,7 +10,8 @@ int picture_open(const struct trbe_capture *capture, const char *path, struct ou
 	err = err ?: &own;
 	if (capture->stream)
 		return set_error(err, -EINVAL,
-				 "%s: a picture cannot be drawn of a stream; record to a file", name);
+				 "%s: a picture cannot be drawn of a stream; record to a file",
+				 name);
 	if (output_file_spares(path, g_str_equal(name, "standard input") ? "-" : name, err))
 		return err->code;
 	*file = output_file_open(path, err);

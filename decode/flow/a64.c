@@ -65,8 +65,7 @@ struct a64_instruction a64_decode(u32 opcode, u64 address)
 	};
 }
 
-size_t a64_scan(const u8 *code, size_t count, u64 address, bool waits,
-		struct a64_instruction *next)
+size_t a64_scan(const u8 *code, size_t count, u64 address, bool waits, struct a64_instruction *next)
 {
 	for (size_t i = 0; i < count; i++) {
 		u32 opcode = load32(code + i * A64_SIZE);

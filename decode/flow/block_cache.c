@@ -11,7 +11,8 @@ static guint hash_region(const void *item)
 {
 	const struct region *region = item;
 
-	return hash_pair(hash_pair(region->start, region->end), region->bias + (uintptr_t)region->image);
+	return hash_pair(hash_pair(region->start, region->end),
+			 region->bias + (uintptr_t)region->image);
 }
 
 static gboolean same_region(const void *left, const void *right)
@@ -124,8 +125,8 @@ const struct region *block_cache_region(struct block_cache *cache, u64 address)
 	code = locator_find(cache->locator, address, cache->offset);
 	if (!code->bytes)
 		return NULL;
-	region = (struct region){ code->start, code->end,	      code->bias,
-				  code->image, cache->locator->waits, address };
+	region = (struct region){ code->start,		 code->end, code->bias, code->image,
+				  cache->locator->waits, address };
 	return cache->last = intern(cache, cache->regions, &region, sizeof(region));
 }
 
@@ -215,7 +216,8 @@ bool block_cache_check_guard(struct block_cache *cache, u32 guard)
 		return true;
 	for (u32 each = guard; each; each = guard_at(cache, each)->parent) {
 		const struct region *region = guard_at(cache, each)->region;
-		const struct code *code = locator_find(cache->locator, region->probe, cache->offset);
+		const struct code *code =
+			locator_find(cache->locator, region->probe, cache->offset);
 
 		if (!code->bytes || code->image != region->image || code->bias != region->bias ||
 		    code->start > region->start || code->end < region->end ||

@@ -39,7 +39,8 @@ struct block_cache {
 	struct path_store *store;
 	size_t offset; /* of the packets that are being decoded */
 	GHashTable *regions, *blocks;
-	const struct region *last; /* the region that was found last, which is still mapped; or NULL */
+	const struct region
+		*last; /* the region that was found last, which is still mapped; or NULL */
 
 	GArray *guards;
 	GHashTable *guard_numbers;

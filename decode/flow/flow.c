@@ -94,12 +94,11 @@ void flow_open_slice(struct flow *flow)
 		open_slice(flow, locator->pid, locator->tid, here(flow));
 }
 
-static void add_op(struct flow *flow, u32 element, u64 position)
+static void add_op(struct flow *flow, u32 path, u64 position)
 {
 	struct ops *ops = flow->ops;
 
-	*ops_reserve(ops, 1) = path_store_alone(ops->store, element) << OP_ADVANCE_BITS |
-			       (position - flow->position);
+	*ops_reserve(ops, 1) = path << OP_ADVANCE_BITS | (position - flow->position);
 	ops->count++;
 	flow->slice->op_count++;
 	flow->position = position;
@@ -109,6 +108,7 @@ static void add_op(struct flow *flow, u32 element, u64 position)
 static void end_branch(struct flow *flow, u64 target)
 {
 	struct trbe_location to = { .address = target };
+	struct path_store *store = flow->ops->store;
 	u32 range = flow->branch.range;
 
 	if (!range)
@@ -118,7 +118,8 @@ static void end_branch(struct flow *flow, u64 target)
 		to = location_in(locator_find(&flow->locator, target, flow->offset), target);
 	if (!has_slice(flow, flow->branch.pid, flow->branch.tid))
 		open_slice(flow, flow->branch.pid, flow->branch.tid, flow->branch.position);
-	add_op(flow, path_store_intern_branch(flow->ops->store, range, &to), flow->position);
+	add_op(flow, path_store_alone(store, path_store_intern_branch(store, range, &to)),
+	       flow->position);
 }
 
 void flow_await_target(struct flow *flow, u32 range, u64 position)
@@ -193,17 +194,23 @@ u64 flow_pop_return(struct flow *flow)
 	return stack->slots[stack->top-- % RETURN_STACK_SLOTS];
 }
 
+void flow_path(struct flow *flow, u32 path, u32 instructions, u64 end)
+{
+	flow_open_slice(flow);
+	add_op(flow, path, here(flow));
+	flow->slice->instructions += instructions;
+	flow->running = true;
+	flow->pc = end;
+}
+
 void flow_range(struct flow *flow, const struct trbe_range *range, u64 target)
 {
 	u32 element = path_store_intern_range(flow->ops->store, range);
 
 	end_branch(flow, range->start.address);
 	end_gap(flow);
-	flow_open_slice(flow);
-	add_op(flow, element, here(flow));
-	flow->slice->instructions += range->instructions;
-	flow->running = true;
-	flow->pc = range->taken ? target : range->end;
+	flow_path(flow, path_store_alone(flow->ops->store, element), range->instructions,
+		  range->taken ? target : range->end);
 	if (!range->taken)
 		return;
 

@@ -69,6 +69,9 @@ bool flow_hand_over(struct flow *flow);
 /* Instructions ran. @target is that of a taken branch, or TRBE_NO_ADDRESS if it comes later. */
 void flow_range(struct flow *flow, const struct trbe_range *range, u64 target);
 
+/* A path without a branch ran, up to @end. No branch or gap may be waiting. */
+void flow_path(struct flow *flow, u32 path, u32 instructions, u64 end);
+
 /* The trace says where execution is. */
 void flow_address(struct flow *flow, u64 address);
 

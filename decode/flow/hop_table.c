@@ -23,6 +23,8 @@ static void allocate(struct hop_table *table)
 	if (size >= HUGE_PAGE_SIZE)
 		madvise(table->slots, size, MADV_HUGEPAGE);
 	memset(table->slots, 0, size);
+	table->shift = 64 - __builtin_ctzll(size);
+	table->mask = size - table->slot_size;
 }
 
 void hop_table_init(struct hop_table *table, size_t slot_size)
@@ -43,12 +45,14 @@ static struct hop *slot_at(const struct hop_table *table, size_t index)
 
 static size_t home_of(const struct hop_table *table, const struct hop *hop)
 {
-	return first_slot(table->bits, hop->key, hop->start, hop->key & KEY_OPEN ? 0 : hop->end);
+	return first_offset(table, hop->key, hop->start, hop->key & KEY_OPEN ? 0 : hop->end) /
+	       table->slot_size;
 }
 
 static bool same_key(const struct hop *a, const struct hop *b)
 {
-	return a->key == b->key && a->start == b->start && ((a->key & KEY_OPEN) || a->end == b->end);
+	return a->key == b->key && a->start == b->start &&
+	       ((a->key & KEY_OPEN) || a->end == b->end);
 }
 
 struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,

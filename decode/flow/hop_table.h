@@ -25,6 +25,7 @@ struct hop_table {
 	size_t slot_size;  /* a power of two; each starts with a struct hop */
 	unsigned int bits; /* of the number of slots */
 	size_t used;
+	u64 shift, mask; /* from a hash to the offset of a slot */
 };
 
 void hop_table_init(struct hop_table *table, size_t slot_size);
@@ -42,11 +43,18 @@ static inline size_t hop_table_size(const struct hop_table *table)
 	return table->slots ? table->slot_size << table->bits : 0;
 }
 
-/* @end is 0 for an open hop. */
-static inline size_t first_slot(unsigned int bits, u64 key, u64 start, u64 end)
+/* @end is 0 for an open hop. Where the three overlap, they are mostly the same from hop to hop. */
+static inline size_t first_offset(const struct hop_table *table, u64 key, u64 start, u64 end)
 {
-	return (key * 0x9e3779b97f4a7c15ULL + (start + (end << 21)) * 0xd6e8feb86659fd93ULL) >>
-	       (64 - bits);
+	u64 hash = ((key << 32 | key >> 32) + start + (end << 19)) * 0x9e3779b97f4a7c15ULL;
+
+	return hash >> table->shift & table->mask;
+}
+
+/* The caller has to check that it holds the right hop. */
+static inline void *first_slot(const struct hop_table *table, u64 key, u64 start, u64 end)
+{
+	return table->slots + first_offset(table, key, start, end);
 }
 
 #endif

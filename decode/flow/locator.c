@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/locator.h"
 
-#include "decode/packet/timestamps.h"
-
 void locator_init(struct locator *locator, const struct machine *machine)
 {
 	*locator = (struct locator){ .machine = machine };
+	stamps_init(&locator->stamps, machine->source.recording, &locator->window);
 }
 
 void locator_clear(struct locator *locator)
 {
-	g_clear_pointer(&locator->stamps, g_array_unref);
+	stamps_clear(&locator->stamps);
 }
 
 static void set_thread(struct locator *locator, int tid)
@@ -32,9 +31,11 @@ static void set_thread(struct locator *locator, int tid)
 
 void locator_enter(struct locator *locator, const struct segment *segment)
 {
-	locator_clear(locator);
+	hop_window_forget(&locator->window);
+	stamps_enter(&locator->stamps, segment);
 	locator->segment = segment;
-	locator->waits = FIELD(segment->config.idr2, 31, 31) && is_at_least_etm(&segment->config, 3);
+	locator->waits =
+		FIELD(segment->config.idr2, 31, 31) && is_at_least_etm(&segment->config, 3);
 	set_thread(locator, segment->aux->tid);
 }
 
@@ -131,11 +132,9 @@ static const struct code *find_by_time(struct locator *locator, u64 address, siz
 
 	if (locator->timed_to && holds(&locator->timed, address))
 		return &locator->timed;
-	if (!locator->stamps)
-		locator->stamps = stamps_scan(locator->machine->source.recording, locator->segment);
 
 	locator->timed_from = offset;
-	locator->timed_to = stamps_narrow(locator->stamps, offset, &when);
+	locator->timed_to = stamps_narrow(&locator->stamps, offset, &when);
 	if (task && task->forked && task->born <= when.latest)
 		when.earliest = MAX(when.earliest, task->born);
 	look_up(locator, address, &when, &locator->timed);

@@ -4,7 +4,7 @@
 #define TRBE_FLOW_LOCATOR_H
 
 #include "decode/image/machine.h"
-#include "decode/packet/segment.h"
+#include "decode/packet/timestamps.h"
 
 #define LOCATOR_CACHE 16
 
@@ -33,7 +33,8 @@ struct locator {
 	/* The last answer that took timestamps, and the offsets for which it holds. */
 	struct code timed;
 	size_t timed_from, timed_to;
-	GArray *stamps;
+	struct stamps stamps;
+	struct hop_window window; /* on the segment; the path cache moves it */
 
 	/* These count how often earlier answers have lapsed: all, and those that took timestamps. */
 	u64 epoch, timed_epoch;

@@ -32,7 +32,9 @@ struct slice gap_of_aux(const struct aux_buffer *aux)
 		.pid = aux->pid,
 		.tid = aux->tid,
 		.position = aux->position,
-		.gap = { .cause = aux->cause, .bytes = aux->lost_bytes, .address = TRBE_NO_ADDRESS },
+		.gap = { .cause = aux->cause,
+			 .bytes = aux->lost_bytes,
+			 .address = TRBE_NO_ADDRESS },
 	};
 }
 

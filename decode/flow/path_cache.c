@@ -1,40 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/path_cache.h"
 
-#include "decode/packet/hop.h"
-
-/* The most atoms in one packet. */
-#define MAX_ATOMS 24
+#include "decode/flow/hop_learner.h"
 
 /* The store and the tables together. */
-#define MAX_SIZE (40 << 20)
+#define MAX_SIZE (96 << 20)
 
 /* A loop returns after this many ops at most, so that it need not check for room. */
-#define MAX_OPS 4096
-
-/*
- * With the return stack, a return has no address packet, and may come at any atom. A hop then also
- * ends at a return to a caller from before the hop, and the next starts inside an atom packet. Its
- * key has the atoms that are done already, and the range whose branch leads to its start.
- */
-#define KEY_SKIP_SHIFT	 33
-#define KEY_BRANCH_SHIFT 38
-
-#define RETURN_ATOM_BYTES 4
-#define MAX_PUSHES	  3
-
-/* For hop.pops: the branch that ends it is a call, which needs an address packet. */
-#define CANNOT_POP UINT8_MAX
-
-struct return_hop {
-	struct hop hop;
-	u64 pushed[MAX_PUSHES]; /* by its calls that do not return within it */
-	u32 branch;		/* the range that it ends with, if that has an indirect branch */
-	u8 bytes, skip;		/* the whole packets that it takes, and the atoms of the next */
-	u8 pushes, pops;
-};
-
-G_STATIC_ASSERT(sizeof(struct hop) == 32 && sizeof(struct return_hop) == 64);
+#define MAX_OPS HOP_WINDOW_SIZE
 
 void path_cache_init(struct path_cache *cache, struct locator *locator, struct path_store *store)
 {
@@ -58,352 +31,315 @@ bool path_cache_is_full(const struct path_cache *cache)
 	       cache->blocks.guards->len == MAX_GUARDS;
 }
 
-/* Learning a hop */
-
-struct walk {
-	struct block_cache *blocks;
-	u64 pc;		     /* or TRBE_NO_ADDRESS after an indirect branch */
-	struct block *block; /* the last that ran, or NULL */
-	bool atom;	     /* and how it ended */
-	const struct region *guarded;
-	u32 guard;
-	u64 instructions;
-	u32 length;
-	struct path_step steps[2 * MAX_ATOMS * HOP_MAX_ATOM_BYTES + 1];
-};
-
-static void walk_init(struct walk *walk, struct block_cache *blocks, u64 pc)
-{
-	memset(walk, 0, offsetof(struct walk, steps));
-	walk->blocks = blocks;
-	walk->pc = pc;
-}
-
-/* Makes the hop depend on @region, which may be NULL. Returns whether it can. */
-static bool depend_on(struct walk *walk, const struct region *region)
-{
-	if (region && region != walk->guarded) {
-		walk->guard = block_cache_extend_guard(walk->blocks, walk->guard, region);
-		walk->guarded = region;
-	}
-	return region && walk->guard;
-}
-
-static void add_step(struct walk *walk, u32 element, unsigned int offset)
-{
-	walk->steps[walk->length++] = (struct path_step){ element, offset };
-}
-
-static bool take_branch(struct walk *walk, u64 target)
-{
-	const struct region *region = walk->block->region;
-
-	if (target < region->start || target >= region->end)
-		region = block_cache_region(walk->blocks, target);
-	if (!depend_on(walk, region))
-		return false;
-	add_step(walk, block_cache_branch(walk->blocks, walk->block, target, region), 0);
-	walk->pc = target;
-	return true;
-}
-
-static struct block *next_block(struct walk *walk)
-{
-	struct block *last = walk->block, *next;
-
-	if (!last || is_indirect(last->last.kind))
-		return block_cache_find(walk->blocks, walk->pc);
-	next = last->next[walk->atom] ?: block_cache_find(walk->blocks, walk->pc);
-	if (next && next->region == last->region)
-		last->next[walk->atom] = next;
-	return next;
-}
-
-/* @offset is that of the atom's packet in the hop. */
-static bool take_atom(struct walk *walk, bool atom, unsigned int offset)
-{
-	struct block *block = walk->pc == TRBE_NO_ADDRESS ? NULL : next_block(walk);
-
-	if (!block || !depend_on(walk, block->region) ||
-	    (!atom && !a64_may_fall_through(&block->last, block_end(block))))
-		return false;
-	add_step(walk, block_cache_range(walk->blocks, block, atom), offset);
-	walk->instructions += block->instructions;
-	walk->block = block;
-	walk->atom = atom;
-	if (!atom || !block->last.kind)
-		walk->pc = block_end(block);
-	else if (is_indirect(block->last.kind))
-		walk->pc = TRBE_NO_ADDRESS;
-	else
-		return take_branch(walk, block->last.target);
-	return true;
-}
-
-static struct hop *add_hop(struct walk *walk, struct hop_table *table, struct hop *hop)
-{
-	if (!walk->guard || walk->instructions > UINT16_MAX ||
-	    !block_cache_check_guard(walk->blocks, walk->guard))
-		return NULL;
-	hop->end = walk->pc;
-	hop->op = path_store_add_path(walk->blocks->store, walk->steps, walk->length)
-		  << OP_ADVANCE_BITS;
-	hop->guard = walk->guard;
-	hop->instructions = walk->instructions;
-	return hop_table_add(table, hop);
-}
-
-/* Returns NULL if the packets do not fit the code, or lead where there is none. */
-static G_GNUC_NO_INLINE const struct hop *find_hop(struct path_cache *cache, u64 key, u64 start,
-						   u64 end)
-{
-	struct hop new = { .start = start, .key = key, .end = end };
-	const struct hop *hop = hop_table_find(&cache->plain, &new, &cache->blocks);
-	struct walk walk;
-
-	if (hop)
-		return hop;
-	walk_init(&walk, &cache->blocks, start);
-	for (u32 bytes = key, offset = 0; bytes; bytes >>= 8, offset++) {
-		struct atoms atoms = atoms_of(bytes);
-
-		for (unsigned int i = 0; i < atoms.count; i++)
-			if (!take_atom(&walk, (atoms.bits >> i) & 1, offset))
-				return NULL;
-	}
-	if (!(key & KEY_OPEN) &&
-	    (walk.pc == TRBE_NO_ADDRESS ? !take_branch(&walk, end) : walk.pc != end))
-		return NULL;
-	return add_hop(&walk, &cache->plain, &new);
-}
-
-/* Follows the return stack through the last atom. Returns whether the hop can go on. */
-static bool follow_returns(struct walk *walk, struct return_hop *hop, bool more_atoms)
-{
-	enum trbe_branch_kind kind = walk->atom ? walk->block->last.kind : TRBE_BRANCH_NONE;
-
-	if (is_call(kind))
-		hop->pushed[hop->pushes++] = block_end(walk->block);
-	if (!is_indirect(kind))
-		return hop->pushes < MAX_PUSHES;
-	if (!is_call(kind) && hop->pushes && more_atoms &&
-	    take_branch(walk, hop->pushed[hop->pushes - 1])) {
-		hop->pushes--;
-		return true;
-	}
-	hop->branch = walk->block->range[true];
-	hop->pops = is_call(kind) ? CANNOT_POP : 1;
-	return false;
-}
-
-static G_GNUC_NO_INLINE const struct return_hop *find_return_hop(struct path_cache *cache, u64 key,
-								 u64 start)
-{
-	struct return_hop new = { .hop = { .start = start, .key = key } };
-	const struct hop *hop = hop_table_find(&cache->returns, &new.hop, &cache->blocks);
-	u32 bytes = key, branch = key >> KEY_BRANCH_SHIFT;
-	struct walk walk;
-
-	if (hop)
-		return (const struct return_hop *)hop;
-	walk_init(&walk, &cache->blocks, start);
-	if (!depend_on(&walk, block_cache_region(walk.blocks, start)))
-		return NULL;
-	if (branch) {
-		struct trbe_location to = region_location(walk.guarded, start);
-
-		add_step(&walk, path_store_intern_branch(walk.blocks->store, branch, &to), 0);
-	}
-
-	new.skip = FIELD(key, KEY_BRANCH_SHIFT - 1, KEY_SKIP_SHIFT);
-	do {
-		struct atoms atoms = atoms_of(bytes);
-
-		if (!take_atom(&walk, (atoms.bits >> new.skip) & 1, new.bytes))
-			return NULL;
-		if (++new.skip == atoms.count) {
-			new.skip = 0;
-			new.bytes++;
-			bytes >>= 8;
-		}
-	} while (follow_returns(&walk, &new, bytes) && bytes && walk.guard);
-	return (const struct return_hop *)add_hop(&walk, &cache->returns, &new.hop);
-}
-
-/* The inner loops */
-
+/* Offsets are from the start of the window. */
 struct cursor {
-	const u8 *next;
-	const u8 *limit; /* no hop may end after this */
-	const u8 *last;	 /* where the last op's packets start */
+	size_t next;
+	size_t last; /* of the last op's packets, which may be before the window */
 	u32 *op;
 	u64 pc; /* or TRBE_NO_ADDRESS after an indirect branch */
 	u64 instructions;
+	struct address_history history;
 	unsigned int skip;
+	bool has_sources;  /* the unit is an ETE, which may write source addresses */
+	bool skips_cycles; /* cycle counts are not wanted, and have no commit field */
 };
+
+static inline u64 atom_packets(const struct hop_window *window, size_t at)
+{
+	static const u32 masks[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
+
+	return load32(window->bytes + at) & masks[window->atoms[at]];
+}
+
+static inline u64 address_at(const struct hop_window *window, size_t at, size_t size,
+			     const struct address_history *history)
+{
+	return address_of(window->bytes + at, window->bytes[at], size, history);
+}
+
+/* Up to eight atom packets from @at on. */
+static inline u64 atom_run(const struct hop_window *window, size_t at)
+{
+	u64 word = load64(window->bytes + at);
+	u64 others = ~(word & word << 1) & 0x8080808080808080ULL;
+
+	return word & (((others & -others) >> 7) - 1);
+}
+
+/* The size of a cycle count in one of its usual forms at @at, if that is to be skipped; or 0. */
+static inline size_t cycles_size(const struct hop_window *window, const struct cursor *cursor,
+				 size_t at)
+{
+	const u8 *bytes = window->bytes + at;
+
+	if (!cursor->skips_cycles || *bytes < HEADER_CYCLES_2 || *bytes > HEADER_CYCLES_3 + 15)
+		return 0;
+	if (*bytes == HEADER_CYCLES_1)
+		return bytes[1] < 0x80 ? 2 : bytes[2] < 0x80 ? 3 : 0;
+	return 1 + (*bytes < HEADER_CYCLES_1);
+}
+
+/* The key for a Source Address packet at @at, which has @size bytes; or 0 if there is none. */
+static inline u64 source_key(const struct hop_window *window, const struct cursor *cursor,
+			     size_t at, u64 start, const struct address_history *history,
+			     size_t *size)
+{
+	u64 source;
+
+	*size = cursor->has_sources ? read_source(window->bytes + at, history, &source) : 0;
+	if (!*size || source < start || source - start > UINT16_MAX)
+		return 0;
+	return KEY_SOURCE | (source - start);
+}
+
+/* Where an address packet at @at ends; @at if there is none. */
+static inline size_t after_address(const struct hop_window *window, size_t at)
+{
+	return at + (window->atoms[at] ? 0 : window->sizes[at]);
+}
+
+static inline const struct hop *find_hop(struct path_cache *cache, u64 key, u64 start, u64 end)
+{
+	const struct hop *hop = first_slot(&cache->plain, key, start, end);
+
+	if (G_LIKELY(hop->key == key && hop->start == start &&
+		     ((key & KEY_OPEN) || hop->end == end) && cache->blocks.holds[hop->guard]))
+		return hop;
+	return learn_hop(&cache->plain, &cache->blocks, key, start, end);
+}
 
 /*
  * Neither a hop's size nor its address depends on the table, so the lookups of successive hops
  * overlap, and a cache miss in one does not hold up the next.
  */
-static void run_hops(struct path_cache *cache, struct cursor *cursor, u64 *addresses)
+static G_GNUC_NO_INLINE void run_hops(struct path_cache *cache, struct cursor *cursor)
 {
-	u64 history[3] = { addresses[0], addresses[1], addresses[2] };
-	const u8 *next = cursor->next, *last = cursor->last, *limit = cursor->limit;
-	const struct hop *hop, *slots = (const struct hop *)cache->plain.slots;
-	u64 start = cursor->pc, instructions = 0;
-	unsigned int table_bits = cache->plain.bits;
-	const u8 *holds = cache->blocks.holds;
+	const struct hop_window *window = &cache->blocks.locator->window;
+	struct address_history history = cursor->history;
+	size_t next = cursor->next, last = cursor->last, limit = window->end - window->start;
+	u64 start = cursor->pc;
 	u32 *op = cursor->op;
 
 	for (;;) {
-		u64 word = load64(next);
-		unsigned int bits = atom_bits(word, HOP_MAX_ATOM_BYTES);
-		u64 key = word & (BIT(bits) - 1), rest = word >> bits, end = 0;
-		unsigned int size = address_size(rest);
-		const u8 *after = next + bits / 8 + size;
-		bool found;
+		size_t address = next + window->atoms[next], after = next + window->sizes[next];
+		const struct hop *hop;
+		u64 key = atom_packets(window, next), end;
 
+		if (G_UNLIKELY(!key))
+			break;
+		if (after == address) {
+			address += cycles_size(window, cursor, address);
+			after = after_address(window, address);
+		}
 		if (G_UNLIKELY(after > limit))
 			break;
-		if (size) {
-			end = address_of(rest, load64(next + bits / 8 + 1), history);
-			hop = &slots[first_slot(table_bits, key, start, end)];
-			found = !((hop->key ^ key) | (hop->start ^ start) | (hop->end ^ end));
-		} else {
-			key |= KEY_OPEN;
-			hop = &slots[first_slot(table_bits, key, start, 0)];
-			found = !((hop->key ^ key) | (hop->start ^ start));
-		}
-		if (G_UNLIKELY(!found || !holds[hop->guard])) {
-			hop = bits ? find_hop(cache, key, start, end) : NULL;
-			if (!hop)
+		if (after != address) {
+			end = address_at(window, address, after - address, &history);
+			hop = find_hop(cache, key, start, end);
+			if (G_UNLIKELY(!hop))
 				break;
-			slots = (const struct hop *)cache->plain.slots;
-			table_bits = cache->plain.bits;
-		}
-		if (size) {
-			history[2] = history[1];
-			history[1] = history[0];
-			history[0] = start = end;
+			history_push(&history, end);
+			start = end;
 		} else {
+			hop = find_hop(cache, key | KEY_OPEN, start, 0);
+			if (G_UNLIKELY(!hop))
+				break;
 			start = hop->end;
 		}
 		*op++ = hop->op + (next - last);
-		instructions += hop->instructions;
+		cursor->instructions += hop->instructions;
 		last = next;
 		next = after;
 	}
 
-	memcpy(addresses, history, sizeof(history));
-	*cursor = (struct cursor){ next, limit, last, op, start, instructions, 0 };
+	cursor->next = next;
+	cursor->last = last;
+	cursor->op = op;
+	cursor->pc = start;
+	cursor->history = history;
+}
+
+/* A source address takes the place of a hop's atoms. Returns whether there was such a hop. */
+static bool run_source_hop(struct path_cache *cache, struct cursor *cursor)
+{
+	const struct hop_window *window = &cache->blocks.locator->window;
+	struct address_history history = cursor->history;
+	size_t size, address, after, limit = window->end - window->start;
+	u64 key = source_key(window, cursor, cursor->next, cursor->pc, &history, &size), end = 0;
+	const struct hop *hop;
+
+	if (!key)
+		return false;
+	history_push(&history, cursor->pc + (u32)key);
+	address = cursor->next + size;
+	address += cycles_size(window, cursor, address);
+	after = after_address(window, address);
+	if (after > limit)
+		return false;
+	if (after != address) {
+		end = address_at(window, address, after - address, &history);
+		history_push(&history, end);
+	}
+	hop = find_hop(cache, after == address ? key | KEY_OPEN : key, cursor->pc, end);
+	if (!hop)
+		return false;
+
+	*cursor->op++ = hop->op + (cursor->next - cursor->last);
+	cursor->instructions += hop->instructions;
+	cursor->last = cursor->next;
+	cursor->next = after;
+	cursor->pc = hop->end;
+	cursor->history = history;
+	return true;
+}
+
+/* Passes over a cycle count between two hops. Returns whether there was one. */
+static bool skip_cycles(const struct hop_window *window, struct cursor *cursor)
+{
+	size_t after = cursor->next + cycles_size(window, cursor, cursor->next);
+
+	if (after == cursor->next || window->start + after > window->end ||
+	    after - cursor->last > OP_MAX_ADVANCE)
+		return false;
+	cursor->next = after;
+	return true;
 }
 
 /*
  * A call that returns within a hop never reaches the stack, and so cannot push an old entry out as
  * it would one atom at a time. Using only half of the depth keeps clear of that difference.
  */
-static void run_return_hops(struct path_cache *cache, struct cursor *cursor, u64 *addresses,
-			    struct return_stack *stack)
+static G_GNUC_NO_INLINE void run_return_hops(struct path_cache *cache, struct cursor *cursor,
+					     struct return_stack *stack)
 {
-	unsigned int top = stack->top, depth = MIN(stack->depth, RETURN_STACK_DEPTH / 2);
-	u64 history[3] = { addresses[0], addresses[1], addresses[2] };
-	const u8 *next = cursor->next, *last = cursor->last, *limit = cursor->limit;
-	u64 pc = cursor->pc, instructions = 0, state = KEY_OPEN;
+	const struct hop_window *window = &cache->blocks.locator->window;
+	unsigned int top = stack->top, depth = MIN(stack->depth, RETURN_STACK_DEPTH / 2), pops = 0;
+	size_t next = cursor->next, limit = window->end - window->start;
+	u64 start = cursor->pc, state = KEY_OPEN, atoms = atom_run(window, next);
 	u32 *op = cursor->op, *full = op + MAX_OPS;
-	unsigned int pops = 0;
+	u32 unused, *previous = &unused, *before_that = &unused;
 
 	while (op < full) {
-		u64 word = load64(next), start, key;
-		unsigned int size = address_size(word), bits;
-		const struct return_hop *hop;
+		struct return_hop *hop;
+		size_t at = next, size = 0, source_size = 0;
+		u64 key, outer;
 
-		if (size) {
-			start = address_of(word, load64(next + 1), history);
-			if (G_UNLIKELY(pc != TRBE_NO_ADDRESS && pc != start))
+		if (!(u32)atoms) {
+			at += cycles_size(window, cursor, at);
+			size = after_address(window, at) - at;
+			if (G_UNLIKELY(at + size > limit))
 				break;
-			word = load64(next + size);
-			pops = 0;
-		} else {
-			if (G_UNLIKELY(pops > depth))
-				break;
-			start = pops ? stack->slots[top % RETURN_STACK_SLOTS] : pc;
+			atoms = atom_run(window, at + size);
 		}
-		bits = atom_bits(word, RETURN_ATOM_BYTES);
-		if (G_UNLIKELY(next + size + bits / 8 > limit))
+		if (size) {
+			u64 address = address_at(window, at, size, &cursor->history);
+
+			if (G_UNLIKELY(!pops && address != start))
+				break;
+			start = address;
+			at += size;
+		} else if (G_UNLIKELY(pops > depth)) {
 			break;
-		key = (word & (BIT(bits) - 1)) | state;
-		hop = (const struct return_hop *)cache->returns.slots +
-		      first_slot(cache->returns.bits, key, start, 0);
-		if (G_UNLIKELY(((hop->hop.key ^ key) | (hop->hop.start ^ start)) ||
+		}
+		key = (u32)atoms | state;
+		if (G_UNLIKELY(!(u32)atoms)) {
+			struct address_history history = cursor->history;
+
+			if (size)
+				history_push(&history, start);
+			key |= source_key(window, cursor, at, start, &history, &source_size);
+			if (!(key & KEY_SOURCE) || at + source_size > limit)
+				break;
+		}
+		hop = first_slot(&cache->returns, key, start, 0);
+		if (G_UNLIKELY(hop->hop.key != key || hop->hop.start != start ||
 			       !cache->blocks.holds[hop->hop.guard])) {
-			hop = bits ? find_return_hop(cache, key, start) : NULL;
+			hop = learn_return_hop(&cache->returns, &cache->blocks, key, start);
 			if (!hop)
 				break;
+			previous = before_that = &unused;
 		}
+		__builtin_prefetch(cache->returns.slots + hop->ahead);
+		*before_that = (u8 *)hop - cache->returns.slots;
+		before_that = previous;
+		previous = &hop->ahead;
 
 		if (size) {
-			history[2] = history[1];
-			history[1] = history[0];
-			history[0] = start;
+			history_push(&cursor->history, start);
+			pops = 0;
 		}
 		top -= pops;
+		outer = stack->slots[top % RETURN_STACK_SLOTS];
+#pragma GCC unroll 4
 		for (int i = 0; i < MAX_PUSHES; i++)
-			stack->slots[(top + 1 + i) % RETURN_STACK_SLOTS] = hop->pushed[i];
+			stack->slots[(top + 1 + i) % RETURN_STACK_SLOTS] = start + hop->pushed[i];
 		top += hop->pushes;
 		depth = MIN(depth - pops + hop->pushes, RETURN_STACK_DEPTH / 2);
 		pops = hop->pops;
 
-		next += size;
-		*op++ = hop->hop.op + (next - last);
-		instructions += hop->hop.instructions;
-		last = next;
-		next += hop->bytes;
-		pc = hop->hop.end;
-		state = KEY_OPEN | (u64)hop->skip << KEY_SKIP_SHIFT |
-			(u64)hop->branch << KEY_BRANCH_SHIFT;
+		*op++ = hop->hop.op + (at - cursor->last);
+		cursor->instructions += hop->hop.instructions;
+		cursor->last = at;
+		next = at + hop->bytes;
+		atoms = atom_run(window, at) >> (8 * hop->bytes);
+		if (G_UNLIKELY(source_size)) {
+			history_push(&cursor->history, start + (u32)key);
+			next += source_size;
+			atoms = atom_run(window, next);
+		}
+		start = hop->hop.end & (outer | ((hop->hop.end & 1) - 1));
+		state = (u64)hop->state << 32;
 	}
 
 	stack->top = top;
 	stack->depth = depth;
-	memcpy(addresses, history, sizeof(history));
-	*cursor = (struct cursor){ next, limit, last, op, pc, instructions,
-				   FIELD(state, KEY_BRANCH_SHIFT - 1, KEY_SKIP_SHIFT) };
+	cursor->next = next;
+	cursor->op = op;
+	cursor->pc = pops ? TRBE_NO_ADDRESS : start;
+	cursor->skip = skip_of(state);
 }
 
 unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
 			    struct packet_reader *reader)
 {
 	const struct segment *segment = flow->segment;
-	size_t left = reader->end - reader->next, readable = left + segment->lookahead;
+	struct hop_window *window = &flow->locator.window;
 	struct ops *ops = flow->ops;
 	struct cursor cursor;
+	u64 origin;
 	u32 *first;
 
-	if (readable <= HOP_READ_AHEAD)
-		return 0;
+	hop_window_reach(window, reader->next, reader->end);
+	origin = segment->position + (window->start - segment->data);
 	block_cache_advance(&cache->blocks, flow->offset);
 	flow_open_slice(flow);
 	first = ops_reserve(ops, MAX_OPS);
 	cursor = (struct cursor){
-		.next = reader->next,
-		.limit = reader->next + MIN(MIN(left, readable - HOP_READ_AHEAD), MAX_OPS),
-		.last = segment->data + (flow->position - segment->position),
+		.next = reader->next - window->start,
+		.last = flow->position - origin,
 		.op = first,
 		.pc = flow->pc,
+		.history = { reader->history[0], reader->history[1], reader->history[2] },
+		.has_sources = is_ete(&segment->config),
+		.skips_cycles = !flow->timed && !cycles_commit(&segment->config),
 	};
 	if (flow->returns.enabled)
-		run_return_hops(cache, &cursor, reader->history, &flow->returns);
+		run_return_hops(cache, &cursor, &flow->returns);
 	else
-		run_hops(cache, &cursor, reader->history);
+		do
+			run_hops(cache, &cursor);
+		while (run_source_hop(cache, &cursor) || skip_cycles(window, &cursor));
 	if (cursor.op == first)
 		return 0;
 
-	reader->next = cursor.next;
+	reader->next = window->start + cursor.next;
+	reader->history[0] = cursor.history.newest;
+	reader->history[1] = cursor.history.middle;
+	reader->history[2] = cursor.history.oldest;
 	ops->count += cursor.op - first;
 	flow->slice->op_count += cursor.op - first;
 	flow->slice->instructions += cursor.instructions;
-	flow->position = segment->position + (cursor.last - segment->data);
+	flow->position = origin + cursor.last;
 	flow->running = true;
 	flow->pc = cursor.pc;
 	if (cursor.pc == TRBE_NO_ADDRESS) {
@@ -413,4 +349,17 @@ unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
 		flow_await_target(flow, step.element, flow->position + step.offset);
 	}
 	return cursor.skip;
+}
+
+bool path_cache_run_up_to(struct path_cache *cache, struct flow *flow, u64 end)
+{
+	const struct hop *hop;
+
+	if (end <= flow->pc || end - flow->pc > UINT16_MAX || flow->gap_waits)
+		return false;
+	block_cache_advance(&cache->blocks, flow->offset);
+	hop = find_hop(cache, KEY_EXCEPTION | KEY_OPEN | (end - flow->pc), flow->pc, 0);
+	if (hop)
+		flow_path(flow, op_path(hop->op), hop->instructions, end);
+	return hop;
 }

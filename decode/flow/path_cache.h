@@ -8,7 +8,7 @@
 
 #include "decode/flow/flow.h"
 #include "decode/flow/hop_table.h"
-#include "decode/packet/packet.h"
+#include "decode/packet/hop.h"
 
 struct path_cache {
 	struct block_cache blocks;
@@ -29,5 +29,8 @@ bool path_cache_is_full(const struct path_cache *cache);
  */
 unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
 			    struct packet_reader *reader);
+
+/* The instructions from the flow's address up to an exception. Returns whether it took them. */
+bool path_cache_run_up_to(struct path_cache *cache, struct flow *flow, u64 end);
 
 #endif

@@ -13,7 +13,8 @@ static bool same_location(const struct trbe_location *a, const struct trbe_locat
 /* A JIT may put any number of functions at one address in turn. */
 static u64 hash_location(const struct trbe_location *location)
 {
-	return location->address + ((u64)hash_pair((uintptr_t)location->image, location->image_address) << 16);
+	return location->address +
+	       ((u64)hash_pair((uintptr_t)location->image, location->image_address) << 16);
 }
 
 static guint hash_element(const void *item)

@@ -55,8 +55,9 @@ static bool lose_code(struct walker *walker, u64 address)
 /* Instructions from the pc on, which may lie in several mappings. */
 struct stretch {
 	u64 start, end;
-	struct a64_instruction last; /* A64_PLAIN if the stretch ends before one that takes an atom */
-	bool unreadable;	     /* that is because the code ends */
+	struct a64_instruction
+		last;	 /* A64_PLAIN if the stretch ends before one that takes an atom */
+	bool unreadable; /* that is because the code ends */
 };
 
 /* Goes on through the next instruction that takes an atom, but not beyond @limit. */
@@ -91,8 +92,8 @@ static bool run_stretch(struct walker *walker, const struct stretch *stretch, bo
 	};
 
 	if (stretch->end != stretch->start) {
-		range.start = location_in(locator_find(&flow->locator, stretch->start, flow->offset),
-					  stretch->start);
+		range.start = location_in(
+			locator_find(&flow->locator, stretch->start, flow->offset), stretch->start);
 		range.taken = atom && range.kind;
 		flow_range(flow, &range,
 			   range.taken && !is_indirect(range.kind) ? stretch->last.target :
@@ -174,8 +175,9 @@ static bool run_to_source(struct walker *walker, u64 source)
 	} while (stretch.end <= source && !stretch.unreadable &&
 		 a64_may_fall_through(&stretch.last, stretch.end));
 
-	if (stretch.unreadable ? flow->pc != TRBE_NO_ADDRESS :
-				 stretch.end != source + A64_SIZE || stretch.last.class == A64_PLAIN)
+	if (stretch.unreadable ?
+		    flow->pc != TRBE_NO_ADDRESS :
+		    stretch.end != source + A64_SIZE || stretch.last.class == A64_PLAIN)
 		return decline(walker, DECLINE_INCONSISTENT);
 	return run_stretch(walker, &stretch, true);
 }
@@ -194,7 +196,7 @@ static bool run_up_to(struct walker *walker, u64 end)
 	struct flow *flow = walker->flow;
 	struct stretch stretch = { .start = flow->pc, .end = flow->pc };
 
-	if (flow->pc == TRBE_NO_ADDRESS)
+	if (flow->pc == TRBE_NO_ADDRESS || path_cache_run_up_to(walker->cache, flow, end))
 		return true;
 	if (!extend(walker, &stretch, end))
 		return false;
@@ -261,7 +263,8 @@ static bool run_flow_packet(struct walker *walker, enum packet_type type,
 	case PACKET_CONTEXT:
 		return true;
 	case PACKET_DISCARD:
-		return restart(walker, flow_discard(flow, walker->reader.next - flow->segment->data));
+		return restart(walker,
+			       flow_discard(flow, walker->reader.next - flow->segment->data));
 	case PACKET_Q:
 		return decline(walker, DECLINE_Q_ELEMENT);
 	case PACKET_TRANSACTION:
@@ -332,7 +335,7 @@ static bool is_at_hop(const struct walker *walker)
 {
 	const struct flow *flow = walker->flow;
 
-	return *walker->reader.next >= HEADER_ATOMS && flow->pc != TRBE_NO_ADDRESS &&
+	return *walker->reader.next >= HEADER_SOURCE_MATCH && flow->pc != TRBE_NO_ADDRESS &&
 	       !flow->gap_waits && walker->reader.context.valid;
 }
 

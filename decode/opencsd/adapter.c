@@ -303,8 +303,7 @@ static void lose_way(struct opencsd *decoder)
 static bool follow(struct opencsd *decoder, u64 address)
 {
 	/* Before 1.4 it walks on even from beyond an exception's return address. */
-	bool beyond =
-		decoder->run.ends_at == FOR_EXCEPTION && address > decoder->run.address;
+	bool beyond = decoder->run.ends_at == FOR_EXCEPTION && address > decoder->run.address;
 
 	if (!beyond && is_founded(decoder, address))
 		return true;
@@ -497,7 +496,8 @@ static void recover(struct opencsd *decoder)
 static void feed(struct opencsd *decoder, size_t offset, const u8 *bytes, size_t size)
 {
 	for (size_t i = 0; i < size && !decoder->run.failed; i++)
-		if (!decode_tree_feed(decoder->tree, offset + i - decoder->run.origin, bytes + i, 1))
+		if (!decode_tree_feed(decoder->tree, offset + i - decoder->run.origin, bytes + i,
+				      1))
 			fail(decoder, TRBE_CAUSE_BAD_PACKET);
 }
 
@@ -514,7 +514,8 @@ static void reject_packet(struct opencsd *decoder, size_t offset)
  */
 static struct packet_writer new_packet(struct opencsd *decoder)
 {
-	return (struct packet_writer){ g_byte_array_set_size(decoder->restated, 0), TRBE_NO_ADDRESS };
+	return (struct packet_writer){ g_byte_array_set_size(decoder->restated, 0),
+				       TRBE_NO_ADDRESS };
 }
 
 static void feed_return(struct opencsd *decoder, size_t offset)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/packet/packet.h"
 
-#include "decode/packet/hop.h"
-
 #define EXCEPTION_RESET		   0x00
 #define EXCEPTION_TRANSACTION_FAIL 0x18
 
@@ -138,7 +136,14 @@ static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
 /* The other bits of INFO, and a key, belong to data and conditional-instruction trace. */
 static bool read_trace_info(struct packet_reader *reader, struct packet *packet)
 {
-	enum { INFO, KEY, DEPTH, THRESHOLD, WINDOW, SECTIONS };
+	enum {
+		INFO,
+		KEY,
+		DEPTH,
+		THRESHOLD,
+		WINDOW,
+		SECTIONS
+	};
 	u32 values[SECTIONS] = { 0 };
 	u64 present;
 
@@ -308,7 +313,7 @@ static enum packet_type read_exception(struct packet_reader *reader, struct pack
 static bool read_cycles(struct packet_reader *reader, u8 header, struct packet *packet)
 {
 	const struct unit_config *config = reader->config;
-	bool commits = !(config->idr0 & IDR0_COMMOPT) || !FIELD(config->idr0, 7, 7);
+	bool commits = cycles_commit(config);
 	u64 byte;
 
 	if (header >= HEADER_CYCLES_3) {
@@ -428,20 +433,4 @@ enum packet_type packet_read(struct packet_reader *reader, struct packet *packet
 		return type;
 	reader->next = start;
 	return reader->starved ? PACKET_INCOMPLETE : PACKET_UNKNOWN;
-}
-
-void packet_skim(struct packet_reader *reader)
-{
-	const u8 *next = reader->next;
-
-	while (reader->end - next >= HOP_READ_AHEAD) {
-		u64 word = load64(next);
-		unsigned int bits = atom_bits(word, HOP_MAX_ATOM_BYTES);
-		unsigned int size = bits / 8 + address_size(word >> bits);
-
-		if (!size)
-			break;
-		next += size;
-	}
-	reader->next = next;
 }

@@ -15,10 +15,14 @@
 /* An exception's address packet comes after its first two bytes. */
 #define EXCEPTION_SIZE 2
 
-#define CONFIGR_CYCLES BIT(4)
-
-/* If this is set, cycle-count packets do not commit speculative elements as well. */
+#define IDR0_TRCCCI  BIT(7)
 #define IDR0_COMMOPT BIT(29)
+
+/* Whether cycle-count packets have a field that commits speculative elements. */
+static inline bool cycles_commit(const struct unit_config *config)
+{
+	return !(config->idr0 & IDR0_COMMOPT) || !(config->idr0 & IDR0_TRCCCI);
+}
 
 enum header {
 	HEADER_EXTENSION = 0x00,
@@ -99,12 +103,12 @@ struct context {
 };
 
 struct packet {
-	struct atoms atoms; /* a resolution packet may add some, before it cancels */
-	bool has_address;   /* which is now the newest in the reader's history */
-	u8 context_size;    /* of the context that the packet ends with, or 0 */
-	u8 exception;	    /* its type */
-	bool is_target;	    /* an exception's address is also the target of the branch before it */
-	bool mispredict;    /* the newest atom that is not cancelled has the other value */
+	struct atoms atoms;  /* a resolution packet may add some, before it cancels */
+	bool has_address;    /* which is now the newest in the reader's history */
+	u8 context_size;     /* of the context that the packet ends with, or 0 */
+	u8 exception;	     /* its type */
+	bool is_target;	     /* an exception's address is also the target of the branch before it */
+	bool mispredict;     /* the newest atom that is not cancelled has the other value */
 	bool in_transaction; /* at a Trace Info */
 	bool has_count;
 	u32 count; /* of cycles, or of a Q element's instructions */
@@ -126,9 +130,6 @@ struct packet_reader {
 void packet_reader_init(struct packet_reader *reader, const struct unit_config *config,
 			const u8 *data, size_t size);
 enum packet_type packet_read(struct packet_reader *reader, struct packet *packet);
-
-/* Passes over atoms and plain addresses, several times as fast. It leaves the history wrong. */
-void packet_skim(struct packet_reader *reader);
 
 static inline bool is_packet(enum packet_type type)
 {

@@ -37,9 +37,9 @@ static bool read_head(const struct unit_config *config, const u8 *data, size_t s
 		u64 address = reader.history[0] & ~1ULL;
 		enum packet_type type = packet_read(&reader, &packet);
 
-		if (type == PACKET_OTHER || (has_info && (type == PACKET_TIMESTAMP ||
-							  type == PACKET_CYCLES ||
-							  type == PACKET_CONTEXT)))
+		if (type == PACKET_OTHER ||
+		    (has_info &&
+		     (type == PACKET_TIMESTAMP || type == PACKET_CYCLES || type == PACKET_CONTEXT)))
 			continue;
 		if (type == PACKET_TRACE_INFO && !has_info && !packet.depth) {
 			has_info = true;
@@ -138,7 +138,8 @@ static bool convert_more(struct splitter *splitter)
 		splitter->speculation = speculation_new(&aux->unit->config);
 	speculation_feed(splitter->speculation, data, step, splitter->pending);
 	if (splitter->used == size)
-		splitter->unresolved |= speculation_finish(splitter->speculation, splitter->pending);
+		splitter->unresolved |=
+			speculation_finish(splitter->speculation, splitter->pending);
 	return splitter->used < size;
 }
 

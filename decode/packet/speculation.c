@@ -18,7 +18,11 @@ struct speculation {
 	GByteArray *input; /* what has not been read, because it ends inside a packet */
 	struct packet_reader reader;
 	struct packet_writer writer;
-	enum { SEEK_SYNC, SEEK_TRACE_INFO, SYNCED } state;
+	enum {
+		SEEK_SYNC,
+		SEEK_TRACE_INFO,
+		SYNCED
+	} state;
 
 	GArray *queue; /* of struct held_packet */
 	guint oldest;  /* the packets before this one have been written */
@@ -32,7 +36,7 @@ struct unit_config without_speculation(const struct unit_config *config)
 
 	if (speculates(config)) {
 		result.idr8 = 0;
-		result.idr0 |= IDR0_COMMOPT;
+		result.idr0 |= IDR0_COMMOPT | IDR0_TRCCCI;
 	}
 	return result;
 }
@@ -102,7 +106,8 @@ static void write_atoms(struct speculation *s, struct held_packet *held, u32 cou
 	}
 	held->size = 0;
 	for (u32 some; (some = MIN(count, 3)); count -= some) {
-		packet_write_atoms(&s->writer, (struct atoms){ atoms->bits & (BIT(some) - 1), some });
+		packet_write_atoms(&s->writer,
+				   (struct atoms){ atoms->bits & (BIT(some) - 1), some });
 		atoms->bits >>= some;
 		atoms->count -= some;
 	}

@@ -4,6 +4,9 @@
 /* The timestamp that a sync requests comes within this many bytes, and counts as the sync's. */
 #define SYNC_STAMP_REACH 96
 
+/* How far a batch is read to find out when it starts. */
+#define FIRST_STAMP_REACH 512
+
 struct stamp {
 	size_t offset;
 	u64 time; /* 0 where the thread enters or leaves the kernel */
@@ -17,50 +20,88 @@ static bool crosses(enum packet_type type, const struct context *old, const stru
 		(old->level != new->level || old->cid != new->cid || old->vmid != new->vmid));
 }
 
-GArray *stamps_scan(const struct recording *recording, const struct segment *segment)
+void stamps_init(struct stamps *stamps, const struct recording *recording,
+		 const struct hop_window *window)
 {
-	GArray *stamps = g_array_new(FALSE, FALSE, sizeof(struct stamp));
-	struct packet_reader reader;
+	*stamps = (struct stamps){ .recording = recording, .window = window };
+}
 
-	packet_reader_init(&reader, &segment->config, segment->data,
-			   segment->size + MIN(segment->lookahead, STAMP_REACH));
-	reader.next += find_sync(segment->data, segment->size);
+void stamps_clear(struct stamps *stamps)
+{
+	g_free(stamps->all);
+}
 
-	for (;;) {
-		struct context old = reader.context;
+void stamps_enter(struct stamps *stamps, const struct segment *segment)
+{
+	stamps->segment = segment;
+	stamps->reader.config = NULL;
+	stamps->ended = false;
+	stamps->count = 0;
+}
+
+static void add_stamp(struct stamps *stamps, struct stamp stamp)
+{
+	if (stamps->count == stamps->capacity) {
+		stamps->capacity = 2 * stamps->capacity + 64;
+		stamps->all = g_renew(struct stamp, stamps->all, stamps->capacity);
+	}
+	stamps->all[stamps->count++] = stamp;
+}
+
+static bool has_time_after(const struct stamps *stamps, size_t offset)
+{
+	return stamps->count && stamps->all[stamps->count - 1].time &&
+	       stamps->all[stamps->count - 1].offset > offset;
+}
+
+/* Reads on through the first timestamp after @offset, which may be in the next segment. */
+static void read_beyond(struct stamps *stamps, size_t offset)
+{
+	const struct segment *segment = stamps->segment;
+	struct packet_reader *reader = &stamps->reader;
+
+	if (!reader->config) {
+		packet_reader_init(reader, &segment->config, segment->data,
+				   segment->size + MIN(segment->lookahead, STAMP_REACH));
+		reader->next += find_sync(segment->data, segment->size);
+	}
+	while (!stamps->ended && !has_time_after(stamps, offset)) {
+		struct context old = reader->context;
 		struct stamp stamp = { 0 };
 		enum packet_type type;
 		struct packet packet;
 
-		packet_skim(&reader);
-		stamp.offset = reader.next - segment->data;
-		type = packet_read(&reader, &packet);
-		if (!is_packet(type) || type == PACKET_OVERFLOW || type == PACKET_DISCARD)
-			return stamps;
+		reader->next = hop_skim(stamps->window, reader->next);
+		stamp.offset = reader->next - segment->data;
+		type = packet_read(reader, &packet);
+		stamps->ended =
+			!is_packet(type) || type == PACKET_OVERFLOW || type == PACKET_DISCARD;
+
 		/* The instructions that lead up to an exception are decoded at its packets. */
 		if (type == PACKET_EXCEPTION)
-			stamp.offset = reader.next - segment->data;
+			stamp.offset = reader->next - segment->data;
 		if (type == PACKET_TIMESTAMP)
-			stamp.time = recording_time(recording, segment->aux, reader.timestamp);
-		if (stamp.time || crosses(type, &old, &reader.context))
-			g_array_append_val(stamps, stamp);
-		if (stamp.time && stamp.offset >= segment->size)
-			return stamps;
+			stamp.time =
+				recording_time(stamps->recording, segment->aux, reader->timestamp);
+		if (stamp.time || crosses(type, &old, &reader->context))
+			add_stamp(stamps, stamp);
 	}
 }
 
-size_t stamps_narrow(const GArray *stamps, size_t offset, struct when *when)
+size_t stamps_narrow(struct stamps *stamps, size_t offset, struct when *when)
 {
-	const struct stamp *all = (const struct stamp *)stamps->data;
-	guint here = count_while(i, stamps->len, all[i].offset <= offset);
-	guint before = here, after = here;
+	const struct stamp *all;
+	size_t here, before, after;
 
+	read_beyond(stamps, offset);
+	all = stamps->all;
+	here = before = after = count_while(i, stamps->count, all[i].offset <= offset);
 	while (before && !all[before - 1].time)
 		before--;
-	while (after < stamps->len && !all[after].time)
+	while (after < stamps->count && !all[after].time)
 		after++;
 
-	if (after < stamps->len) {
+	if (after < stamps->count) {
 		when->latest = all[after].time;
 		if (after == here)
 			when->anchor = all[after].time;
@@ -72,7 +113,7 @@ size_t stamps_narrow(const GArray *stamps, size_t offset, struct when *when)
 		if (before == here)
 			when->anchor = all[before - 1].time;
 	}
-	return here < stamps->len ? all[here].offset : SIZE_MAX;
+	return here < stamps->count ? all[here].offset : SIZE_MAX;
 }
 
 u64 first_timestamp(const struct recording *recording, const struct segment *segment)
@@ -82,12 +123,11 @@ u64 first_timestamp(const struct recording *recording, const struct segment *seg
 	struct packet packet;
 
 	packet_reader_init(&reader, &segment->config, segment->data,
-			   MIN(segment->size, STAMP_REACH));
+			   MIN(segment->size, FIRST_STAMP_REACH));
 	if (packet_read(&reader, &packet) != PACKET_SYNC)
 		return 0;
-	do {
-		packet_skim(&reader);
+	do
 		type = packet_read(&reader, &packet);
-	} while (is_packet(type) && type != PACKET_TIMESTAMP);
+	while (is_packet(type) && type != PACKET_TIMESTAMP);
 	return is_packet(type) ? recording_time(recording, segment->aux, reader.timestamp) : 0;
 }

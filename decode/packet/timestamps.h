@@ -3,8 +3,9 @@
 #ifndef TRBE_PACKET_TIMESTAMPS_H
 #define TRBE_PACKET_TIMESTAMPS_H
 
-#include "decode/packet/segment.h"
 #include "decode/image/address_space.h"
+#include "decode/packet/hop.h"
+#include "decode/packet/segment.h"
 
 /* A timestamp that comes more than this many bytes later says little about a packet. */
 #define STAMP_REACH 4096
@@ -12,10 +13,24 @@
 /* The time of the timestamp that the sync at the start of @segment requests, or 0. */
 u64 first_timestamp(const struct recording *recording, const struct segment *segment);
 
-/* Lists the segment's timestamps, and the places where it enters or leaves the kernel. */
-GArray *stamps_scan(const struct recording *recording, const struct segment *segment);
+/* A segment's timestamps, and where it enters or leaves the kernel. They are read on demand. */
+struct stamps {
+	const struct recording *recording;
+	const struct segment *segment;
+	const struct hop_window *window;
+	struct packet_reader reader; /* its config is NULL until the first use */
+	bool ended;
+	struct stamp *all;
+	size_t count, capacity;
+};
+
+/* Reading is faster where @window, which someone else moves, holds the segment. */
+void stamps_init(struct stamps *stamps, const struct recording *recording,
+		 const struct hop_window *window);
+void stamps_clear(struct stamps *stamps);
+void stamps_enter(struct stamps *stamps, const struct segment *segment);
 
 /* Narrows @when for the packet at @offset. Returns the offset up to which that holds. */
-size_t stamps_narrow(const GArray *stamps, size_t offset, struct when *when);
+size_t stamps_narrow(struct stamps *stamps, size_t offset, struct when *when);
 
 #endif

@@ -36,8 +36,8 @@ static void put_long_address(struct packet_writer *writer, u8 header, u64 addres
 	if (t32)
 		put(writer, (address & ~0xffULL) | FIELD(address, 7, 1), 8);
 	else
-		put(writer, (address & ~0xffffULL) | FIELD(address, 15, 9) << 8 | FIELD(address, 8, 2),
-		    8);
+		put(writer,
+		    (address & ~0xffffULL) | FIELD(address, 15, 9) << 8 | FIELD(address, 8, 2), 8);
 	writer->address = address;
 }
 

@@ -12,8 +12,8 @@
 struct queue {
 	const struct aux_buffer *aux;
 	struct splitter splitter;
-	u64 reached;  /* about the time that the batches so far have come to */
-	GQueue jobs;  /* submitted, and not begun to be read */
+	u64 reached; /* about the time that the batches so far have come to */
+	GQueue jobs; /* submitted, and not begun to be read */
 	struct job *job;
 	guint next_slice;
 	struct merged next;
@@ -26,10 +26,11 @@ struct merge {
 	bool taken;
 	GArray *aux_buffers;
 	guint next_aux;
-	GHashTable *last_before; /* for each CPU, its last AUX buffer that starts before the scope */
+	GHashTable
+		*last_before; /* for each CPU, its last AUX buffer that starts before the scope */
 
-	GPtrArray *active; /* queues, by the time of their next slices */
-	GQueue early;	   /* those whose time has not come, in order */
+	GPtrArray *active;   /* queues, by the time of their next slices */
+	GQueue early;	     /* those whose time has not come, in order */
 	struct queue *given; /* the first of the active ones, if its slice has been handed out */
 	unsigned int ahead, max_ahead;
 	struct merged untimed;
@@ -42,12 +43,6 @@ static bool has_cpu(const struct merge_scope *scope, const struct aux_buffer *au
 	       g_hash_table_contains(scope->cpus, GINT_TO_POINTER(aux->cpu));
 }
 
-/* Without timestamps, all of an AUX buffer has the time of its beginning. */
-static u64 last_time(const struct aux_buffer *aux)
-{
-	return aux->bytes && (aux->unit->config.configr & CONFIGR_TIMESTAMP) ? aux->end : aux->begin;
-}
-
 /* A gap that is the last thing on its CPU before the scope may reach into it. */
 static bool is_needed(const struct merge *merge, const struct aux_buffer *aux)
 {
@@ -55,10 +50,21 @@ static bool is_needed(const struct merge *merge, const struct aux_buffer *aux)
 
 	if (!has_cpu(scope, aux))
 		return false;
-	if (last_time(aux) >= scope->from)
+	if (aux->end >= scope->from)
 		return true;
 	return !scope->first_aux &&
 	       (void *)aux >= g_hash_table_lookup(merge->last_before, GINT_TO_POINTER(aux->cpu));
+}
+
+/* Without timestamps, all of an AUX buffer has the time of its beginning. */
+static bool is_stamped(const struct aux_buffer *aux, const GArray *index)
+{
+	const struct index_entry *entry;
+
+	for_each_item(entry, index)
+		if (entry->time)
+			return true;
+	return aux->unit->config.configr & CONFIGR_TIMESTAMP;
 }
 
 static void seek(struct merge *merge, struct queue *queue)
@@ -69,14 +75,14 @@ static void seek(struct merge *merge, struct queue *queue)
 
 	if (aux == scope->first_aux) {
 		splitter_seek(&queue->splitter, scope->first_batch);
-	} else if (aux->bytes && aux->begin < scope->from) {
+	} else if (aux->bytes &&
+		   (aux->begin < scope->from || (scope->first_aux && aux < scope->first_aux))) {
 		index = segment_index_new(merge->capture->recording, aux);
-		splitter_seek(&queue->splitter, last_time(aux) == aux->begin ?
-							index->len - 1 :
-							segment_index_find(index, scope->from));
+		splitter_seek(&queue->splitter, is_stamped(aux, index) ?
+							segment_index_find(index, scope->from) :
+							index->len - 1);
 	}
-	if (aux->bytes)
-		merge->total -= queue->splitter.used;
+	merge->total -= queue->splitter.used;
 }
 
 /* Makes a queue of the next AUX buffer, behind the other early ones. Returns NULL at the end. */
@@ -120,7 +126,7 @@ static void submit(struct merge *merge, struct queue *queue)
 	struct segment batch;
 	GBytes *owner = splitter_next(&queue->splitter, &batch);
 
-	if (merge->max_ahead && !batch.last)
+	if (merge->max_ahead && !batch.last && (batch.config.configr & CONFIGR_TIMESTAMP))
 		queue->reached =
 			MAX(queue->reached, first_timestamp(merge->capture->recording, &batch));
 	g_queue_push_tail(&queue->jobs, pool_submit(merge->pool, &batch, owner));
@@ -209,7 +215,8 @@ static bool advance(struct merge *merge, struct queue *queue)
 				return false;
 
 		*slice = *slice_at(&queue->job->ops, queue->next_slice++);
-		slice->time = MAX(slice->time, slice->tid == tid ? time : MAX(time, slice->arrival));
+		slice->time =
+			MAX(slice->time, slice->tid == tid ? time : MAX(time, slice->arrival));
 		slice->cycles += cycles;
 		if (slice->type == TRBE_EVENT_RANGE && !slice->op_count)
 			cycles = slice->cycles;
@@ -332,9 +339,10 @@ static guint go_back(const struct recording *recording, const struct aux_buffer 
 {
 	g_autoptr(GArray) index = segment_index_new(recording, aux);
 	const struct index_entry *entries = (const void *)index->data;
-	bool stamped = segment_index_find(index, UINT64_MAX);
+	bool stamped = is_stamped(aux, index);
 	guint batch = stamped ? segment_index_find(index, until) : index->len - 1;
-	size_t end = batch + 1 < index->len ? entries[batch + 1].used : g_bytes_get_size(aux->bytes);
+	size_t end =
+		batch + 1 < index->len ? entries[batch + 1].used : g_bytes_get_size(aux->bytes);
 
 	while (batch && (end - entries[batch].used < *bytes || (stamped && !entries[batch].time)))
 		batch--;

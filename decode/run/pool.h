@@ -15,7 +15,11 @@ struct job {
 	struct ops ops;
 
 	/* The pool's own. */
-	enum { JOB_WAITING, JOB_RUNNING, JOB_DONE } state;
+	enum {
+		JOB_WAITING,
+		JOB_RUNNING,
+		JOB_DONE
+	} state;
 	struct decoder *unfinished; /* the decoder that has more of the batch, or NULL */
 	GList link;
 };

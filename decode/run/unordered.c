@@ -24,8 +24,9 @@ struct unordered {
 	u64 done, total;
 };
 
-struct unordered *unordered_new(struct trbe_capture *capture, const struct decode_settings *settings,
-				ops_fn *consume, void *context)
+struct unordered *unordered_new(struct trbe_capture *capture,
+				const struct decode_settings *settings, ops_fn *consume,
+				void *context)
 {
 	struct unordered *unordered = g_new(struct unordered, 1);
 

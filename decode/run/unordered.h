@@ -15,8 +15,9 @@ typedef void ops_fn(void *context, unsigned int worker, const struct aux_buffer 
 
 struct unordered;
 
-struct unordered *unordered_new(struct trbe_capture *capture, const struct decode_settings *settings,
-				ops_fn *consume, void *context);
+struct unordered *unordered_new(struct trbe_capture *capture,
+				const struct decode_settings *settings, ops_fn *consume,
+				void *context);
 void unordered_free(struct unordered *unordered);
 
 /* Decodes all that has not been decoded yet. */

@@ -28,7 +28,7 @@
 extern "C" {
 #endif
 
-#define TRBE_VERSION "0.1.0"
+#define TRBE_VERSION "0.2.0"
 
 /* A CPU, process or thread that the capture does not identify. */
 #define TRBE_NO_ID (-1)
@@ -66,7 +66,7 @@ struct trbe_open_opts {
 	void *context;
 	const char *vmlinux; /* the traced kernel's ELF file, for its addresses and source lines */
 	enum trbe_engine engine; /* for all that decodes the capture */
-	unsigned int jobs;	 /* likewise: threads, counting the caller's; 0 for one on each CPU */
+	unsigned int jobs; /* likewise: threads, counting the caller's; 0 for one on each CPU */
 };
 
 /* Opens a perf.data file or folder, an Arm snapshot folder, or "-" for standard input. */
@@ -242,7 +242,7 @@ struct trbe_event {
 		struct trbe_exception exception;
 		struct trbe_gap gap;
 	};
-	bool inferred; /* from branch records and not from the trace; only with .bridge */
+	bool inferred;	 /* from branch records and not from the trace; only with .bridge */
 	uint64_t cycles; /* that the unit counted since the last event that has any; mostly 0 */
 };
 
@@ -325,8 +325,8 @@ struct trbe_totals {
 	uint64_t trace_bytes;
 	uint64_t overwritten_bytes; /* history that no snapshot holds; this is not loss */
 	uint64_t aux_records;
-	uint64_t aux_wraps;	/* records that a wrap ended */
-	uint64_t aux_truncated; /* records flagged PERF_AUX_FLAG_TRUNCATED */
+	uint64_t aux_wraps;	    /* records that a wrap ended */
+	uint64_t aux_truncated;	    /* records flagged PERF_AUX_FLAG_TRUNCATED */
 	uint64_t accelerated_bytes; /* of trace_bytes, those that the walker decoded */
 };
 

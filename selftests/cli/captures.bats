@@ -38,6 +38,13 @@ unpack() {
 	xz -dc "$CAPTURES/perf/$1.data.xz" >"$1.data"
 }
 
+# accelerated SHARE ARGUMENT...: the walker takes at least that share of the trace.
+accelerated() {
+	trbe report --stats --json "${@:2}" >report.json
+	holds ".engine.accelerated_bytes >= $1 * .trace_bytes"
+	holds '.engine.accelerated_bytes + ([.engine.declined[]] | add) == .trace_bytes'
+}
+
 @test "small.data has the totals that OpenCSD gives" {
 	perf_report small
 	holds '[.instructions, .ranges, .taken_branches, .exceptions] == [576589, 116556, 71206, 48]'
@@ -177,6 +184,66 @@ unpack() {
 		rows=$((rows + 1))
 	done < <(tail -n +2 "$CAPTURES/opencsd/expected.tsv")
 	[ $rows -gt 20 ]
+}
+
+@test "both engines list the same events and calls, with any number of threads" {
+	local capture format
+
+	for capture in "$CAPTURES"/perf/{small,broadcast,exec,snapshot,snapshot-migrated}.data \
+		"$CAPTURES"/opencsd/*/; do
+		[[ $capture != */bugfix-exact-match/ ]] || continue
+		for format in ranges branches calls; do
+			echo "$capture $format"
+			trbe decode --format $format --symfs "$SYMFS" -j3 "$capture" >fast
+			trbe decode --format $format --symfs "$SYMFS" -j1 --engine opencsd "$capture" |
+				cmp - fast
+		done
+	done
+}
+
+@test "all A64 trace that fits its code is accelerated" {
+	local capture
+
+	for capture in "$CAPTURES"/perf/*.data "$CAPTURES"/opencsd/{001-ack_test,bugfix-exact-match} \
+		"$CAPTURES"/opencsd/{ete_spec_1,juno-uname-002,maxspec0_commopt1,pauth_lr,src_addr}; do
+		echo "$capture"
+		accelerated 1 --symfs "$SYMFS" "$capture"
+		holds '.gaps.inconsistent == null'
+	done
+}
+
+@test "--stats says why trace went to OpenCSD" {
+	accelerated 0 "$CAPTURES/opencsd/ete_ip"
+	holds '.engine == {accelerated_bytes: 0, declined: {aarch32: .trace_bytes}}'
+	accelerated 0 --engine opencsd "$CAPTURES/opencsd/src_addr"
+	holds '.engine.declined == {requested: .trace_bytes}'
+	trbe report --stats "$CAPTURES/opencsd/q_elem" | grep 'OpenCSD: q_element'
+}
+
+@test "a Juno's trace, thirty times over, is accelerated and counts thirty times as much" {
+	cp -r --no-preserve=mode "$CAPTURES/opencsd/bugfix-exact-match" juno
+	for _ in {1..30}; do
+		cat "$CAPTURES/opencsd/bugfix-exact-match/cstrace.bin"
+	done >juno/cstrace.bin
+	accelerated 0.99 juno
+	holds '.instructions == 227443830'
+	trbe report --folded -j1 juno >one
+	trbe report --folded -j2 juno | cmp - one
+	[ "$(awk '{ sum += $NF } END { print sum }' one)" = 227443830 ]
+}
+
+@test "--last and --time list a part of the whole listing" {
+	local decode=(trbe decode --symfs "$SYMFS" "$CAPTURES/perf/threads.data") from until
+
+	"${decode[@]}" >whole
+	"${decode[@]}" --last 5000 >part
+	[ "$(grep -c ' => ' part)" = 5000 ]
+	tail -n "$(wc -l <part)" whole | cmp - part
+
+	from=$(awk 'NR == 600000 { print $3 }' whole)
+	until=$(awk 'NR == 700000 { print $3 }' whole)
+	"${decode[@]}" --time "$from,$until" >part
+	awk -v from="$from" -v until="$until" '$3 >= from && $3 < until' whole | cmp - part
 }
 
 @test "a recording that was killed yields what it holds" {

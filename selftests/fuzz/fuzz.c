@@ -51,12 +51,9 @@ static void use_branch_records(struct trbe_capture *capture)
 
 void fuzz_decode(struct trbe_capture *capture)
 {
-	g_autofree char *events = describe_events(capture);
-	g_autofree char *slow = describe_counts(capture, TRBE_ENGINE_OPENCSD, 1);
-	g_autofree char *fast = describe_counts(capture, TRBE_ENGINE_AUTO, 1);
 	size_t bytes = 0;
 
-	g_assert_cmpstr(fast, ==, slow);
+	assert_engines_agree(capture, 1);
 	trbe_for_each_packet(capture, count_packet, &bytes);
 	use_branch_records(capture);
 	trbe_close(capture);

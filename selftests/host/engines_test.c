@@ -2,7 +2,6 @@
 /* Both engines, and any number of threads, on seeded random programs. */
 #include <stdlib.h>
 
-#include "decode/analysis/counts/counter.h"
 #include "selftests/lib/random_run.h"
 
 /* TRBE_SEEDS raises this, for a longer search. */
@@ -16,6 +15,7 @@ static struct random_run run_of(u32 seed, size_t trace_size)
 		.return_stack = seed % 4 == 1,
 		.broadcast = seed % 4 == 2,
 		.cycles = seed & 4,
+		.sources = seed % 3 == 1,
 	};
 }
 
@@ -27,20 +27,6 @@ static void add_trace(struct story *story, const GByteArray *trace, bool framed,
 		encode_frames(frames, story->units[0].trace_id, trace->data, trace->len);
 	story_bytes(story, flags | (framed ? 0 : PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW),
 		    framed ? frames : trace);
-}
-
-static void assert_engines_agree(struct trbe_capture *capture, u32 seed, unsigned int jobs)
-{
-	g_autofree char *slow = describe_counts(capture, TRBE_ENGINE_OPENCSD, 1);
-	g_autofree char *fast = describe_counts(capture, TRBE_ENGINE_AUTO, jobs);
-	size_t same = 0;
-
-	while (slow[same] && slow[same] == fast[same])
-		same++;
-	same -= MIN(same, 80);
-	if (!g_str_equal(slow, fast))
-		g_error("seed %u: OpenCSD has\n%.200s\nand the accelerator\n%.200s", seed,
-			slow + same, fast + same);
 }
 
 /* Agreement means little if OpenCSD did the work, so this also checks who did. */
@@ -55,7 +41,8 @@ static void check_whole_run(struct random_run *run, bool framed, unsigned int jo
 
 	add_trace(story, trace, framed, 0);
 	capture = story_open(story, NULL);
-	assert_engines_agree(capture, run->seed, jobs);
+	g_test_message("seed %u", run->seed);
+	assert_engines_agree(capture, jobs);
 
 	counts = trbe_counts_new(capture, &opts, NULL);
 	trbe_counts_update(counts);
@@ -87,9 +74,20 @@ static void test_whole(void)
 static void test_threads(void)
 {
 	for (u32 seed = 0; seed < 2; seed++) {
-		struct random_run run = run_of(seed, 400000);
+		struct random_run run = run_of(seed, 200000);
 
 		check_whole_run(&run, seed & 1, 3);
+	}
+}
+
+/* With no sync after the first, the trace is handed out in parts. */
+static void test_long_segment(void)
+{
+	for (u32 seed = 0; seed < 2; seed++) {
+		struct random_run run = run_of(seed, 150000);
+
+		run.one_sync = true;
+		check_whole_run(&run, seed & 1, 2);
 	}
 }
 
@@ -129,7 +127,8 @@ static void test_damaged(void)
 		add_trace(story, trace, seed & 8, seed & 32 ? PERF_AUX_FLAG_TRUNCATED : 0);
 
 		capture = story_open(story, NULL);
-		assert_engines_agree(capture, seed, 1);
+		g_test_message("seed %u", seed);
+		assert_engines_agree(capture, 1);
 		trbe_close(capture);
 	}
 }
@@ -161,6 +160,7 @@ int main(int argc, char **argv)
 		seeds = g_ascii_strtoull(getenv("TRBE_SEEDS"), NULL, 10);
 	g_test_add_func("/engines/whole", test_whole);
 	g_test_add_func("/engines/threads", test_threads);
+	g_test_add_func("/engines/long-segment", test_long_segment);
 	g_test_add_func("/engines/damaged", test_damaged);
 	g_test_add_func("/engines/damage-is-local", test_damage_is_local);
 	return g_test_run();

@@ -75,8 +75,8 @@ static size_t heap_for(int copies)
 		.symfs = story->folder,
 		.progress = note_peak,
 		.context = &peak,
+		.jobs = 1,
 	};
-	struct trbe_counts_opts one_job = { .size = sizeof(one_job), .jobs = 1 };
 	struct trbe_capture *capture;
 	struct trbe_counts *counts;
 	struct trbe_events *events;
@@ -88,7 +88,7 @@ static size_t heap_for(int copies)
 
 	before = heap_in_use();
 	capture = trbe_open(story_file(story, "perf.data", file->data, file->len), &opts, NULL);
-	counts = trbe_counts_new(capture, &one_job, NULL);
+	counts = trbe_counts_new(capture, NULL, NULL);
 	trbe_counts_update(counts);
 	g_assert_cmpuint(trbe_counts_totals(counts)->instructions, ==, copies * run.instructions);
 	events = trbe_events_new(capture, NULL, NULL);

@@ -53,6 +53,35 @@ static const struct row rows[] = {
 	{ "cycle-counts", "start:1000 raw:0e8101 N raw:0c05 raw:13 raw:0f raw:03057f svc:1010",
 	  "1000-1008 1008-1010 call:1010", 0 },
 
+	/* An atom between a sync and its address goes on from before the sync. */
+	{ "atom-after-sync", "start:1010 E info E context:1014 svc:1018",
+	  "1010-1014 1010>1020 1020-1028 1024>1014 1014-1018 call:1018", 0 },
+	{ "atom-before-trace-info",
+	  "start:1000 raw:000000000000000000000080 E raw:0100 raw:85030800000000000030 svc:1010",
+	  "1000-1008 1004>100c 100c-1010 call:1010", 0 },
+	{ "atom-after-first-sync", "info E context:1000 N", "!no_sync 1000-1008", 0 },
+	{ "return-before-sync", "start:1010 EE info E context:1000 N",
+	  "1010-1014 1010>1020 1020-1028 1024>1014 1014-1028 1024>1000 1000-1008",
+	  CONFIGR_RETURN_STACK },
+	{ "sync-in-filtered-code", "start:1000 N info @9000 on:1000 N", "1000-1008 1000-1008", 0 },
+	{ "sync-with-context-in-filtered-code", "start:1020 E sync:9000 on:1000 N",
+	  "1020-1028 1024>? 1000-1008", 0 },
+	{ "syncs-in-filtered-code", "start:1000 N sync:9000 sync:9100 on:1000 N info @9000",
+	  "1000-1008 1000-1008", 0 },
+
+	{ "source-address", "start:1000 source:1010 source:1024 @1014 svc:1018",
+	  "1000-1014 1010>1020 1020-1028 1024>1014 1014-1018 call:1018", 0 },
+	{ "source-address-after-return", "start:1010 EE source:1024 @1000 N",
+	  "1010-1014 1010>1020 1020-1028 1024>1014 1014-1028 1024>1000 1000-1008",
+	  CONFIGR_RETURN_STACK },
+	{ "source-address-after-missing-code", "start:9000 source:9010 source:1024 @1000 N",
+	  "!unmapped 1024-1028 1024>1000 1000-1008", 0 },
+	{ "source-address-past-a-call", "start:1000 source:1024 sync:1000 N",
+	  "!inconsistent 1000-1008", 0 },
+	{ "source-address-without-target", "start:1020 E source:1004 svc:1010",
+	  "1020-1028 1024>? !inconsistent 1004-1008 1004>100c 100c-1010 call:1010", 0 },
+
+	{ "discard", "start:1020 E raw:0003 start:1000 N", "1020-1028 1024>? 1000-1008", 0 },
 	{ "padding", "raw:707070 start:1000 N raw:7070 raw:00000000000000000000000000 start:1000 N",
 	  "1000-1008 1000-1008", 0 },
 	{ "mid-stream", "EEN @1000 N sync:1000 N", "!no_sync 1000-1008", 0 },
@@ -88,6 +117,7 @@ static void test_row(const void *data)
 {
 	g_autoptr(story_t) story = story_new();
 	const struct row *row = data;
+	bool accelerated;
 
 	story->units[0].config.configr |= row->configr;
 	PROGRAM(story, "/a", "main=0 leaf=8",
@@ -97,7 +127,12 @@ static void test_row(const void *data)
 		/* 1030 */ ERET, NOP);
 	story_mmap(story, "/a", 0x1000);
 	story_trace(story, 0, row->packets);
-	story_expect(story, row->events);
+	accelerated = story_expect(story, row->events);
+
+	/* Only damage and contradictions are left to OpenCSD. */
+	g_assert_cmpint(
+		accelerated, ==,
+		!g_regex_match_simple("!(bad_packet|inconsistent|cut_short)", row->events, 0, 0));
 }
 
 static void test_aarch32(void)
@@ -147,6 +182,30 @@ static void test_fall_into_function(void)
 	trbe_close(capture);
 }
 
+/* The unit adds the threshold, here 16, to each count. 0x0f is a count that it does not know. */
+static void test_cycle_counts(void)
+{
+	g_autoptr(story_t) story = story_new();
+	g_autoptr(GString) found = g_string_new(NULL);
+	const struct trbe_event *event;
+	struct trbe_capture *capture;
+	struct trbe_events *events;
+
+	PROGRAM(story, "/a", "main=0", BNE(1), RET);
+	story_mmap(story, "/a", 0x1000);
+	story_trace(
+		story, 0,
+		"raw:00000000000000000000008001090110 on:1000 N raw:0f E raw:0e8101 @1000 N raw:13 raw:0d05 E");
+	capture = story_open(story, NULL);
+	assert_engines_agree(capture, 1);
+	events = trbe_events_new(capture, NULL, NULL);
+	while ((event = trbe_events_next(events)))
+		g_string_append_printf(found, "%" PRIu64 " ", event->cycles);
+	g_assert_cmpstr(found->str, ==, "0 0 145 0 40 0 0 ");
+	trbe_events_free(events);
+	trbe_close(capture);
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -155,6 +214,7 @@ int main(int argc, char **argv)
 
 		g_test_add_data_func(path, &rows[i], test_row);
 	}
+	g_test_add_func("/trace/cycles-in-events", test_cycle_counts);
 	g_test_add_func("/trace/aarch32", test_aarch32);
 	g_test_add_func("/trace/fall-into-function", test_fall_into_function);
 	return g_test_run();

@@ -71,6 +71,18 @@ void encode_address(struct encoder *encoder, u64 address)
 	remember(encoder, address);
 }
 
+/* It has the forms of an address packet, under other headers. */
+void encode_source(struct encoder *encoder, u64 address)
+{
+	static const u8 headers[] = {
+		[0x0] = 0xb0, [0x1] = 0xb1, [0x2] = 0xb2, [0x5] = 0xb4, [0xa] = 0xb6, [0xd] = 0xb8
+	};
+	guint at = encoder->bytes->len;
+
+	encode_address(encoder, address);
+	encoder->bytes->data[at] = headers[encoder->bytes->data[at] & 0xf];
+}
+
 /* Takes the packet that holds the most of @atoms, and returns how many that is. */
 static size_t encode_atom_packet(struct encoder *encoder, const char *atoms)
 {
@@ -164,6 +176,10 @@ static void encode_word(struct encoder *encoder, const char *word)
 		encode_exception(encoder, word[0] == 'i' ? 14 : 2, value, word[3] == '@');
 	} else if (is_word(word, "time:", 10, &value)) {
 		encode_timestamp(encoder, value);
+	} else if (g_str_equal(word, "info")) {
+		encode_sync(encoder);
+	} else if (is_word(word, "source:", 16, &value)) {
+		encode_source(encoder, value);
 	} else if (g_str_equal(word, "overflow")) {
 		encode_le(encoder, 0x0500, 2);
 	} else if (g_str_has_prefix(word, "raw:")) {

@@ -20,6 +20,7 @@ void encode_context(struct encoder *encoder, u64 address);
 
 /* Bit 0 of an address marks T32. */
 void encode_address(struct encoder *encoder, u64 address);
+void encode_source(struct encoder *encoder, u64 address);
 void encode_atoms(struct encoder *encoder, const char *atoms);
 void encode_exception(struct encoder *encoder, unsigned int type, u64 address, bool is_target);
 void encode_timestamp(struct encoder *encoder, u64 time);
@@ -29,6 +30,7 @@ void encode_byte(struct encoder *encoder, u8 byte);
  * The same from words, with addresses and bytes in hexadecimal:
  *   start:ADDRESS   sync, trace on, context and address, as when the unit is enabled
  *   sync:ADDRESS    a periodic sync      on:ADDRESS   trace on, with context and address
+ *   info            a sync and no more   source:ADDRESS   a source address
  *   ENNE            atoms                @ADDRESS     a target address
  *   irq:ADDRESS     an exception, also svc:; irq@ADDRESS if that is a branch's target too
  *   time:N          a timestamp          overflow     an overflow packet

@@ -20,6 +20,7 @@ struct cpu {
 	u64 stack[STACK_DEPTH];
 	int depth;
 	size_t next_sync;
+	bool in_sync; /* a sync has been sent, and its address is still due */
 };
 
 static int below(struct cpu *cpu, int limit)
@@ -74,10 +75,36 @@ static void take_exception(struct cpu *cpu, bool at_target)
 
 static void send_sync(struct cpu *cpu)
 {
-	encode_sync(after_atoms(cpu));
-	encode_context(&cpu->encoder, pc(cpu));
+	if (!cpu->in_sync)
+		encode_sync(after_atoms(cpu));
+	encode_context(after_atoms(cpu), pc(cpu));
+	cpu->in_sync = false;
 	cpu->depth = 0;
-	cpu->next_sync = cpu->encoder.bytes->len + SYNC_PERIOD;
+	cpu->next_sync = cpu->run->one_sync ? SIZE_MAX : cpu->encoder.bytes->len + SYNC_PERIOD;
+}
+
+static bool is_sync_due(const struct cpu *cpu)
+{
+	return cpu->encoder.bytes->len > cpu->next_sync;
+}
+
+/* As on a Juno, half of the syncs come an atom before their address. */
+static void send_atom(struct cpu *cpu, bool taken)
+{
+	char *skipped = cpu->atoms->str + cpu->atoms->len;
+
+	if (is_sync_due(cpu) && below(cpu, 2)) {
+		encode_sync(after_atoms(cpu));
+		cpu->in_sync = true;
+		cpu->depth = 0;
+	} else if (taken && cpu->run->sources && !is_sync_due(cpu) && below(cpu, 2)) {
+		while (skipped > cpu->atoms->str && skipped[-1] == 'N')
+			skipped--;
+		g_string_truncate(cpu->atoms, skipped - cpu->atoms->str);
+		encode_source(after_atoms(cpu), pc(cpu));
+		return;
+	}
+	g_string_append_c(cpu->atoms, taken ? 'E' : 'N');
 }
 
 static void push(struct cpu *cpu)
@@ -102,9 +129,9 @@ static void run_indirect(struct cpu *cpu, u32 opcode)
 	jump_anywhere(cpu);
 	if (cpu->run->cycles && !below(cpu, 20))
 		encode(after_atoms(cpu), "raw:12");
-	if (!below(cpu, 50))
+	if (!cpu->in_sync && !below(cpu, 50))
 		take_exception(cpu, true);
-	else if (cpu->encoder.bytes->len > cpu->next_sync)
+	else if (is_sync_due(cpu))
 		send_sync(cpu);
 	else
 		encode_address(after_atoms(cpu), pc(cpu));
@@ -130,7 +157,7 @@ static void run_instruction(struct cpu *cpu)
 	cpu->run->instructions++;
 	cpu->run->taken_branches += taken;
 	if (opcode != NOP)
-		g_string_append_c(cpu->atoms, taken || waypoint ? 'E' : 'N');
+		send_atom(cpu, taken || waypoint);
 
 	if (indirect) {
 		run_indirect(cpu, opcode);
@@ -139,9 +166,9 @@ static void run_instruction(struct cpu *cpu)
 	if (opcode == BL(cpu->offsets[cpu->word]))
 		push(cpu);
 	cpu->word += taken ? cpu->offsets[cpu->word] : 1;
-	if (taken && cpu->run->broadcast)
+	if (taken && cpu->run->broadcast && !cpu->in_sync)
 		encode_address(after_atoms(cpu), pc(cpu));
-	if (opcode != NOP && cpu->encoder.bytes->len > cpu->next_sync)
+	if (opcode != NOP && is_sync_due(cpu) && (cpu->in_sync || below(cpu, 2)))
 		send_sync(cpu);
 }
 
@@ -151,7 +178,7 @@ static void run_once(struct cpu *cpu)
 	if (!below(cpu, 300))
 		take_exception(cpu, false);
 	if (!below(cpu, 500))
-		encode_timestamp(after_atoms(cpu), 1);
+		encode_timestamp(after_atoms(cpu), cpu->run->instructions / 64 + 1);
 	if (cpu->run->cycles && !below(cpu, 100))
 		encode(after_atoms(cpu), below(cpu, 2) ? "raw:0e8101" : "raw:0c03");
 }

@@ -9,7 +9,8 @@ struct random_run {
 	/* What to make. */
 	u32 seed;
 	size_t trace_size;
-	bool return_stack, broadcast, cycles;
+	bool return_stack, broadcast, cycles, sources;
+	bool one_sync;
 	bool missing_library; /* part of the run is in code that the decoder is not given */
 
 	/* What ran, by the run's own count. */

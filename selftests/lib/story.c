@@ -2,6 +2,7 @@
 #include "selftests/lib/story.h"
 
 #include <stdio.h>
+#include <trbe/calls.h>
 
 #include "decode/analysis/counts/counter.h"
 
@@ -138,31 +139,31 @@ char *describe_counts(struct trbe_capture *capture, enum trbe_engine engine, uns
 	struct trbe_counts_opts opts = { .size = sizeof(opts), .engine = engine, .jobs = jobs };
 	struct trbe_counts *counts = trbe_counts_new(capture, &opts, NULL);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	const struct counts *counted;
+	const struct counts *sums;
 	struct trbe_thread *thread;
 	struct range_count *range;
 	struct edge_count *edge;
 	struct trbe_loss *loss;
 
 	trbe_counts_update(counts);
-	counted = counter_counts(counts);
-	for_each_member(range, counted->ranges)
+	sums = counter_counts(counts);
+	for_each_member(range, sums->ranges)
 		add_line(lines,
 			 "range %s %" PRIx64 "-%" PRIx64 " %u %s: %" PRIu64 ", taken %" PRIu64,
 			 name_of(range->image), range->start, range->end, range->instructions,
 			 trbe_branch_name(range->kind), range->count, range->taken);
-	for_each_member(edge, counted->edges)
+	for_each_member(edge, sums->edges)
 		add_line(lines, "edge %s %" PRIx64 " > %s %" PRIx64 " %s: %" PRIu64,
 			 name_of(edge->from_image), edge->from, name_of(edge->to_image), edge->to,
 			 trbe_branch_name(edge->kind), edge->count);
-	for_each_member(thread, counted->threads)
+	for_each_member(thread, sums->threads)
 		add_line(lines, "thread %d/%d: %" PRIu64, thread->pid, thread->tid,
 			 thread->instructions);
-	for_each_member(loss, counted->losses)
+	for_each_member(loss, sums->losses)
 		add_line(lines, "loss %s %s CPU %d: %" PRIu64 ", %" PRIu64 " bytes",
 			 trbe_cause_name(loss->cause), name_of(loss->image), loss->cpu, loss->gaps,
 			 loss->bytes);
-	add_line(lines, "exceptions %" PRIu64 ", overwritten %" PRIu64, counted->exceptions,
+	add_line(lines, "exceptions %" PRIu64 ", overwritten %" PRIu64, sums->exceptions,
 		 trbe_counts_totals(counts)->overwritten_bytes);
 	trbe_counts_free(counts);
 
@@ -171,14 +172,104 @@ char *describe_counts(struct trbe_capture *capture, enum trbe_engine engine, uns
 	return g_strjoinv("\n", (char **)lines->pdata);
 }
 
-void story_expect(struct story *story, const char *events)
+static void dump_location(GString *text, const struct trbe_location *location)
+{
+	g_string_append_printf(text, " %" PRIx64 " %s+%" PRIx64, location->address,
+			       name_of(location->image), location->image_address);
+}
+
+char *dump_events(struct trbe_capture *capture, const struct trbe_events_opts *opts)
+{
+	struct trbe_events *events = trbe_events_new(capture, opts, NULL);
+	GString *text = g_string_new(NULL);
+	const struct trbe_event *e;
+
+	while ((e = trbe_events_next(events))) {
+		g_string_append_printf(
+			text, "type %d [%d] %d/%d time %" PRIu64 " at %" PRIu64 " cycles %" PRIu64,
+			e->type, e->cpu, e->pid, e->tid, e->time, e->position, e->cycles);
+		if (e->type == TRBE_EVENT_RANGE) {
+			dump_location(text, &e->range.start);
+			g_string_append_printf(text, " %" PRIx64 " %u %d %d %d %d", e->range.end,
+					       e->range.instructions, e->range.isa, e->range.kind,
+					       e->range.last_size, e->range.taken);
+		} else if (e->type == TRBE_EVENT_BRANCH) {
+			dump_location(text, &e->branch.from);
+			dump_location(text, &e->branch.to);
+			g_string_append_printf(text, " %d", e->branch.kind);
+		} else if (e->type == TRBE_EVENT_EXCEPTION) {
+			g_string_append_printf(text, " %u %" PRIx64, e->exception.type,
+					       e->exception.return_address);
+		} else if (e->type == TRBE_EVENT_GAP) {
+			g_string_append_printf(text, " %s %" PRIu64 " %" PRIx64 " %s",
+					       trbe_cause_name(e->gap.cause), e->gap.bytes,
+					       e->gap.address, name_of(e->gap.image));
+		}
+		g_string_append_c(text, '\n');
+	}
+	trbe_events_free(events);
+	return g_string_free(text, FALSE);
+}
+
+/* How RUN steps are divided is free, so they show only in what each LEAVE sums up. */
+static char *dump_calls(struct trbe_capture *capture)
+{
+	struct trbe_calls *calls = trbe_calls_new(capture, NULL, NULL);
+	GString *text = g_string_new(NULL);
+	const struct trbe_step *step;
+
+	while ((step = trbe_calls_next(calls))) {
+		if (step->type == TRBE_STEP_RUN)
+			continue;
+		g_string_append_printf(text, "step %d %d time %" PRIu64 " %u %d %" PRIu64,
+				       step->type, step->tid, step->time, step->depth, step->cut,
+				       step->instructions);
+		if (step->frame)
+			dump_location(text, &step->frame->location);
+		g_string_append_c(text, '\n');
+	}
+	trbe_calls_free(calls);
+	return g_string_free(text, FALSE);
+}
+
+static char *dump_all(struct trbe_capture *capture, enum trbe_engine engine, unsigned int jobs)
+{
+	struct decode_settings before = capture->settings;
+	g_autofree char *counts = describe_counts(capture, engine, jobs);
+	g_autofree char *events = NULL, *calls = NULL;
+
+	capture->settings = decode_settings(engine, jobs);
+	events = dump_events(capture, NULL);
+	calls = dump_calls(capture);
+	capture->settings = before;
+	return g_strconcat(events, calls, counts, NULL);
+}
+
+void assert_engines_agree(struct trbe_capture *capture, unsigned int jobs)
+{
+	g_autofree char *slow = dump_all(capture, TRBE_ENGINE_OPENCSD, 1);
+	g_autofree char *fast = dump_all(capture, TRBE_ENGINE_AUTO, jobs);
+	size_t same = 0;
+
+	while (slow[same] && slow[same] == fast[same])
+		same++;
+	same -= MIN(same, 250);
+	if (!g_str_equal(slow, fast))
+		g_error("OpenCSD has\n%.500s\nand the walker\n%.500s", slow + same, fast + same);
+}
+
+bool story_expect(struct story *story, const char *events)
 {
 	struct trbe_capture *capture = story_open(story, NULL);
+	struct trbe_counts *counts = trbe_counts_new(capture, NULL, NULL);
 	g_autofree char *found = describe_events(capture);
-	g_autofree char *slow = describe_counts(capture, TRBE_ENGINE_OPENCSD, 1);
-	g_autofree char *fast = describe_counts(capture, TRBE_ENGINE_AUTO, 1);
+	bool accelerated;
 
 	g_assert_cmpstr(found, ==, events);
-	g_assert_cmpstr(fast, ==, slow);
+	assert_engines_agree(capture, 1);
+	trbe_counts_update(counts);
+	accelerated = !trbe_counts_decline(counts, 0);
+	trbe_counts_free(counts);
 	trbe_close(capture);
+	return accelerated;
 }

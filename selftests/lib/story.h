@@ -98,7 +98,13 @@ char *describe_events(struct trbe_capture *capture);
 /* Every count of a capture as text, in a fixed order. */
 char *describe_counts(struct trbe_capture *capture, enum trbe_engine engine, unsigned int jobs);
 
-/* Asserts the events, and that both engines count alike. */
-void story_expect(struct story *story, const char *events);
+/* Every field of every selected event, a line each. @opts may be NULL. */
+char *dump_events(struct trbe_capture *capture, const struct trbe_events_opts *opts);
+
+/* Fails unless the walker on @jobs threads and OpenCSD give the same events, calls and counts. */
+void assert_engines_agree(struct trbe_capture *capture, unsigned int jobs);
+
+/* Asserts the events, and that both engines agree. Returns whether the walker took all. */
+bool story_expect(struct story *story, const char *events);
 
 #endif

@@ -66,8 +66,8 @@ enum shared_option {
 	"      --symfs DIR      the traced machine's files; its vDSO is DIR/[vdso]\n"    \
 	"      --vmlinux FILE   the traced kernel, for its addresses and source lines\n" \
 	"      --buffer NAME    one buffer of an Arm snapshot folder (default: all)\n"   \
-	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"     \
-	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"     \
+	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"         \
+	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"    \
 	"      --json           print JSON\n"                                            \
 	"  -h, --help           print this help\n"
 

@@ -111,7 +111,8 @@ static int print_packet(void *context, const struct trbe_packet *packet)
 	} else {
 		g_autofree char *cpu = cpu_label(packet->cpu);
 
-		printf("%s %10" PRIu64 "  %-24s  %s\n", cpu, packet->position, bytes->str, packet->text);
+		printf("%s %10" PRIu64 "  %-24s  %s\n", cpu, packet->position, bytes->str,
+		       packet->text);
 	}
 	listing->any = true;
 	return ferror(stdout);

@@ -45,7 +45,8 @@ static bool count_inferred(struct trbe_capture *capture, struct inferred *inferr
 	return true;
 }
 
-static void print_as_json(struct trbe_counts *counts, const struct request *request, const struct inferred *inferred)
+static void print_as_json(struct trbe_counts *counts, const struct request *request,
+			  const struct inferred *inferred)
 {
 	json_t *report = report_json(counts);
 
@@ -59,7 +60,8 @@ static void print_as_json(struct trbe_counts *counts, const struct request *requ
 	print_json(report);
 }
 
-static void print_as_text(struct trbe_counts *counts, const struct request *request, const struct inferred *inferred)
+static void print_as_text(struct trbe_counts *counts, const struct request *request,
+			  const struct inferred *inferred)
 {
 	print_report(stdout, counts, request->top);
 	if (request->stats)

@@ -82,7 +82,8 @@ void strips_add(struct strips *strips, const struct slice *slice, int cpu)
 	struct strip *strip;
 	struct bin *bin;
 
-	if (slice->type != TRBE_EVENT_GAP && (slice->type != TRBE_EVENT_RANGE || !slice->instructions))
+	if (slice->type != TRBE_EVENT_GAP &&
+	    (slice->type != TRBE_EVENT_RANGE || !slice->instructions))
 		return;
 	strip = g_tree_lookup(strips->by_cpu, GINT_TO_POINTER(cpu));
 	if (!strip) {

@@ -39,7 +39,8 @@ static struct context_tree *tree_of(struct tracker *tracker)
 
 static struct context_node *node_at(const struct context_tree *tree, size_t index)
 {
-	return (struct context_node *)tree->blocks->pdata[index / BLOCK_NODES] + index % BLOCK_NODES;
+	return (struct context_node *)tree->blocks->pdata[index / BLOCK_NODES] +
+	       index % BLOCK_NODES;
 }
 
 static inline struct context_node **find_slot(const struct context_tree *tree,
@@ -59,7 +60,8 @@ static void resize_slots(struct context_tree *tree, unsigned int bits)
 	tree->bits = bits;
 	tree->slots = g_new0(struct context_node *, BIT(bits));
 	for (size_t i = 0; i < tree->count; i++)
-		*find_slot(tree, node_at(tree, i)->parent, node_at(tree, i)->key) = node_at(tree, i);
+		*find_slot(tree, node_at(tree, i)->parent, node_at(tree, i)->key) =
+			node_at(tree, i);
 }
 
 static struct context_node *add_node(struct context_tree *tree, struct context_node *parent,

@@ -95,7 +95,8 @@ static struct frame *push(struct stack *stack, const struct place *here, enum tr
 		stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
 	}
 	return stack_push(stack, here, entry,
-			  entry == TRBE_ENTRY_UNSEEN || (!stack->depth && entry != TRBE_ENTRY_START));
+			  entry == TRBE_ENTRY_UNSEEN ||
+				  (!stack->depth && entry != TRBE_ENTRY_START));
 }
 
 /* The new function will return to where the old one would have. */
@@ -241,7 +242,8 @@ static void reappear(struct stack *stack, const struct place *here)
 		abandon(stack);
 	/* A function that returned or jumped into that code is over. */
 	else if (stack->depth && stack->onward.kind != TRBE_BRANCH_NONE &&
-		 !is_call(stack->onward.kind) && (may_be_start(here) || top(stack)->public.detached))
+		 !is_call(stack->onward.kind) &&
+		 (may_be_start(here) || top(stack)->public.detached))
 		unwind(stack, owner_of(stack, stack->depth - 1));
 
 	if (!land(stack, here, stack->depth))

@@ -74,8 +74,9 @@ static void count_slice(struct counts *counts, const struct slice *slice, int cp
 		counts_add_thread(counts, &(struct trbe_thread){ slice->pid, slice->tid, NULL,
 								 slice->instructions });
 	else if (slice->type == TRBE_EVENT_GAP)
-		counts_add_loss(counts, &(struct trbe_loss){ slice->gap.cause, cpu, slice->gap.image,
-							     .gaps = 1, .bytes = slice->gap.bytes });
+		counts_add_loss(counts,
+				&(struct trbe_loss){ slice->gap.cause, cpu, slice->gap.image,
+						     .gaps = 1, .bytes = slice->gap.bytes });
 	else if (slice->type == TRBE_EVENT_EXCEPTION)
 		counts->exceptions++;
 }

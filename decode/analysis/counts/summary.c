@@ -23,7 +23,7 @@ static void add_range(struct summary *summary, GHashTable *index, const struct r
 {
 	struct symbol_range part;
 	struct range_cursor cursor = { range->image, range->start, range->end, range->instructions,
-				     range->isa };
+				       range->isa };
 
 	while (take_symbol_range(&cursor, &part)) {
 		struct trbe_function *function =
@@ -98,7 +98,8 @@ static void share_out_bytes(struct summary *summary, const struct engine_stats *
 	}
 }
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts, struct engine_stats stats)
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts,
+			    struct engine_stats stats)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	struct summary *summary = g_new(struct summary, 1);

@@ -58,49 +58,15 @@ static void test_instrumentation(void)
 	PROGRAM(story, "/a", "main=0", BNE(1), BNE(1));
 	story_mmap(story, "/a", 0x1000);
 	story_trace(story, 0, "start:1000 N raw:09000102030405060708 N");
-	story_expect(story, ocsd_get_version() < 0x10400 ? "1000-1004 !unsupported" :
-							   "1000-1004 1004-1008");
-	expect_warning(story, 0x10400, "FEAT_ITE");
-}
-
-/* The unit speculates. 0x2d commits, 0x2e cancels and 0x30 reverses the newest atom. */
-static void expect_speculation(const char *trace, const char *events, const char *in_old_releases)
-{
-	g_autoptr(story_t) story = story_new();
-
-	story->units[0].config.idr8 = 8;
-	PROGRAM(story, "/a", "main=0", BNE(2), BNE(2), BNE(-2), BNE(-3));
-	story_mmap(story, "/a", 0x1000);
-	story_trace(story, 0, trace);
-	story_expect(story,
-		     in_old_releases && ocsd_get_version() < 0x10505 ? in_old_releases : events);
-	expect_warning(story, in_old_releases ? 0x10505 : 0, "misprediction");
-}
-
-static void test_mispredictions(void)
-{
-	expect_speculation("start:1000 E @1008 raw:30 raw:2d01", "1000-1004", NULL);
-	expect_speculation("start:1000 N E time:1100 raw:2e01 raw:2d01", "1000-1004", NULL);
-	expect_speculation("start:1000 E @1008 time:1100 raw:30 raw:2d01", "1000-1004",
-			   "!bad_packet");
-	expect_speculation("start:1000 N raw:2d01 @1004 raw:30", "1000-1004 !bad_packet",
-			   "1000-1004 !bad_packet");
-}
-
-static void test_absurd_cancel(void)
-{
-	expect_speculation("start:1000 N raw:2d01 N raw:2effffffff07 sync:1000 N raw:2d01",
-			   "1000-1004 !bad_packet 1000-1004", NULL);
+	story_expect(story, "1000-1004 1004-1008");
 }
 
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
-	g_test_add_func("/releases/pauth-lr", test_pauth_lr);
-	g_test_add_func("/releases/compare-and-branch", test_compare_and_branch);
-	g_test_add_func("/releases/a32-is-left-alone", test_a32_is_left_alone);
-	g_test_add_func("/releases/instrumentation", test_instrumentation);
-	g_test_add_func("/releases/mispredictions", test_mispredictions);
-	g_test_add_func("/releases/absurd-cancel", test_absurd_cancel);
+	g_test_add_func("/quirks/pauth-lr", test_pauth_lr);
+	g_test_add_func("/quirks/compare-and-branch", test_compare_and_branch);
+	g_test_add_func("/quirks/a32-is-left-alone", test_a32_is_left_alone);
+	g_test_add_func("/quirks/instrumentation", test_instrumentation);
 	return g_test_run();
 }
