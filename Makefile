@@ -81,7 +81,7 @@ test-all: test
 
 BENCH ?= *
 
-bench: all
+bench: all examples
 	@set -e; for script in selftests/bench/$(BENCH).sh; do \
 		TRBE_BUILD=$(abspath $(O)) $$script; \
 	done

@@ -42,7 +42,7 @@ install: all libraries man
 	install -D -m 644 -t '$(to)/share/man/man1' $(O)/man/*.1
 	install -D -m 644 -t '$(to)/share/man/man3' $(O)/man/*.3
 	install -D -m 644 packaging/completion.bash '$(to)/share/bash-completion/completions/trbe'
-	install -D -m 644 -t '$(to)/share/doc/trbe' README.md
+	install -D -m 644 -t '$(to)/share/doc/trbe' README.md CHANGELOG.md
 	install -D -m 644 -t '$(to)/share/doc/trbe/Documentation' Documentation/*.md Documentation/*.png
 
 # DKMS looks in /usr/src, whatever PREFIX is.

@@ -1,16 +1,21 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Decode speed against stock perf's, and how it scales with threads and with the amount of trace.
-# It records Python in the guest, and also takes the large captures in TRBE_CAPTURES.
+# Decode speed: each view against stock perf, each kind of trace against the plainest, and how time
+# and heap scale. It records in the guest, and also takes the large captures in TRBE_CAPTURES.
 set -euo pipefail
 
 top=$(realpath "$(dirname "$0")/../..")
-trbe=${TRBE_BUILD:-$top/build}/trbe
-captures=${TRBE_CAPTURES:-$top/../shared/captures}/perf
+build=${TRBE_BUILD:-$top/build}
+trbe=$build/trbe
+captures=${TRBE_CAPTURES:-$top/../shared/captures}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/share"
+
+median() {
+	sort -n | awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'
+}
 
 # seconds FORMAT RUNS COMMAND...: the median of the sum of bash's TIMEFORMAT fields.
 seconds() {
@@ -19,97 +24,164 @@ seconds() {
 	shift 2
 	for ((run = 0; run < runs; run++)); do
 		{ time "$@" >/dev/null 2>"$work/log"; } 2>&1 || { cat "$work/log" >&2 && exit 1; }
-	done | awk '{ print $1 + $2 }' | sort -n | sed -n "$(((runs + 1) / 2))p"
+	done | awk '{ print $1 + $2 }' | median
+}
+
+cpu_seconds() {
+	seconds '%3U %3S' "$@"
 }
 
 # perf_seconds ARGUMENT...: timed inside the build root, so that entering it does not count.
 perf_seconds() {
-	"$top/emulator/enter" --with perf --bind "$work" bash -c \
-		"set -o pipefail; work=$work; $(declare -f seconds); seconds '%3U %3S' 1 perf ${*@Q}"
+	"$top/emulator/enter" --with perf --bind "$work" bash -c "set -o pipefail; work=$work
+		$(declare -f median seconds cpu_seconds)
+		cpu_seconds 1 perf --buildid-dir $work/cache ${*@Q}"
 	if grep "Debug data not found" "$work/log" | grep -v vdso >&2; then
 		echo "perf did not find the code, so that its time means nothing" >&2
 		exit 1
 	fi
 }
 
+# row NAME TIME PEER BYTES
 row() {
 	awk -v name="$1" -v time="$2" -v peer="$3" -v bytes="$4" 'BEGIN {
-		printf "  %-34s %7.3f s %7.1f MB/s %6.1f x\n", name, time, bytes / time / 1e6, peer / time }'
+		printf "  %-34s %7.3f s %7.1f MB/s %6.2f x\n", name, time, bytes / time / 1e6, peer / time }'
 }
 
-# perf inject has no --symfs, so that both perf commands get the code from a build-ID cache.
-compare() {
-	local name=$1 data=$2 symfs=$3 binary bytes script inject
-	local perf=(--buildid-dir "$work/cache")
+# perf gets the code from a build-ID cache, where it also finds the symbols.
+fill_perf_cache() {
+	local report=$1 symfs=$2 binary
 
-	"$trbe" report --json --symfs "$symfs" "$data" >"$work/auto.json"
-	bytes=$(jq .trace_bytes "$work/auto.json")
-	echo "$name: $bytes bytes, $(jq .instructions "$work/auto.json") instructions; CPU time"
-	jq -r '[.functions[].binary] | unique[] | select(startswith("/"))' "$work/auto.json" |
+	jq -r '[.functions[].binary] | unique[] | select(startswith("/"))' "$report" |
 		while read -r binary; do
 			cp "$symfs/$binary" "$work/binary"
-			"$top/emulator/enter" --with perf --bind "$work" \
-				perf "${perf[@]}" buildid-cache --add "$work/binary" </dev/null
+			"$top/emulator/enter" --with perf --bind "$work" perf --buildid-dir \
+				"$work/cache" buildid-cache --add "$work/binary" </dev/null
 			rm -f "$work/binary"
 		done
-
-	script=$(perf_seconds "${perf[@]}" script --itrace=i1000000i -i "$data")
-	inject=$(perf_seconds "${perf[@]}" inject --itrace=i1000il --strip -i "$data" -o "$work/out")
-	rm "$work/out"
-	row "perf script --itrace=i1000000i" "$script" "$script" "$bytes"
-	row "perf inject --itrace=i1000il" "$inject" "$script" "$bytes"
-	row "trbe report -j1 --engine opencsd" "$(seconds '%3U %3S' 1 bash -c "exec ${trbe@Q} report \
-		-j1 --engine opencsd --json --symfs ${symfs@Q} ${data@Q} >$work/opencsd.json")" \
-		"$script" "$bytes"
-	row "trbe report -j1" "$(seconds '%3U %3S' 9 "$trbe" report -j1 --symfs "$symfs" "$data")" \
-		"$script" "$bytes"
-	cmp "$work/auto.json" "$work/opencsd.json"
 }
 
-# In the guest: Python compiles part of its own library, once and then ten times.
+views() {
+	local name=$1 data=$2 symfs=$3 bytes peer view
+	local input=(-j1 --symfs "$symfs" "$data")
+
+	"$trbe" report --json "${input[@]}" >"$work/report.json"
+	bytes=$(jq .trace_bytes "$work/report.json")
+	echo "$name: $bytes bytes, $(jq .instructions "$work/report.json") instructions; CPU time"
+	fill_perf_cache "$work/report.json" "$symfs"
+
+	peer=$(perf_seconds script --itrace=i1000000i -i "$data")
+	row "perf script --itrace=i1000000i" "$peer" "$peer" "$bytes"
+	row report "$(cpu_seconds 9 "$trbe" report "${input[@]}")" "$peer" "$bytes"
+	for view in "report --folded" "report --html /dev/null" "decode --format calls"; do
+		# shellcheck disable=SC2086 # A view is several words.
+		row "$view" "$(cpu_seconds 3 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
+	done
+	row "all events (examples/count.c)" \
+		"$(cpu_seconds 3 taskset -c 0 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
+
+	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,time,flags,ip,sym,symoff,dso,addr \
+		-i "$data")
+	row "perf script --itrace=b" "$peer" "$peer" "$bytes"
+	row decode "$(cpu_seconds 1 "$trbe" decode "${input[@]}")" "$peer" "$bytes"
+}
+
+# kind NAME INPUT...: counts it in turns with "${plain[@]}", so that both see the same load.
+kind() {
+	local name=$1 run stats bytes plain_bytes
+
+	shift
+	stats=$("$trbe" report --json --stats "$@")
+	bytes=$(jq .trace_bytes <<<"$stats")
+	plain_bytes=$("$trbe" report --json "${plain[@]}" | jq .trace_bytes)
+	rm -f "$work/own" "$work/plain"
+	for ((run = 0; run < 9; run++)); do
+		cpu_seconds 1 "$trbe" report -j1 "$@" >>"$work/own"
+		cpu_seconds 1 "$trbe" report -j1 "${plain[@]}" >>"$work/plain"
+	done
+	row "$name" "$(median <"$work/own")" \
+		"$(jq -n "$(median <"$work/plain") * $bytes / $plain_bytes")" "$bytes"
+	jq -r '"      \(.trace_bytes) bytes, \(.instructions) instructions, \(
+		.engine.accelerated_bytes / .trace_bytes * 1000 | floor / 10)% accelerated"' <<<"$stats"
+}
+
+# In the guest. Python compiles part of its own library, and Perl works on strings.
 record() {
-	local program='import glob, sys
+	local python='import glob, sys
 for _ in range(int(sys.argv[1])):
     for name in sorted(glob.glob("/usr/lib/python3*/*.py"))[:60]:
         compile(open(name).read(), name, "exec")'
-	local rounds
+	# shellcheck disable=SC2016 # The variables are Perl's.
+	local perl='for my $i (1 .. 150000) {
+		my $s = sprintf("k%d-%s", $i % 5000, "ab" x ($i % 7));
+		$s =~ s/b+a/c/g;
+		$h{$s} .= uc substr($s, 0, 3);
+	}'
+	local term
 
-	for rounds in 1 10; do
-		perf record -q --no-bpf-event -e cs_etm//u -m ,64M -o "/tmp/$rounds.data" \
-			python3 -c "$program" $rounds
-		mv "/tmp/$rounds.data" /share
+	trace() {
+		perf record -q --no-bpf-event -e "cs_etm/$2/u" -m ,64M -o "/tmp/$1.data" "${@:3}" >/dev/null
+		mv "/tmp/$1.data" /share
+	}
+	trace python-tenfold "" python3 -c "$python" 10
+	for term in "" retstack cycacc; do
+		trace "python${term:+-$term}" "$term" python3 -c "$python" 1
+		trace "perl${term:+-$term}" "$term" perl -e "$perl"
 	done
+	trace dlopen "" changes dlopen 8000
 }
 
+# scale VIEW...
 scale() {
-	local report=("$trbe" report --symfs "$work/symfs") one=$work/share/1.data
-	local ten=$work/share/10.data bytes single double small heap
+	local view=("$trbe" "$@" --symfs "$work/symfs") one=$work/share/python.data
+	local ten=$work/share/python-tenfold.data bytes small single double data heap
 
-	bytes=$("${report[@]}" --json "$ten" | jq .trace_bytes)
-	single=$(seconds %3R 5 "${report[@]}" -j1 "$ten")
-	double=$(seconds %3R 5 "${report[@]}" -j2 "$ten")
-	small=$(seconds %3R 5 "${report[@]}" -j1 "$one")
-	echo "python, ten rounds: $bytes bytes; elapsed time"
-	row "trbe report -j1" "$single" "$single" "$bytes"
-	row "trbe report -j2" "$double" "$single" "$bytes"
-	"${report[@]}" --json "$one" | jq -r "\"  \\($bytes / .trace_bytes * 10 | round / 10) times the \
-trace of one round takes \\($single / $small * 10 | round / 10) times as long\""
+	bytes=$("$trbe" report --json --symfs "$work/symfs" "$ten" | jq .trace_bytes)
+	single=$(seconds %3R 3 "${view[@]}" -j1 "$ten")
+	double=$(seconds %3R 3 "${view[@]}" -j2 "$ten")
+	small=$(seconds %3R 3 "${view[@]}" -j1 "$one")
+	echo "$*: $bytes bytes of Python; elapsed time"
+	row -j1 "$single" "$single" "$bytes"
+	row -j2 "$double" "$single" "$bytes"
+	cmp <("${view[@]}" -j1 "$one") <("${view[@]}" -j2 "$one")
+	"$trbe" report --json --symfs "$work/symfs" "$one" | jq -r "\"  \\($bytes / .trace_bytes * 10 |
+		round / 10) times the trace takes \\($single / $small * 10 | round / 10) times as long\""
 
 	# The data limit counts the heap and the threads' stacks, and not the mapped files.
-	for heap in 16 24 32 48 64 96 128 192 256; do
-		(ulimit -d $((heap * 1024)) -s 256 -c 0 && "${report[@]}" -j2 "$ten"; exit) &>/dev/null &&
-			break
+	for data in "$one" "$ten"; do
+		for heap in 32 48 64 96 128 192 256 384 512; do
+			if (ulimit -d $((heap * 1024)) -s 256 -c 0 && "${view[@]}" -j2 "$data"; exit) \
+				&>/dev/null; then
+				echo "  -j2 on ${data##*/} fits in $heap MiB of heap"
+				continue 2
+			fi
+		done
+		echo "  -j2 on ${data##*/} needs more than $heap MiB of heap"
 	done
-	echo "  -j2 fits in $heap MiB of heap"
 }
-
-for name in big-loops big-code; do
-	[ -e "$captures/$name.data.xz" ] || continue
-	xz -dc "$captures/$name.data.xz" >"$work/$name.data"
-	compare $name "$work/$name.data" "$captures/sysroot"
-done
 
 "$top/emulator/run" --without-trbe --memory 4096 --share "$work/share" --symfs "$work/symfs" -- \
 	bash -ec "$(declare -f record); record"
-compare python "$work/share/1.data" "$work/symfs"
-scale
+plain=(--symfs "$work/symfs" "$work/share/perl.data")
+for name in big-loops big-code; do
+	[ -e "$captures/perf/$name.data.xz" ] || continue
+	xz -dc "$captures/perf/$name.data.xz" >"$work/$name.data"
+	views $name "$work/$name.data" "$captures/perf/sysroot"
+	plain=(--symfs "$captures/perf/sysroot" "$work/$name.data")
+done
+
+echo "report: CPU time, and bytes a second against ${plain[2]##*/}"
+if [ -d "$captures/opencsd/bugfix-exact-match" ]; then
+	cp -r --no-preserve=mode "$captures/opencsd/bugfix-exact-match" "$work/juno"
+	for _ in {1..30}; do
+		cat "$captures/opencsd/bugfix-exact-match/cstrace.bin"
+	done >"$work/juno/cstrace.bin"
+	kind "a Juno's trace, 30 times over" "$work/juno"
+fi
+for name in {perl,python}{,-retstack,-cycacc} dlopen; do
+	kind "$name" --symfs "$work/symfs" "$work/share/$name.data"
+done
+
+scale report
+scale report --folded
+views python "$work/share/python.data" "$work/symfs"
