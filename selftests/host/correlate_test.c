@@ -190,17 +190,21 @@ static void test_gap(void)
 	}
 }
 
-/* The thread goes to sleep on CPU 0, and wakes at the same place; meanwhile CPU 1's ring is full. */
+/* The thread goes to sleep on CPU 0, and wakes at the same place; meanwhile CPU 1 loses trace. */
 static void test_hidden_on_another_cpu(void)
 {
-	for (int full = 0; full < 2; full++) {
+	enum { NO_LOSS, RING_FULL, WRAP };
+
+	for (int loss = NO_LOSS; loss <= WRAP; loss++) {
 		g_autoptr(story_t) story = stamped_maze();
 		const char *first = opening(story);
 
 		story->cpu_wide = true;
 		story->cpu = 1;
 		story->time = 3500;
-		if (full)
+		if (loss == WRAP)
+			story_trace(story, PERF_AUX_FLAG_TRUNCATED, "tid:10 start:1000");
+		if (loss == RING_FULL)
 			story_aux(story,
 				  PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW, 0);
 		sample_at(story, 4000, 'g', maze_records("ceg"));
@@ -210,7 +214,7 @@ static void test_hidden_on_another_cpu(void)
 			    WORDS("tid:10 start:1000 time:1500", first, maze_trace("ace"),
 				  "time:2500", maze_trace("eg"),
 				  "irq:1060 time:3000 on:1060 time:5000 E"));
-		expect(story, full ? "ambiguous outside" : "ambiguous matched:4:zaceg");
+		expect(story, loss ? "ambiguous outside" : "ambiguous matched:4:zaceg");
 	}
 }
 

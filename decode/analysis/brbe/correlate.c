@@ -312,8 +312,8 @@ static void follow(struct trbe_correlation *c, struct thread *thread,
 }
 
 /*
- * Takes a gap that names no thread. It interrupts the thread that last ran on its CPU, and unless
- * it is a wrap it may hide other threads too.
+ * Takes a gap that names no thread. It interrupts the thread that last ran on its CPU, and may hide
+ * others too. Even a wrap may, since threads can switch before its interrupt is taken.
  */
 static void take_cpu_gap(struct trbe_correlation *c, const struct trbe_event *gap)
 {
@@ -321,8 +321,7 @@ static void take_cpu_gap(struct trbe_correlation *c, const struct trbe_event *ga
 
 	if (cut)
 		branch_history_add_hole(&cut->past);
-	if (gap->gap.cause != TRBE_CAUSE_WRAP)
-		g_hash_table_add(c->cpus_in_gap, GINT_TO_POINTER(gap->cpu));
+	g_hash_table_add(c->cpus_in_gap, GINT_TO_POINTER(gap->cpu));
 }
 
 static void walk(struct trbe_correlation *c)

@@ -149,7 +149,7 @@ static void see_slice(struct tracker *tracker, const struct trbe_event *event)
 
 bool tracker_advance(struct tracker *tracker)
 {
-	struct trbe_event event, gap;
+	struct trbe_event event = {}, gap;
 
 	tracker->run = tracker->runs_end = NULL;
 	tracker->merged = tracker->past ? NULL : merge_next(tracker->merge);
