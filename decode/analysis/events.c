@@ -86,8 +86,11 @@ struct trbe_events *trbe_events_new(struct trbe_capture *capture,
 	}
 	trbe_events_free(events);
 	events = events_new(capture, opts, &tail, err);
-	if (events && found > last)
+	if (events && found > last) {
+		events->selection.skipping = true;
 		pass_branches(events, found - last);
+		events->selection.skipping = false;
+	}
 	return events;
 }
 
@@ -152,7 +155,7 @@ static G_GNUC_NO_INLINE const struct trbe_event *next_selected(struct trbe_event
 		}
 		/* The events of a slice all have the same thread and time. */
 		in_place = selects_place(selection, event);
-		if (in_place && selects_function(events, event)) {
+		if (in_place && selects_function(events, event) && !events->reader.before_tail) {
 			events->whole_slice = !selection->function && !events->bridge;
 			return event;
 		}

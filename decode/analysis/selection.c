@@ -111,12 +111,12 @@ static gboolean is_any(void *key G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
 bool selection_releases(struct selection *selection, const struct trbe_event *event,
 			struct trbe_event *gap)
 {
+	bool early = event && (selection->skipping || event->time < selection->from);
 	const struct trbe_event *held;
-	bool reaches;
 
-	if (!selection->from)
+	if (!selection->from && !selection->last)
 		return false;
-	if (event && event->type == TRBE_EVENT_GAP && event->time < selection->from) {
+	if (early && event->type == TRBE_EVENT_GAP) {
 		if (may_hide_selected(selection, event))
 			g_hash_table_insert(selection->held, GINT_TO_POINTER(event->cpu),
 					    g_memdup2(event, sizeof(*event)));
@@ -128,7 +128,6 @@ bool selection_releases(struct selection *selection, const struct trbe_event *ev
 	if (!held)
 		return false;
 	*gap = *held;
-	reaches = !event || event->time >= selection->from;
 	g_hash_table_remove(selection->held, GINT_TO_POINTER(gap->cpu));
-	return reaches;
+	return !early;
 }

@@ -9,10 +9,11 @@ struct selection {
 	GHashTable *pids, *tids, *cpus; /* NULL for all */
 	u64 from, until;
 	u64 last;
+	bool skipping; /* the events are still before the @last branches */
 	bool bridge;
 	char *function;	     /* or NULL */
 	GHashTable *symbols; /* whether each that has been asked about matches it */
-	GHashTable *held;    /* for each CPU, a gap from before @from whose end has not come */
+	GHashTable *held; /* for each CPU, a gap from before the selection whose end has not come */
 };
 
 int selection_init(struct selection *selection, const struct trbe_capture *capture,
@@ -26,7 +27,7 @@ bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbo
 
 /*
  * Must see every event. Returns true, and fills in @gap, if @event ends a gap that began before
- * the selected time and reaches into it. Call it with NULL after the last, until it returns false.
+ * the selection and reaches into it. Call it with NULL after the last, until it returns false.
  */
 bool selection_releases(struct selection *selection, const struct trbe_event *event,
 			struct trbe_event *gap);

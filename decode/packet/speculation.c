@@ -203,10 +203,13 @@ static void lose_sync(struct speculation *s)
 static bool resolve(struct speculation *s, const struct held_packet *held)
 {
 	const struct packet *packet = &held->packet;
+	bool full = s->queue->len - s->oldest >= MAX_QUEUED;
 	u32 limit = s->config->idr8, depth;
 
 	switch (held->type) {
 	case PACKET_RESOLUTION:
+		if (packet->atoms.count && full)
+			return false;
 		if (packet->atoms.count)
 			enqueue(s, &(struct held_packet){ PACKET_ATOMS, .packet = *packet });
 		if (!commit(s, packet->commit) || !cancel(s, packet->cancel) ||
@@ -224,7 +227,7 @@ static bool resolve(struct speculation *s, const struct held_packet *held)
 		packet_write(&s->writer, held);
 		break;
 	default:
-		if (s->queue->len - s->oldest >= MAX_QUEUED)
+		if (full)
 			return false;
 		enqueue(s, held);
 	}

@@ -24,6 +24,7 @@ const struct trbe_event *event_reader_next_slice(struct event_reader *reader)
 	if (!merged)
 		return NULL;
 	slice = &merged->slice;
+	reader->before_tail = merged->before_tail;
 	reader->event = event_of_slice(slice, merged->cpu);
 	if (slice->type != TRBE_EVENT_RANGE)
 		return &reader->event;

@@ -11,7 +11,8 @@ struct event_reader {
 	const struct path_store *store;
 	const u32 *op, *ops_end;
 	const struct path_step *step, *steps_end;
-	u64 position; /* of the current op */
+	u64 position;	  /* of the current op */
+	bool before_tail; /* see struct merged */
 };
 
 /* @scope may be NULL. */

@@ -52,8 +52,7 @@ static bool is_needed(const struct merge *merge, const struct aux_buffer *aux)
 		return false;
 	if (aux->end >= scope->from)
 		return true;
-	return !scope->first_aux &&
-	       (void *)aux >= g_hash_table_lookup(merge->last_before, GINT_TO_POINTER(aux->cpu));
+	return (void *)aux >= g_hash_table_lookup(merge->last_before, GINT_TO_POINTER(aux->cpu));
 }
 
 /* Without timestamps, all of an AUX buffer has the time of its beginning. */
@@ -186,7 +185,7 @@ static bool next_ops(struct merge *merge, struct queue *queue)
 	return true;
 }
 
-static bool is_before_scope(const struct merge *merge, const struct queue *queue)
+static bool is_before_tail(const struct merge *merge, const struct queue *queue)
 {
 	const struct merge_scope *scope = &merge->scope;
 	u64 time = queue->next.slice.time;
@@ -208,7 +207,7 @@ static bool advance(struct merge *merge, struct queue *queue)
 		if (!queue->aux->bytes) {
 			*slice = gap_of_aux(queue->aux);
 			slice->time = time;
-			return !queue->next_slice++ && !is_before_scope(merge, queue);
+			return !queue->next_slice++;
 		}
 		while (!queue->job || queue->next_slice == queue->job->ops.slices->len)
 			if (!next_ops(merge, queue))
@@ -218,12 +217,9 @@ static bool advance(struct merge *merge, struct queue *queue)
 		slice->time =
 			MAX(slice->time, slice->tid == tid ? time : MAX(time, slice->arrival));
 		slice->cycles += cycles;
-		if (slice->type == TRBE_EVENT_RANGE && !slice->op_count)
-			cycles = slice->cycles;
-		else if (is_before_scope(merge, queue))
-			cycles = 0;
-		else
+		if (slice->type != TRBE_EVENT_RANGE || slice->op_count)
 			return true;
+		cycles = slice->cycles;
 	}
 }
 
@@ -297,6 +293,7 @@ const struct merged *merge_next(struct merge *merge)
 			return NULL;
 
 	merge->given = merge->active->pdata[0];
+	merge->given->next.before_tail = is_before_tail(merge, merge->given);
 	if (merge->capture->recording->timed)
 		return &merge->given->next;
 	merge->untimed = merge->given->next;

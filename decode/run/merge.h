@@ -16,7 +16,7 @@ struct merge_scope {
 	/* Of each CPU's slices before this time, the last ones come, and the rest may be left out. */
 	u64 from;
 
-	/* If set, no slice comes before this batch of this AUX buffer, which starts at @from. */
+	/* If set, the scope is a tail: from this batch of this AUX buffer, which starts at @from. */
 	const struct aux_buffer *first_aux;
 	guint first_batch;
 };
@@ -25,6 +25,7 @@ struct merged {
 	struct slice slice;    /* its time is filled in, if the capture has times */
 	const struct ops *ops; /* that it belongs to */
 	int cpu;
+	bool before_tail; /* so slices after it may have been left out */
 };
 
 struct merge;

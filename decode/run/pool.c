@@ -94,9 +94,10 @@ static void *work(void *context)
 
 unsigned int pool_grow(struct pool *pool, u64 bytes)
 {
+	const struct decode_settings *settings = &pool->capture->settings;
 	GThread *thread;
 
-	while (pool->threads->len + 1 < jobs_for(&pool->capture->settings, bytes) &&
+	while (settings->in_background && pool->threads->len + 1 < jobs_for(settings, bytes) &&
 	       (thread = start_worker(work, pool)))
 		g_ptr_array_add(pool->threads, thread);
 	return pool->threads->len;

@@ -19,8 +19,9 @@ static unsigned int usable_cpus(void)
 
 struct decode_settings decode_settings(enum trbe_engine engine, unsigned int jobs)
 {
-	jobs = jobs ?: usable_cpus();
-	return (struct decode_settings){ engine, MIN(jobs, MAX_JOBS) };
+	unsigned int count = !jobs || jobs == TRBE_ALL_CPUS ? usable_cpus() : jobs;
+
+	return (struct decode_settings){ engine, MIN(count, MAX_JOBS), .in_background = jobs > 0 };
 }
 
 unsigned int jobs_for(const struct decode_settings *settings, u64 bytes)

@@ -7,10 +7,11 @@
 
 struct decode_settings {
 	enum trbe_engine engine;
-	unsigned int jobs; /* at least 1 */
+	unsigned int jobs;  /* at least 1 */
+	bool in_background; /* threads may go on between calls, which a fork() would not survive */
 };
 
-/* @jobs may be 0, for one on each CPU that we may use. */
+/* @jobs is as in struct trbe_open_opts. */
 struct decode_settings decode_settings(enum trbe_engine engine, unsigned int jobs);
 
 /* How many threads, counting the caller's, @bytes of trace are worth. */

@@ -14,7 +14,7 @@
  *   trbe_range, trbe_branch, trbe_exception and trbe_gap. Nor does trbe_error.
  * - Every other struct belongs to the library, and may grow at its end. Enums may gain values.
  * - A capture and the objects made from it are for one thread at a time. Free them before it.
- * - The library decodes on threads of its own, which block every signal.
+ * - The threads that the library starts block every signal.
  * - Names come from the capture and may hold any bytes; see trbe_printable().
  */
 #ifndef TRBE_TRBE_H
@@ -56,6 +56,8 @@ enum trbe_engine {
 	TRBE_ENGINE_OPENCSD, /* OpenCSD alone; the results are the same */
 };
 
+#define TRBE_ALL_CPUS (~0U)
+
 struct trbe_open_opts {
 	size_t size;
 	const char *symfs;  /* a folder with the traced machine's files */
@@ -66,7 +68,12 @@ struct trbe_open_opts {
 	void *context;
 	const char *vmlinux; /* the traced kernel's ELF file, for its addresses and source lines */
 	enum trbe_engine engine; /* for all that decodes the capture */
-	unsigned int jobs; /* likewise: threads, counting the caller's; 0 for one on each CPU */
+	/*
+	 * Threads to decode with, counting the caller's, or TRBE_ALL_CPUS. They work ahead between
+	 * the calls of a walk, so that a child of fork() must not touch the walk. With 0, counting
+	 * uses all CPUs and all else only the caller's thread.
+	 */
+	unsigned int jobs;
 };
 
 /* Opens a perf.data file or folder, an Arm snapshot folder, or "-" for standard input. */

@@ -78,7 +78,7 @@ views() {
 		row "$view" "$(cpu_seconds 3 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
 	done
 	row "all events (examples/count.c)" \
-		"$(cpu_seconds 3 taskset -c 0 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
+		"$(cpu_seconds 3 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
 
 	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,time,flags,ip,sym,symoff,dso,addr \
 		-i "$data")

@@ -138,9 +138,72 @@ static void test_last(const void *form)
 	trbe_close(capture);
 }
 
+/* CPU 1 loses its trace early and for good, which may hide branches later than all of CPU 0's. */
+static void test_open_gap(void)
+{
+	g_autoptr(story_t) story = long_story(RAW);
+	struct meter meter = { 0 };
+	struct trbe_capture *capture;
+
+	story->cpu = 1;
+	story_aux(story, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW, 0);
+	story->cpu = 0;
+	story->tid = 10;
+	for (int i = 0; i < 20; i++)
+		story_trace(story, 0, "start:1000 EEEEEE");
+	capture = open_metered(story, &meter, 1);
+
+	for (int timed = 0; timed < 2; timed++) {
+		struct trbe_events_opts opts = { sizeof(opts), .last = 2,
+						 .from = timed ? story->time - 1500 : 0 };
+		struct trbe_events *events = trbe_events_new(capture, &opts, NULL);
+		const struct trbe_event *event;
+		int gaps = 0, branches = 0;
+
+		while ((event = trbe_events_next(events))) {
+			branches += event->type == TRBE_EVENT_BRANCH;
+			gaps += event->type == TRBE_EVENT_GAP;
+		}
+		g_assert_cmpint(branches, ==, 2);
+		g_assert_cmpint(gaps, ==, 1);
+		trbe_events_free(events);
+	}
+	trbe_close(capture);
+}
+
+static unsigned int count_threads(void)
+{
+	g_autoptr(GDir) tasks = g_dir_open("/proc/self/task", 0, NULL);
+	unsigned int count = 0;
+
+	while (g_dir_read_name(tasks))
+		count++;
+	return count;
+}
+
+/* A program that knows nothing of .jobs may fork in the middle of a walk. */
+static void test_threads_between_calls(void)
+{
+	g_autoptr(story_t) story = long_story(RAW);
+	unsigned int before = count_threads();
+
+	for (unsigned int jobs = 0; jobs < 3; jobs++) {
+		struct meter meter = { 0 };
+		struct trbe_capture *capture = open_metered(story, &meter, jobs);
+		struct trbe_events *events = trbe_events_new(capture, NULL, NULL);
+
+		g_assert_nonnull(trbe_events_next(events));
+		g_assert_cmpuint(count_threads(), ==, before + (jobs == 2));
+		trbe_events_free(events);
+		trbe_close(capture);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
+	g_test_add_func("/seek/threads-between-calls", test_threads_between_calls);
+	g_test_add_func("/seek/gap-open-at-the-end", test_open_gap);
 	g_test_add_data_func("/seek/time", GINT_TO_POINTER(RAW), test_time);
 	g_test_add_data_func("/seek/time-in-frames", GINT_TO_POINTER(FRAMED), test_time);
 	g_test_add_data_func("/seek/last", GINT_TO_POINTER(RAW), test_last);

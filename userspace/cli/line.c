@@ -70,7 +70,8 @@ void line_hex(uint64_t number)
 	put_number(number, 16, 0);
 }
 
-void line_location(describe_fn *describe, const struct trbe_location *location)
+__attribute__((nonnull)) void line_location(describe_fn *describe,
+					    const struct trbe_location *location)
 {
 	uint64_t hash = (location->address + (uintptr_t)describe) * 0x9e3779b97f4a7c15ULL;
 	struct description *known;
@@ -78,7 +79,8 @@ void line_location(describe_fn *describe, const struct trbe_location *location)
 	if (!descriptions)
 		descriptions = g_new0(struct description, 1 << CACHE_BITS);
 	known = &descriptions[hash >> (64 - CACHE_BITS)];
-	if (known->describe != describe || known->location.address != location->address ||
+	if (!known->text || known->describe != describe ||
+	    known->location.address != location->address ||
 	    known->location.image != location->image ||
 	    known->location.image_address != location->image_address) {
 		GString *text = g_string_new(NULL);

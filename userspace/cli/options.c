@@ -16,6 +16,7 @@ struct shared cli_shared_defaults(void)
 
 	memset(&shared, 0, sizeof(shared));
 	shared.open.size = sizeof(shared.open);
+	shared.open.jobs = TRBE_ALL_CPUS;
 	shared.open.warn = warn;
 	shared.open.progress = cli_progress;
 	return shared;
