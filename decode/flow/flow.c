@@ -48,15 +48,19 @@ static bool awaits_timestamp(const struct flow *flow)
 	return flow->arrival.waits && flow->offset - flow->arrival.offset <= STAMP_REACH;
 }
 
+static void see_thread(struct flow *flow, int tid)
+{
+	if (flow->arrival.tid != tid &&
+	    !(flow->arrival.doubtful && flow->arrival.first == flow->ops->slices->len))
+		await_timestamp(flow);
+	flow->arrival.tid = tid;
+}
+
 static struct slice *add_slice(struct flow *flow, const struct slice *like)
 {
 	struct slice *slice;
 
-	if (flow->arrival.tid != like->tid &&
-	    !(flow->arrival.doubtful && flow->arrival.first == flow->ops->slices->len))
-		await_timestamp(flow);
-	flow->arrival.tid = like->tid;
-
+	see_thread(flow, like->tid);
 	g_array_append_vals(flow->ops->slices, like, 1);
 	slice = slice_at(flow->ops, flow->ops->slices->len - 1);
 	slice->time = flow->time;
@@ -153,6 +157,7 @@ void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code
 		return;
 
 	end_gap(flow);
+	see_thread(flow, flow->locator.tid);
 	flow->gap_waits = true;
 	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
 	flow->gap.gap = (struct trbe_gap){ .cause = cause, .address = address, .image = image };

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/ops.h"
 
+/* The arrays are never NULL, so that even an empty slice has a place in them. */
 void ops_init(struct ops *ops)
 {
-	*ops = (struct ops){ .slices = g_array_new(FALSE, FALSE, sizeof(struct slice)) };
+	*ops = (struct ops){
+		.slices = g_array_new(FALSE, FALSE, sizeof(struct slice)),
+		.items = g_malloc(1),
+		.runs = g_malloc(1),
+	};
 }
 
 void ops_clear(struct ops *ops)

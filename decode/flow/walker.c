@@ -283,8 +283,10 @@ static bool run_other_bytes(struct walker *walker, enum packet_type type)
 	const struct segment *segment = flow->segment;
 	size_t offset = flow->offset;
 	size_t sync = flow_skip_padding(flow, offset);
+	bool cut_off = type == PACKET_INCOMPLETE && segment->last && segment->aux->cut &&
+		       !is_resolution_header(segment->data[offset]);
 
-	if (sync == offset && (type != PACKET_INCOMPLETE || !segment->last || !segment->aux->cut))
+	if (sync == offset && !cut_off)
 		return decline(walker, DECLINE_BAD_PACKET);
 	walker->reader.next = segment->data + (sync == offset ? segment->size : sync);
 	return true;

@@ -206,6 +206,37 @@ static void test_cycle_counts(void)
 	trbe_close(capture);
 }
 
+/* Without speculation it is damage, whether or not the wrap has cut off its count. */
+static void test_cancel_at_wrap(void)
+{
+	g_autoptr(story_t) story = story_new();
+
+	PROGRAM(story, "/a", "main=0", BNE(1), RET);
+	story_mmap(story, "/a", 0x1000);
+	story_trace(story, PERF_AUX_FLAG_TRUNCATED, "start:1000 N raw:2eb4");
+	story_expect(story, "1000-1004 !bad_packet !wrap");
+}
+
+/* A timestamp after a switch says nothing of the thread before, even if the new one has a gap. */
+static void test_timestamp_in_gap(void)
+{
+	g_autoptr(story_t) story = story_new();
+	struct trbe_capture *capture;
+	struct trbe_events *events;
+
+	PROGRAM(story, "/a", "main=0", BNE(1), SVC);
+	story_mmap(story, "/a", 0x1000);
+	story_fork(story, 11, 11);
+	story->time = 2000;
+	story_trace(story, 0, "start:1000 N svc:1008 tid:11 context:9000 E time:1900");
+	capture = story_open(story, NULL);
+	assert_engines_agree(capture, 1);
+	events = trbe_events_new(capture, NULL, NULL);
+	g_assert_cmpuint(trbe_events_next(events)->time, <, 1900);
+	trbe_events_free(events);
+	trbe_close(capture);
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -215,6 +246,8 @@ int main(int argc, char **argv)
 		g_test_add_data_func(path, &rows[i], test_row);
 	}
 	g_test_add_func("/trace/cycles-in-events", test_cycle_counts);
+	g_test_add_func("/trace/cancel-at-wrap", test_cancel_at_wrap);
+	g_test_add_func("/trace/timestamp-in-gap", test_timestamp_in_gap);
 	g_test_add_func("/trace/aarch32", test_aarch32);
 	g_test_add_func("/trace/fall-into-function", test_fall_into_function);
 	return g_test_run();

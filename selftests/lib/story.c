@@ -254,8 +254,11 @@ void assert_engines_agree(struct trbe_capture *capture, unsigned int jobs)
 	while (slow[same] && slow[same] == fast[same])
 		same++;
 	same -= MIN(same, 250);
-	if (!g_str_equal(slow, fast))
-		g_error("OpenCSD has\n%.500s\nand the walker\n%.500s", slow + same, fast + same);
+	if (g_str_equal(slow, fast))
+		return;
+	/* g_error() raises a signal at which the fuzzer would not save its input. */
+	g_printerr("OpenCSD has\n%.500s\nand the walker\n%.500s\n", slow + same, fast + same);
+	g_assert_not_reached();
 }
 
 bool story_expect(struct story *story, const char *events)
