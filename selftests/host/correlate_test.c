@@ -193,7 +193,11 @@ static void test_gap(void)
 /* The thread goes to sleep on CPU 0, and wakes at the same place; meanwhile CPU 1 loses trace. */
 static void test_hidden_on_another_cpu(void)
 {
-	enum { NO_LOSS, RING_FULL, WRAP };
+	enum {
+		NO_LOSS,
+		RING_FULL,
+		WRAP
+	};
 
 	for (int loss = NO_LOSS; loss <= WRAP; loss++) {
 		g_autoptr(story_t) story = stamped_maze();
