@@ -4,6 +4,7 @@
 # Decode speed: each view against stock perf, each kind of trace against the plainest, and how time
 # and heap scale. It records in the guest, and also takes the large captures in TRBE_CAPTURES.
 set -euo pipefail
+shopt -s inherit_errexit
 
 top=$(realpath "$(dirname "$0")/../..")
 build=${TRBE_BUILD:-$top/build}
@@ -75,12 +76,13 @@ views() {
 	row report "$(cpu_seconds 9 "$trbe" report "${input[@]}")" "$peer" "$bytes"
 	for view in "report --folded" "report --html /dev/null" "decode --format calls"; do
 		# shellcheck disable=SC2086 # A view is several words.
-		row "$view" "$(cpu_seconds 3 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
+		row "$view" "$(cpu_seconds 5 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
 	done
 	row "all events (examples/count.c)" \
 		"$(cpu_seconds 3 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
 
-	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,time,flags,ip,sym,symoff,dso,addr \
+	# perf refuses to print the time of a branch, so that it has one field fewer.
+	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,flags,ip,sym,symoff,dso,addr \
 		-i "$data")
 	row "perf script --itrace=b" "$peer" "$peer" "$bytes"
 	row decode "$(cpu_seconds 1 "$trbe" decode "${input[@]}")" "$peer" "$bytes"
