@@ -81,7 +81,7 @@ views() {
 	row "all events (examples/count.c)" \
 		"$(cpu_seconds 3 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
 
-	# perf refuses to print the time of a branch, so that it has one field fewer.
+	# The time is left out, since perf refuses that field on a capture without times.
 	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,flags,ip,sym,symoff,dso,addr \
 		-i "$data")
 	row "perf script --itrace=b" "$peer" "$peer" "$bytes"
