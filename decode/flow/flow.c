@@ -234,7 +234,10 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 	end_branch(flow, return_address);
 	end_gap(flow);
 	slice.exception = (struct trbe_exception){ return_address, type };
-	add_slice(flow, &slice);
+	if (!flow->timed && flow->slice)
+		flow->slice->exceptions++;
+	else
+		add_slice(flow, &slice);
 	flow->running = true;
 	flow->pc = TRBE_NO_ADDRESS;
 }
@@ -245,10 +248,12 @@ void flow_pause(struct flow *flow)
 
 	end_branch(flow, TRBE_NO_ADDRESS);
 	end_gap(flow);
-	if (flow->running)
-		add_slice(flow, &slice);
-	await_timestamp(flow);
-	flow->slice = NULL;
+	if (flow->timed) {
+		if (flow->running)
+			add_slice(flow, &slice);
+		await_timestamp(flow);
+		flow->slice = NULL;
+	}
 	flow->running = false;
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->returns.depth = 0;

@@ -29,7 +29,8 @@ static inline u32 op_advance(u32 op)
 struct slice {
 	enum trbe_event_type type; /* TRBE_EVENT_RANGE if it has ops; it may have none */
 	int pid, tid;
-	u64 time;    /* of a timestamp before it; 0 if it has the time of the slice before */
+	u32 exceptions; /* for counting alone: those among its ops, which then have no slices */
+	u64 time;	/* of a timestamp before it; 0 if it has the time of the slice before */
 	u64 arrival; /* the time that it has instead if the slice before is of another thread; or 0 */
 	u64 cycles;   /* that the unit counted between the slice before and this one */
 	u64 position; /* in the AUX ring, from which its first op advances */

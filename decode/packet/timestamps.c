@@ -95,7 +95,10 @@ size_t stamps_narrow(struct stamps *stamps, size_t offset, struct when *when)
 
 	read_beyond(stamps, offset);
 	all = stamps->all;
-	here = before = after = count_while(i, stamps->count, all[i].offset <= offset);
+	/* Reading stops soon after @offset, which mostly only grows. */
+	for (here = stamps->count; here && all[here - 1].offset > offset;)
+		here--;
+	before = after = here;
 	while (before && !all[before - 1].time)
 		before--;
 	while (after < stamps->count && !all[after].time)

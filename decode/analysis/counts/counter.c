@@ -70,6 +70,7 @@ static void count_paths(struct share *share, const struct ops *ops)
 
 static void count_slice(struct counts *counts, const struct slice *slice, int cpu)
 {
+	counts->exceptions += slice->exceptions;
 	if (slice->type == TRBE_EVENT_RANGE && slice->instructions)
 		counts_add_thread(counts, &(struct trbe_thread){ slice->pid, slice->tid, NULL,
 								 slice->instructions });
