@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/ops.h"
 
-/* The arrays are never NULL, so that even an empty slice has a place in them. */
+/* The items are never NULL, so that even an empty slice has a place in them. */
 void ops_init(struct ops *ops)
 {
 	*ops = (struct ops){
 		.slices = g_array_new(FALSE, FALSE, sizeof(struct slice)),
-		.items = g_malloc(1),
-		.runs = g_malloc(1),
+		.items = g_new(u32, 1),
+		.capacity = 1,
 	};
 }
 

@@ -155,6 +155,8 @@ void ops_find_runs(struct ops *ops)
 	struct slice *slice;
 	size_t count = 0;
 
+	/* Even a slice without runs has a place in them. */
+	reserve_runs(ops, 1);
 	for_each_item(slice, ops->slices) {
 		if (slice->type != TRBE_EVENT_RANGE)
 			continue;
