@@ -99,6 +99,16 @@ static const struct cause causes[] = {
 		"The trace does not say which thread ran.",
 		"Record with cs_etm/contextid/ from the initial PID namespace, or trace a command instead of CPUs.",
 	},
+	[TRBE_CAUSE_CHANGED_CODE] = {
+		"changed_code",
+		"The code was changed in memory, and the capture does not say which bytes ran.",
+		"Record with 'trbe record' once the code has settled; a JIT must write a jitdump record for each change.",
+	},
+	[TRBE_CAUSE_UNTRACED] = {
+		"untraced",
+		"A thread that should have been traced ran where the capture has no trace of it.",
+		"Record with 'trbe record'; for a setuid or execute-only program, trace whole CPUs with -a as root.",
+	},
 };
 
 static const struct cause *describe(enum trbe_cause cause)

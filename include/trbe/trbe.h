@@ -173,6 +173,8 @@ enum trbe_cause {
 	TRBE_CAUSE_AMBIGUOUS_IMAGE,
 	TRBE_CAUSE_UNMAPPED,
 	TRBE_CAUSE_UNKNOWN_THREAD,
+	TRBE_CAUSE_CHANGED_CODE,
+	TRBE_CAUSE_UNTRACED,
 };
 
 /* A name such as "ring_full", a sentence on what happened, and one on what to do about it. */
