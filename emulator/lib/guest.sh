@@ -61,14 +61,15 @@ startup() {
 }
 
 cross_make() {
-	locked "arm64-$(digest <<<"$BUILD")" in_root "$(build_root)" make -s -j "$(nproc)" \
+	locked "arm64-$(digest <<<"$BUILD")" in_root "$(build_root)" \
+		env CCACHE_DIR="$CACHE/ccache" CCACHE_MAXSIZE=200M make -s -j "$(nproc)" \
 		CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ AR=aarch64-linux-gnu-ar \
 		PKG_CONFIG=aarch64-linux-gnu-pkg-config "$@"
 }
 
 make_workloads() {
 	say "building the workloads"
-	cross_make -C "$TOP/selftests/workloads" O="$1/opt"
+	cross_make -C "$TOP/selftests/workloads" O="$BUILD/workloads" DESTDIR="$1/opt" install
 	archive "$1" opt >"$1/cpio"
 }
 
@@ -77,10 +78,15 @@ workloads() {
 	cached "workloads/$(digest_files selftests/workloads emulator/model)" make_workloads
 }
 
+# With no debug information and no absolute path, an object is the same in every checkout.
 make_tool() {
+	local objects=${BUILD#"$TOP/"}/tool
+	local programs=("$objects"/{trbe,examples/section,examples/bpf/reached})
+
 	say "building trbe for arm64"
-	cross_make -C "$TOP" O="$BUILD" "$BUILD/trbe" "$BUILD"/examples/{section,bpf/reached}
-	install -D -t "$1/opt/bin" "$BUILD/trbe" "$BUILD"/examples/{section,bpf/reached}
+	cross_make -C "$TOP" O="$objects" CC="ccache aarch64-linux-gnu-gcc" CFLAGS=-O2 say= \
+		"${programs[@]}"
+	install -D -t "$1/opt/bin" "${programs[@]/#/$TOP/}"
 	in_root "$(build_root)" aarch64-linux-gnu-strip -g "$1"/opt/bin/*
 	archive "$1" opt >"$1/cpio"
 }

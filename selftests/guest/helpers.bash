@@ -34,7 +34,8 @@ step() {
 }
 
 # guest [OPTION...] <SCRIPT: boot with emulator/run's options, and run the script
-# with "bash -eu" in the guest's view of $SHARE. $SYMFS gets the guest's files.
+# with "bash -eu" in the guest's view of $SHARE. $SYMFS gets the guest's files,
+# as hard links into the cache: remove one before you write in its place.
 # TRBE_RUN replaces emulator/run, and TRBE_RUN_OPTIONS adds options to every boot.
 guest() {
 	local script
@@ -43,8 +44,8 @@ guest() {
 	chmod 1777 "$SHARE"
 	script=$(cat)
 	# shellcheck disable=SC2086 # The options are separate words.
-	"${TRBE_RUN:-$TOP/emulator/run}" --share "$SHARE" --symfs "$SYMFS" --timeout 900 "$@" \
-		${TRBE_RUN_OPTIONS-} -- bash -euo pipefail -c \
+	"${TRBE_RUN:-$TOP/emulator/run}" --share "$SHARE" --symfs "$SYMFS" --link --timeout 900 \
+		"$@" ${TRBE_RUN_OPTIONS-} -- bash -euo pipefail -c \
 		"cd \${SHARE:=/share}; $(declare -f step); $script" 3>&-
 }
 

@@ -27,9 +27,17 @@ PROGRAMS += $(patsubst $(VPATH)/%.c,$(BIN)/%,$(wildcard $(VPATH)/*.c))
 .DEFAULT_GOAL := all
 include $(wildcard *.flags)
 
-.PHONY: all
+# Any program may depend on these.
+COMMON := Makefile $(wildcard *.h *.flags $(VPATH)/*.h $(VPATH)/../*.h)
+
+.PHONY: all install
 all: $(PROGRAMS) $(LIBRARIES) | $(BIN)
-$(PROGRAMS) $(LIBRARIES): | $(BIN) $(LIB)
+$(PROGRAMS) $(LIBRARIES): $(COMMON) | $(BIN) $(LIB)
+
+# O may still hold programs whose sources are gone.
+install: all
+	install -D -t $(DESTDIR)/bin $(PROGRAMS)
+	install -D -t $(DESTDIR)/lib $(LIBRARIES)
 
 $(BIN) $(LIB):
 	mkdir -p $@
