@@ -71,13 +71,18 @@ HOST_TESTS = $(wildcard selftests/cli/*.bats) $(host_tests) \
 test-host: host-tests sanitized
 	@TRBE_BUILD=$(abspath $(O)) selftests/run $(HOST_TESTS)
 
+# These repeat tests on the older kernel, or spend a whole boot on one answer.
+GUEST_LONG_TAIL := $(patsubst %,selftests/guest/%.bats,drivers-absent drivers-hostile-6.12 \
+	inputs-6.12)
+GUEST_TESTS := $(filter-out $(GUEST_LONG_TAIL),$(wildcard selftests/guest/*.bats))
+
 test: host-tests sanitized
-	@TRBE_BUILD=$(abspath $(O)) selftests/run $(wildcard selftests/guest/*.bats) $(HOST_TESTS)
+	@TRBE_BUILD=$(abspath $(O)) selftests/run $(GUEST_TESTS) $(HOST_TESTS)
 
 # Also what takes too long for every change.
 test-all: test
 	@TRBE_BUILD=$(abspath $(O)) TRBE_SEEDS=256 selftests/run $(wildcard selftests/slow/*.bats) \
-		$(O)/selftests/host/engines_test
+		$(GUEST_LONG_TAIL) $(O)/selftests/host/engines_test
 
 BENCH ?= *
 

@@ -6,18 +6,8 @@
 
 load helpers
 
-# In the guest: lists the snapshots of a recording that has no branch-stack event.
-snapshots_alone() {
-	local tracing=/sys/kernel/tracing
-
-	echo 1 >$tracing/events/brbe/brbe_wrap/enable
-	trbe record -m 16K -o /tmp/alone.data -- branchy -r 500 >/dev/null
-	echo 0 >$tracing/events/brbe/brbe_wrap/enable
-	grep -o 'count=.*' $tracing/trace | sort -u
-}
-
 setup_file() {
-	guest < <(declare -f snapshots_alone; cat "$BATS_TEST_DIRNAME/brbe/main.sh")
+	cat "$BATS_TEST_DIRNAME"/brbe/{lib,main}.sh | guest
 }
 
 setup() {
@@ -144,18 +134,4 @@ worst() {
 	grep -x '__arm64_sys_kill: 500 calls.*' forced.out
 	grep -E '^invoke_syscall\S* +-> __arm64_sys_kill\+0( |$)' forced.out
 	tail -n 1 forced.out | grep -E '^bpf_prog_\S+_on_entry\S+ +-> bpf_brbe_snapshot\+0( |$)'
-}
-
-@test "on a CPU without BRBE, --branches is refused, and a snapshot touches no register" {
-	SHARE=$BATS_TEST_TMPDIR/share SYMFS=$BATS_TEST_TMPDIR/symfs
-	guest --cpus 1 --model brbe=0 < <(declare -f snapshots_alone; cat <<-'END'
-		step refused trbe record --branches -- touch ran
-		step alone snapshots_alone
-	END
-	)
-	ended_with 1 refused
-	grep 'cannot sample branches: CPU 0 has no BRBE, or this kernel' "$SHARE/refused.err"
-	[ ! -e "$SHARE/ran" ]
-	succeeded alone
-	[ "$(<"$SHARE/alone.out")" = 'count=0 state=' ]
 }

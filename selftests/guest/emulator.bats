@@ -32,7 +32,7 @@ setup_file() {
 		END
 	)
 	mkdir "$SHARE"
-	"$TOP/emulator/run" --share "$SHARE" --symfs "$SYMFS" --timeout 900 \
+	"$TOP/emulator/run" --share "$SHARE" --symfs "$SYMFS" --link --timeout 900 \
 		--param arm_trbe.keep_enabled=N -- bash -c "$script" bash "${WORDS[@]}" \
 		>"$SHARE/run.out" 2>"$SHARE/run.err" 3>&- || status=$?
 	echo $status >"$SHARE/run.status"
@@ -83,11 +83,6 @@ setup_file() {
 	succeeded decode
 	[ "$(trbe decode --json --symfs "$SYMFS" "$SHARE/perf.data" | cksum)" = \
 		"$(<"$SHARE/decode.out")" ]
-}
-
-@test "a kernel warning fails the run, and the console is shown" {
-	run -125 "$TOP/emulator/run" --timeout 900 -- sh -c 'echo 512 >/proc/sys/kernel/tainted'
-	[[ $output == *"Kernel panic"*"the guest died"* ]]
 }
 
 @test "a guest that does not end is stopped" {

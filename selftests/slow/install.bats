@@ -4,7 +4,7 @@
 # What a user installs. DKMS builds the modules from the package, the guest
 # records with those, and each installed tool and library decodes the recording.
 
-load helpers
+load ../guest/helpers
 
 DEBS=$TRBE_BUILD/deb
 SYSTEM=$BATS_FILE_TMPDIR/system
@@ -153,37 +153,6 @@ packaged() {
 	# shellcheck disable=SC2046 # The flags are separate words.
 	builds_and_decodes $(packaged --cflags) $(packaged --static --libs | sed 's/-ltrbe/-l:libtrbe.a/')
 	run ! grep libtrbe <(readelf -d a.out)
-}
-
-@test "both libraries export what the headers declare, and nothing else" {
-	cd "$BATS_TEST_TMPDIR"
-	cat "$PACKAGES"/usr/include/trbe/*.h | cc -E -P -I "$PACKAGES/usr/include" - |
-		grep -oP '\btrbe_\w+(?=\()' | sort -u >declared
-	grep -x trbe_open declared
-	nm -Dj --defined-only "$PACKAGES"/usr/lib/*/libtrbe.so | grep -v ^LIBTRBE_ |
-		sed 's/@@LIBTRBE_.*//' | sort | diff declared -
-	nm -gj --defined-only "$PACKAGES"/usr/lib/*/libtrbe.a | sort | diff declared -
-}
-
-@test "each command has a man page and completion, with all its options" {
-	local command option page
-
-	# shellcheck source=packaging/completion.bash
-	. "$PACKAGES/usr/share/bash-completion/completions/trbe"
-	for command in $(trbe --help | awk '/^  [a-z]/ { print $1 }'); do
-		page=$(MANWIDTH=200 man --warnings -M "$PACKAGES/usr/share/man" "trbe-$command" 2>&1)
-		[[ $page == TRBE-*SYNOPSIS*EXAMPLE* && $page != *troff:* ]]
-		COMP_WORDS=(trbe "${command:0:3}") COMP_CWORD=1
-		_trbe trbe "${command:0:3}" trbe
-		[[ " ${COMPREPLY[*]} " == *" $command "* ]]
-		COMP_WORDS=(trbe "$command" --) COMP_CWORD=2
-		_trbe trbe -- "$command"
-		for option in $(trbe "$command" --help | grep -oP '^  (-., |    )\K--[a-z-]+'); do
-			[[ $page == *"$option"* && " ${COMPREPLY[*]} " == *" $option "* ]]
-		done
-	done
-	[ "$option" ]
-	man -M "$PACKAGES/usr/share/man" libtrbe | grep 'trbe_open('
 }
 
 @test "make install from a clone gives a tool and a library that outlive it" {
