@@ -296,6 +296,8 @@ static void apply(struct machine *machine, const struct sideband *record, GArray
 		add_mapping(space_in(machine, machine->cores, record->cpu), record,
 			    image_of_dump(machine, record));
 		break;
+	default:
+		break;
 	}
 }
 
