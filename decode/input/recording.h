@@ -73,6 +73,7 @@ enum sideband_type {
 	SIDEBAND_MMAP,	      /* a process has mapped code */
 	SIDEBAND_KERNEL_MMAP, /* the kernel's text, or a module's */
 	SIDEBAND_DUMP,	      /* memory as one CPU saw it, from an Arm snapshot */
+	SIDEBAND_CODE,	      /* @dump is a struct code_body, and what follows it */
 };
 
 struct sideband {
@@ -84,8 +85,9 @@ struct sideband {
 	u64 start, size, offset;
 	u64 inode, generation; /* or 0 */
 	struct build_id build_id;
-	int cpu;      /* of a dump */
-	GBytes *dump; /* its file, which the recording holds; NULL if that is missing */
+	bool writable, shared; /* of a mapping */
+	int cpu;	       /* of a dump */
+	GBytes *dump;	       /* its file, which the recording holds; NULL if that is missing */
 };
 
 /* perf's default clock, the scheduler's. It alone can be computed from the system counter. */
@@ -115,6 +117,7 @@ struct recording {
 	const char *hostname, *release, *arch; /* of the traced machine, or NULL */
 	GHashTable *build_ids;		       /* by file name */
 	GBytes *vdso;			       /* if the capture carries it */
+	GPtrArray *code_records;	       /* holds the @dump of each SIDEBAND_CODE */
 
 	/* For a live stream, which cannot be read a second time. */
 	struct spool samples; /* see keep_branch_sample() */

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/input/perf/reader.h"
 
+#include <sys/mman.h>
+
 #include "decode/input/clocks.h"
 #include "decode/input/perf/aux_join.h"
 #include "decode/input/perf/branch_samples.h"
+#include "decode/input/perf/code_format.h"
 #include "decode/input/perf/file.h"
 #include "decode/input/perf/units.h"
 
@@ -56,6 +59,8 @@ static void read_mmap(struct perf_reader *reader, const struct perf_record *reco
 		sideband.name = name_at(reader, record, sizeof(body.map));
 	} else if (perf_record_get(record, &body)) {
 		sideband.name = name_at(reader, record, sizeof(body));
+		sideband.writable = body.prot & PROT_WRITE;
+		sideband.shared = body.flags & MAP_SHARED;
 		if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 			sideband.build_id = build_id_from_bytes(body.build_id, body.build_id_size);
 		} else {
@@ -175,6 +180,20 @@ static void read_clock_pair(struct perf_reader *reader, const struct perf_record
 	if (perf_record_get(record, &body) &&
 	    !memcmp(body.magic, CLOCK_PAIR_MAGIC, sizeof(body.magic)))
 		add_clock_pair(reader->recording, &body.pair);
+}
+
+static void read_code(struct perf_reader *reader, const struct perf_record *record)
+{
+	struct sideband sideband = { .type = SIDEBAND_CODE };
+	struct code_body body;
+
+	if (!perf_record_get(record, &body) ||
+	    memcmp(body.magic, CODE_MAGIC, sizeof(body.magic)) != 0)
+		return;
+	sideband.time = body.time;
+	sideband.dump = g_bytes_new(record->body, record->size);
+	g_ptr_array_add(reader->recording->code_records, sideband.dump);
+	g_array_append_val(reader->sideband, sideband);
 }
 
 /* A string feature is a 32-bit size, and then the string with padding. */
@@ -321,6 +340,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 	case RECORD_VDSO:
 		read_vdso(reader, record);
 		read_clock_pair(reader, record);
+		read_code(reader, record);
 		break;
 	case RECORD_FEATURE:
 		read_feature(reader, record);
