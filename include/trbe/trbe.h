@@ -61,7 +61,7 @@ enum trbe_engine {
 struct trbe_open_opts {
 	size_t size;
 	const char *symfs;  /* a folder with the traced machine's files */
-	const char *buffer; /* one buffer of an Arm snapshot folder; NULL for all */
+	const char *buffer; /* of an Arm snapshot folder, or several as "A,B"; NULL for all */
 	/* Both may be called from the library's threads, but never from two at once. */
 	void (*warn)(void *context, const char *message);
 	void (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
@@ -268,6 +268,11 @@ struct trbe_ids {
 	size_t count; /* 0 selects all */
 };
 
+struct trbe_period {
+	uint64_t from;
+	uint64_t until; /* exclusive; 0 for no end */
+};
+
 /*
  * A selection. An event must pass each part that is not zero, but a gap is kept if it may hide
  * something that would have passed. The library copies what the fields point to.
@@ -285,6 +290,11 @@ struct trbe_events_opts {
 	uint8_t padding[7]; /* ignored */
 	/* Of all that, only the end that has this many taken branches. Not for a stream. */
 	uint64_t last;
+	/* More names like @function, ending with NULL. An event passes if any of them does. */
+	const char *const *functions;
+	/* In place of @from and @until: the times in any of these, which may overlap. */
+	const struct trbe_period *periods;
+	size_t nr_periods;
 };
 
 /* Walks a capture's events in time order; a thread's events come in the order in which it ran. */
