@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/export/picture.h"
 
+#include "decode/base/replace.h"
+
 int picture_open(const struct trbe_capture *capture, const char *path, struct output_file **file,
 		 struct trbe_error *err)
 {
@@ -12,7 +14,8 @@ int picture_open(const struct trbe_capture *capture, const char *path, struct ou
 		return set_error(err, -EINVAL,
 				 "%s: a picture cannot be drawn of a stream; record to a file",
 				 name);
-	if (output_file_spares(path, g_str_equal(name, "standard input") ? "-" : name, err))
+	if (output_file_spares(path, g_str_equal(name, "standard input") ? "-" : name, err) ||
+	    output_may_replace(path, NULL, err))
 		return err->code;
 	*file = output_file_open(path, err);
 	return *file ? 0 : err->code;

@@ -4,10 +4,15 @@
 #include <sys/mman.h>
 
 #include "decode/analysis/profile/branch_stacks.h"
+#include "decode/base/replace.h"
 #include "decode/export/perf_data.h"
 #include "decode/export/pgo/text_profiles.h"
 
 #define PID 1000
+
+#define PERIOD 2 /* each sample has its own; perf takes 1 for Intel BTS */
+#define SAMPLE_TYPE \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK)
 
 /* Where a PIE or a library is loaded; aligned for any page size and any linker. */
 #define LOAD_ADDRESS 0xaaaa00000000
@@ -117,9 +122,8 @@ static void add_event(const struct writer *writer, struct perf_layout *layout)
 		.type = PERF_TYPE_HARDWARE,
 		.size = PERF_ATTR_SIZE_VER5,
 		.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
-		.sample_period = 2, /* each sample has its own; perf takes 1 for Intel BTS */
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
-			       PERF_SAMPLE_BRANCH_STACK,
+		.sample_period = PERIOD,
+		.sample_type = SAMPLE_TYPE,
 		.exclude_user = kernel,
 		.exclude_kernel = !kernel,
 		.exclude_hv = true,
@@ -175,4 +179,24 @@ GBytes *perf_profile_new(const struct binary_profile *profile, u64 *scale)
 	memcpy(writer.out->data, &header, sizeof(header));
 	*scale = writer.scale;
 	return g_byte_array_free_to_bytes(writer.out);
+}
+
+/* No machine can take a branch stack at every second branch, so no recording has this event. */
+bool is_perf_profile(GBytes *start)
+{
+	size_t size;
+	const u8 *data = g_bytes_get_data(start, &size);
+	struct perf_event_attr attr = { 0 };
+	struct perf_header header;
+
+	if (!starts_as_perf_data(start) || size < sizeof(header) + PERF_ATTR_SIZE_VER0)
+		return false;
+	memcpy(&header, data, sizeof(header));
+	if (header.size != sizeof(header) || header.attrs.size != header.attr_size ||
+	    header.attrs.offset > size - PERF_ATTR_SIZE_VER0)
+		return false;
+	memcpy(&attr, data + header.attrs.offset, PERF_ATTR_SIZE_VER0);
+	return attr.type == PERF_TYPE_HARDWARE &&
+	       attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !attr.freq &&
+	       attr.sample_period == PERIOD && attr.sample_type == SAMPLE_TYPE;
 }

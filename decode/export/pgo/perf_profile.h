@@ -8,4 +8,7 @@
 /* To keep the file small, its counts are divided by the number that is left in @scale. */
 GBytes *perf_profile_new(const struct binary_profile *profile, u64 *scale);
 
+/* Whether a file that starts so was written by perf_profile_new(), and is no recording. */
+bool is_perf_profile(GBytes *start);
+
 #endif

@@ -5,6 +5,7 @@
 #include "decode/analysis/profile/binary_profile.h"
 #include "decode/analysis/profile/sum.h"
 #include "decode/base/output.h"
+#include "decode/base/replace.h"
 #include "decode/export/pgo/counts_file.h"
 #include "decode/export/pgo/perf_profile.h"
 #include "decode/export/pgo/text_profiles.h"
@@ -18,13 +19,27 @@ struct trbe_profile {
 	struct trbe_profile_summary summary;
 };
 
+static bool is_any_profile(GBytes *start)
+{
+	return is_perf_profile(start) || is_counts_file(start);
+}
+
+/* A counts file may be all that is kept of a recording, so only new counts replace one. */
+static int may_replace(const struct trbe_profile_opts *opts, struct trbe_error *err)
+{
+	return output_may_replace(
+		opts->output,
+		opts->format == TRBE_PROFILE_COUNTS ? is_any_profile : is_perf_profile, err);
+}
+
 /* A recording must not run for an hour only to find that its profile cannot be written. */
 static int check_output(const struct trbe_profile_opts *opts, struct trbe_error *err)
 {
 	g_autoptr(output_file_t) probe = NULL;
 	struct trbe_error problem;
 
-	if (opts->binary && output_file_spares(opts->output, opts->binary, err))
+	if ((opts->binary && output_file_spares(opts->output, opts->binary, err)) ||
+	    may_replace(opts, err))
 		return -EINVAL;
 	/* Opening and closing a FIFO would end it for its reader. */
 	if (g_file_test(opts->output, G_FILE_TEST_EXISTS) &&
@@ -202,7 +217,9 @@ const struct trbe_profile_summary *trbe_profile_write(struct trbe_profile *profi
 	g_autoptr(output_file_t) output = NULL;
 	g_autoptr(GBytes) contents = NULL;
 
-	if (profile_sum_finish(&profile->sum, &profile->summary, err))
+	/* A recording may have put a capture there since the output was checked. */
+	if (profile_sum_finish(&profile->sum, &profile->summary, err) ||
+	    may_replace(&profile->opts, err))
 		return NULL;
 	contents = contents_of(profile, err);
 	output = contents ? output_file_open(profile->opts.output, err) : NULL;
