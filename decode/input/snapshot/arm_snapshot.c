@@ -11,9 +11,10 @@
 struct arm_snapshot {
 	struct recording *recording;
 	GPtrArray *devices; /* of struct ini_file */
-	GPtrArray *cores;   /* their names; the index serves as the CPU number */
+	GPtrArray *cores;   /* those of @devices; the index serves as the CPU number */
 	struct ini_file *trace;
-	guint first_unit; /* of the buffer being read */
+	const struct ini_file *m_profile; /* a core that was left out for that */
+	guint first_unit;		  /* of the buffer being read */
 };
 
 bool is_arm_snapshot(const char *folder)
@@ -63,13 +64,14 @@ static struct ini_file *read_ini(struct arm_snapshot *snapshot, const char *name
 
 /* A dump whose file is missing costs only the trace that runs through it. */
 static int read_dump(struct arm_snapshot *snapshot, const struct ini_file *core,
-		     const char *section, const char *file, struct trbe_error *err)
+		     const char *section, struct trbe_error *err)
 {
+	const char *file = ini_get(core, section, "file", err);
 	struct recording *recording = snapshot->recording;
 	struct sideband dump = { .type = SIDEBAND_DUMP, .cpu = (int)snapshot->cores->len };
 	struct trbe_error problem;
 
-	if (ini_get_number(core, section, "address", true, &dump.start, err) ||
+	if (!file || ini_get_number(core, section, "address", true, &dump.start, err) ||
 	    ini_get_number(core, section, "offset", false, &dump.offset, err) ||
 	    ini_get_number(core, section, "length", false, &dump.size, err))
 		return -EBADMSG;
@@ -88,28 +90,44 @@ static int read_dump(struct arm_snapshot *snapshot, const struct ini_file *core,
 	return 0;
 }
 
+/* Each [dump...] line starts a dump, even if another has the same name. */
+static int read_dumps(struct arm_snapshot *snapshot, const struct ini_file *core,
+		      struct trbe_error *err)
+{
+	const struct ini_entry *entry;
+	unsigned int header = 0;
+	int ret = 0;
+
+	for_each_item(entry, core->entries) {
+		struct ini_file *part;
+
+		if (ret || entry->header == header || !same_name(entry->key, "file") ||
+		    g_ascii_strncasecmp(entry->section, "dump", 4) != 0)
+			continue;
+		header = entry->header;
+		part = ini_file_part(core, entry);
+		ret = read_dump(snapshot, part, entry->section, err);
+		ini_file_free(part);
+	}
+	return ret;
+}
+
 static int read_device(struct arm_snapshot *snapshot, const char *file, struct trbe_error *err)
 {
 	struct ini_file *device = read_ini(snapshot, file, err);
-	const struct ini_entry *entry;
-	const char *name;
 
 	if (!device)
 		return -EBADMSG;
 	g_ptr_array_add(snapshot->devices, device);
 
-	name = ini_get(device, "device", "name", err);
-	if (!name)
+	if (!ini_get(device, "device", "name", err))
 		return -EBADMSG;
 	if (!same_name(ini_find(device, "device", "class") ?: "", "core"))
 		return 0;
 
-	for_each_item(entry, device->entries)
-		if (!g_ascii_strncasecmp(entry->section, "dump", 4) &&
-		    same_name(entry->key, "file") &&
-		    read_dump(snapshot, device, entry->section, entry->value, err))
-			return -EBADMSG;
-	g_ptr_array_add(snapshot->cores, (void *)name);
+	if (read_dumps(snapshot, device, err))
+		return -EBADMSG;
+	g_ptr_array_add(snapshot->cores, device);
 	return 0;
 }
 
@@ -127,8 +145,10 @@ static int read_index(struct arm_snapshot *snapshot, const struct ini_file *inde
 		if (snapshot->devices->len == MAX_DEVICES)
 			return set_error(err, -EBADMSG, "%s: more than %d devices; list fewer",
 					 index->path, MAX_DEVICES);
-		if (!ini_get(index, entry->section, entry->key, err) ||
-		    read_device(snapshot, entry->value, err))
+		if (!*entry->value)
+			return set_error(err, -EBADMSG, "%s: [%s] has no %s; add it", index->path,
+					 entry->section, entry->key);
+		if (read_device(snapshot, entry->value, err))
 			return -EBADMSG;
 	}
 	snapshot->trace = read_ini(snapshot, metadata, err);
@@ -144,7 +164,8 @@ static int cpu_of_source(struct arm_snapshot *snapshot, const char *source)
 		    !same_name(entry->value, source))
 			continue;
 		for (guint cpu = 0; cpu < snapshot->cores->len; cpu++)
-			if (same_name(snapshot->cores->pdata[cpu], entry->key))
+			if (same_name(ini_find(snapshot->cores->pdata[cpu], "device", "name"),
+				      entry->key))
 				return (int)cpu;
 	}
 	report_warning(
@@ -164,6 +185,23 @@ static int read_register(const struct ini_file *source, const char *name, bool r
 	return ret;
 }
 
+/* Its trace has the packets of the others, but its exceptions and their returns mean other things. */
+static bool is_m_profile(const struct ini_file *core)
+{
+	return ini_find(core, "regs", "xPSR") ||
+	       g_regex_match_simple("^(cortex-?m|arm-?v[0-9.]+e?-?m|sc[0-9]|star)",
+				    ini_find(core, "device", "type") ?: "",
+				    G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* Instructions that were traced and are left out are a loss. */
+static void add_unsupported(struct arm_snapshot *snapshot, int cpu)
+{
+	struct aux_buffer where = { .cpu = cpu, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
+
+	recording_add_gap(snapshot->recording, &where, TRBE_CAUSE_UNSUPPORTED, 0);
+}
+
 static int read_source(struct arm_snapshot *snapshot, const struct ini_file *source,
 		       struct trbe_error *err)
 {
@@ -178,6 +216,8 @@ static int read_source(struct arm_snapshot *snapshot, const struct ini_file *sou
 			snapshot->recording->reporter,
 			"%s: a source of type '%s' is left out; only ETE and ETM4 are decoded",
 			source->path, type);
+		if (g_regex_match_simple("^(ETM|PTM|PFT)", type, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+			add_unsupported(snapshot, TRBE_NO_ID);
 		return 0;
 	}
 	if (read_register(source, "TRCCONFIGR", true, &config->configr, err) ||
@@ -191,19 +231,22 @@ static int read_source(struct arm_snapshot *snapshot, const struct ini_file *sou
 
 	unit.trace_id = FIELD(id, 6, 0);
 	unit.cpu = cpu_of_source(snapshot, ini_find(source, "device", "name"));
+	if (unit.cpu != TRBE_NO_ID && is_m_profile(snapshot->cores->pdata[unit.cpu])) {
+		snapshot->m_profile = snapshot->cores->pdata[unit.cpu];
+		add_unsupported(snapshot, unit.cpu);
+		return 0;
+	}
 	g_ptr_array_add(snapshot->recording->units, g_memdup2(&unit, sizeof(unit)));
 	return 0;
 }
 
 static void leave_out(struct arm_snapshot *snapshot, const char *buffer)
 {
-	struct aux_buffer where = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
-
 	report_warning(
 		snapshot->recording->reporter,
 		"%s: [source_buffers] gives '%s' no source among the devices, so that it is left out; make the names agree",
 		snapshot->trace->path, buffer);
-	recording_add_gap(snapshot->recording, &where, TRBE_CAUSE_UNSUPPORTED, 0);
+	add_unsupported(snapshot, TRBE_NO_ID);
 }
 
 /* An Arm snapshot with only one buffer need not say which sources write to it. */
@@ -287,6 +330,45 @@ static void keep_buffer(struct arm_snapshot *snapshot, const char *section)
 		map_member(snapshot, file, NULL);
 }
 
+/* Whether the list @outer, with commas, has @inner in it. */
+static bool lists(const char *outer, const char *inner)
+{
+	g_autofree char *list = g_strdup_printf(",%s,", outer);
+	g_autofree char *item = g_strdup_printf(",%s,", inner);
+
+	return strcasestr(list, item);
+}
+
+/* @names lists the snapshot's buffers. */
+static int check_result(struct arm_snapshot *snapshot, const char *wanted, const char *names,
+			struct trbe_error *err)
+{
+	g_auto(GStrv) items = g_strsplit(wanted ?: "", ",", -1);
+	bool any = snapshot->recording->units->len;
+
+	for (char **item = items; *item; item++)
+		if (!lists(names, *item))
+			return set_error(err, -EBADMSG,
+					 "%s: there is no buffer '%s'; the buffers are: %s",
+					 snapshot->trace->path, *item, names);
+	if (snapshot->m_profile && !any)
+		return set_error(
+			err, -ENOTSUP,
+			"%s: this is an M-profile core, and only A- and R-profile trace is decoded; use OpenCSD's trc_pkt_lister",
+			snapshot->m_profile->path);
+	if (snapshot->m_profile)
+		report_warning(
+			snapshot->recording->reporter,
+			"%s: an M-profile core is left out; only A- and R-profile trace is decoded",
+			snapshot->m_profile->path);
+	if (!any)
+		return set_error(
+			err, -EBADMSG,
+			"%s: [source_buffers] has no ETE or ETM4 source for %s; the buffers are: %s",
+			snapshot->trace->path, wanted ?: "any buffer", names);
+	return 0;
+}
+
 static int read_buffers(struct arm_snapshot *snapshot, const char *wanted, struct trbe_error *err)
 {
 	const char *list = ini_get(snapshot->trace, "trace_buffers", "buffers", err);
@@ -310,8 +392,8 @@ static int read_buffers(struct arm_snapshot *snapshot, const char *wanted, struc
 		name = ini_get(snapshot->trace, *section, "name", err);
 		if (!name)
 			return -EBADMSG;
-		g_string_append_printf(names, " %s", name);
-		if (wanted && !same_name(wanted, name)) {
+		g_string_append_printf(names, "%s%s", names->len ? "," : "", name);
+		if (wanted && !lists(wanted, name)) {
 			keep_buffer(snapshot, *section);
 			continue;
 		}
@@ -319,12 +401,7 @@ static int read_buffers(struct arm_snapshot *snapshot, const char *wanted, struc
 		    (units->len > snapshot->first_unit && read_buffer(snapshot, *section, err)))
 			return -EBADMSG;
 	}
-	if (!units->len)
-		return set_error(
-			err, -EBADMSG,
-			"%s: [source_buffers] has no ETE or ETM4 source for %s; the buffers are:%s",
-			snapshot->trace->path, wanted ?: "any buffer", names->str);
-	return 0;
+	return check_result(snapshot, wanted, names->str, err);
 }
 
 int arm_snapshot_read(struct recording *recording, const char *wanted, struct trbe_error *err)

@@ -8,7 +8,7 @@
 bool is_arm_snapshot(const char *folder);
 bool is_arm_snapshot_index(const char *path);
 
-/* Reads recording->folder: the buffer named @wanted, or all if that is NULL. */
+/* Reads recording->folder: the buffers that @wanted lists with commas, or all if that is NULL. */
 int arm_snapshot_read(struct recording *recording, const char *wanted, struct trbe_error *err);
 
 #endif

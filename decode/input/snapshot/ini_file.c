@@ -6,7 +6,9 @@
 #define MAX_INI_SIZE (1 << 20)
 
 struct lines {
+	struct ini_file *file;
 	char **next;
+	unsigned int headers;
 	bool too_long;
 };
 
@@ -23,6 +25,7 @@ static char *read_line(char *line, int size, void *context)
 		return NULL;
 	}
 	lines->next++;
+	lines->headers += line[0] == '[';
 	return line;
 }
 
@@ -45,8 +48,8 @@ static char *bare_value(const char *text)
 
 static int add_entry(void *context, const char *section, const char *key, const char *value)
 {
-	struct ini_file *file = context;
-	struct ini_entry entry;
+	struct lines *lines = context;
+	struct ini_entry entry = { .header = lines->headers };
 
 	/* inih splits at a colon too, and so in the middle of "TRCIDR0(id:0x78)=1". */
 	if (strchr(key, '(') && !strchr(key, ')') && strchr(value, '='))
@@ -55,7 +58,7 @@ static int add_entry(void *context, const char *section, const char *key, const 
 	entry.section = g_strstrip(g_strdup(section));
 	entry.key = g_strstrip(g_strndup(key, strcspn(key, "(")));
 	entry.value = bare_value(value);
-	g_array_append_val(file->entries, entry);
+	g_array_append_val(lines->file->entries, entry);
 	return 1;
 }
 
@@ -93,14 +96,14 @@ struct ini_file *ini_file_parse(const char *path, GBytes *text, struct trbe_erro
 		return NULL;
 	}
 
-	file = g_new(struct ini_file, 1);
+	lines.file = file = g_new(struct ini_file, 1);
 	file->path = g_strdup(path);
 	file->entries = g_array_new(FALSE, FALSE, sizeof(struct ini_entry));
 	g_array_set_clear_func(file->entries, clear_entry);
 
 	copy = g_strndup(size ? data : "", size);
 	lines.next = split = g_strsplit(copy, strchr(copy, '\n') ? "\n" : "\r", -1);
-	bad_line = ini_parse_stream(read_line, &lines, add_entry, file);
+	bad_line = ini_parse_stream(read_line, &lines, add_entry, &lines);
 	if (bad_line)
 		set_error(err, -EBADMSG, "%s:%d: neither [section] nor key=value; correct the line",
 			  path, bad_line);
@@ -111,6 +114,19 @@ struct ini_file *ini_file_parse(const char *path, GBytes *text, struct trbe_erro
 		return file;
 	ini_file_free(file);
 	return NULL;
+}
+
+struct ini_file *ini_file_part(const struct ini_file *file, const struct ini_entry *entry)
+{
+	const struct ini_entry *all = (void *)file->entries->data;
+	guint first = count_while(i, file->entries->len, all[i].header < entry->header);
+	guint end = count_while(i, file->entries->len, all[i].header <= entry->header);
+	struct ini_file *part = g_new(struct ini_file, 1);
+
+	part->path = g_strdup(file->path);
+	part->entries = g_array_new(FALSE, FALSE, sizeof(struct ini_entry));
+	g_array_append_vals(part->entries, all + first, end - first);
+	return part;
 }
 
 const char *ini_find(const struct ini_file *file, const char *section, const char *key)
@@ -127,7 +143,15 @@ const char *ini_get(const struct ini_file *file, const char *section, const char
 		    struct trbe_error *err)
 {
 	const char *value = ini_find(file, section, key);
+	const struct ini_entry *entry;
 
+	for_each_item(entry, file->entries)
+		if (value && same_name(entry->section, section) && same_name(entry->key, key) &&
+		    !same_name(entry->value, value)) {
+			set_error(err, -EBADMSG, "%s: %s in [%s] is both '%s' and '%s'; remove one",
+				  file->path, key, section, value, entry->value);
+			return NULL;
+		}
 	if (value && *value)
 		return value;
 	set_error(err, -EBADMSG, "%s: [%s] has no %s; add it", file->path, section, key);
@@ -137,12 +161,14 @@ const char *ini_get(const struct ini_file *file, const char *section, const char
 int ini_get_number(const struct ini_file *file, const char *section, const char *key, bool required,
 		   u64 *number, struct trbe_error *err)
 {
-	const char *value =
-		required ? ini_get(file, section, key, err) : ini_find(file, section, key);
+	const char *value;
 	bool hex;
 
+	if (!required && !ini_find(file, section, key))
+		return 0;
+	value = ini_get(file, section, key, err);
 	if (!value)
-		return required ? -EBADMSG : 0;
+		return -EBADMSG;
 
 	hex = !g_ascii_strncasecmp(value, "0x", 2);
 	if (!g_ascii_string_to_unsigned(hex ? value + 2 : value, hex ? 16 : 10, 0, UINT64_MAX,

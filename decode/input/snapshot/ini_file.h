@@ -9,6 +9,7 @@ struct ini_entry {
 	char *section;
 	char *key; /* without a suffix in brackets, as in TRCIDR0(0x078) */
 	char *value;
+	unsigned int header; /* how many [section] lines came before it */
 };
 
 struct ini_file {
@@ -24,10 +25,13 @@ static inline bool same_name(const char *a, const char *b)
 	return !g_ascii_strcasecmp(a, b);
 }
 
+/* The entries under the same [section] line as @entry, as a file that borrows from @file. */
+struct ini_file *ini_file_part(const struct ini_file *file, const struct ini_entry *entry);
+
 /* The first value of @key, or NULL. */
 const char *ini_find(const struct ini_file *file, const char *section, const char *key);
 
-/* The first value of @key. If that is absent or empty, returns NULL and fills in @err. */
+/* The value of @key. If it has none, or two that differ, returns NULL and fills in @err. */
 const char *ini_get(const struct ini_file *file, const char *section, const char *key,
 		    struct trbe_error *err);
 
