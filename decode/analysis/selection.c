@@ -12,6 +12,14 @@ static GHashTable *set_of(const struct trbe_ids *list)
 	return set;
 }
 
+static void add_period(struct selection *selection, struct trbe_period period)
+{
+	period.until = period.until ?: UINT64_MAX;
+	g_array_append_val(selection->periods, period);
+	selection->from = MIN(selection->from, period.from);
+	selection->until = MAX(selection->until, period.until);
+}
+
 int selection_init(struct selection *selection, const struct trbe_capture *capture,
 		   const struct trbe_events_opts *given, struct trbe_error *err)
 {
@@ -20,7 +28,11 @@ int selection_init(struct selection *selection, const struct trbe_capture *captu
 
 	if (ret)
 		return ret;
-	if ((opts.from || opts.until) && !capture->stream && !capture->recording->timed)
+	if ((opts.from || opts.until) && opts.nr_periods)
+		return set_error(err, -EINVAL,
+				 "select by .from and .until or by .periods, not both");
+	if ((opts.from || opts.until || opts.nr_periods) && !capture->stream &&
+	    !capture->recording->timed)
 		return set_error(
 			err, -EINVAL,
 			"%s: there are no times in it to select by; record with 'trbe record', or with perf without --per-thread",
@@ -34,14 +46,23 @@ int selection_init(struct selection *selection, const struct trbe_capture *captu
 		.pids = set_of(&opts.pids),
 		.tids = set_of(&opts.tids),
 		.cpus = set_of(&opts.cpus),
-		.from = opts.from,
-		.until = opts.until ?: UINT64_MAX,
+		.periods = g_array_new(FALSE, FALSE, sizeof(struct trbe_period)),
+		.from = UINT64_MAX,
 		.last = opts.last,
 		.bridge = opts.bridge,
-		.function = g_strdup(opts.function),
+		.names = g_ptr_array_new_with_free_func(g_free),
 		.symbols = g_hash_table_new(NULL, NULL),
 		.held = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
+	if (!opts.nr_periods)
+		add_period(selection, (struct trbe_period){ opts.from, opts.until });
+	for (size_t i = 0; i < opts.nr_periods; i++)
+		add_period(selection, opts.periods[i]);
+	if (opts.function)
+		g_ptr_array_add(selection->names, g_strdup(opts.function));
+	for (const char *const *name = opts.functions; name && *name; name++)
+		g_ptr_array_add(selection->names, g_strdup(*name));
+	selection->function = selection->names->len;
 	return 0;
 }
 
@@ -52,7 +73,8 @@ void selection_clear(struct selection *selection)
 	g_clear_pointer(&selection->cpus, g_hash_table_unref);
 	g_hash_table_unref(selection->symbols);
 	g_hash_table_unref(selection->held);
-	g_free(selection->function);
+	g_ptr_array_unref(selection->names);
+	g_array_unref(selection->periods);
 }
 
 static bool has(GHashTable *set, int id)
@@ -78,14 +100,34 @@ static bool may_hide_selected(const struct selection *selection, const struct tr
 	return may_have(selection->pids, gap->pid) && may_have(selection->tids, gap->tid);
 }
 
+/* Whether any time from @first to @last, both included, is selected. */
+static bool selects_time(const struct selection *selection, u64 first, u64 last)
+{
+	const struct trbe_period *period;
+
+	for_each_item(period, selection->periods)
+		if (period->from <= last && first < period->until)
+			return true;
+	return false;
+}
+
 bool selects_place(const struct selection *selection, const struct trbe_event *event)
 {
-	if (event->time < selection->from || is_past(selection, event))
+	if (!selects_time(selection, event->time, event->time))
 		return false;
 	if (event->type == TRBE_EVENT_GAP)
 		return may_hide_selected(selection, event);
 	return has(selection->cpus, event->cpu) && has(selection->pids, event->pid) &&
 	       has(selection->tids, event->tid);
+}
+
+static bool selects_name(const struct selection *selection, const char *name)
+{
+	for (guint i = 0; i < selection->names->len; i++)
+		if (function_name_matches(selection->names->pdata[i], name,
+					  NAME_WILDCARDS | NAME_PARAMETERS | NAME_COPIES))
+			return true;
+	return false;
 }
 
 bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbol)
@@ -95,8 +137,7 @@ bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbo
 	if (!selection->function || !symbol)
 		return !selection->function;
 	if (!g_hash_table_lookup_extended(selection->symbols, symbol, NULL, &matches)) {
-		matches = GINT_TO_POINTER(function_name_matches(selection->function, symbol->name,
-								NAME_WILDCARDS | NAME_PARAMETERS));
+		matches = GINT_TO_POINTER(selects_name(selection, symbol->name));
 		g_hash_table_insert(selection->symbols, (void *)symbol, matches);
 	}
 	return matches;
@@ -108,26 +149,37 @@ static gboolean is_any(void *key G_GNUC_UNUSED, void *value G_GNUC_UNUSED,
 	return TRUE;
 }
 
+static void hold(struct selection *selection, const struct trbe_event *gap)
+{
+	g_hash_table_insert(selection->held, GINT_TO_POINTER(gap->cpu),
+			    g_memdup2(gap, sizeof(*gap)));
+}
+
 bool selection_releases(struct selection *selection, const struct trbe_event *event,
 			struct trbe_event *gap)
 {
-	bool early = event && (selection->skipping || event->time < selection->from);
 	const struct trbe_event *held;
+	bool reaches = false;
 
-	if (!selection->from && !selection->last)
+	if (!selection->from && !selection->last && selection->periods->len == 1)
 		return false;
-	if (early && event->type == TRBE_EVENT_GAP) {
-		if (may_hide_selected(selection, event))
-			g_hash_table_insert(selection->held, GINT_TO_POINTER(event->cpu),
-					    g_memdup2(event, sizeof(*event)));
-		return false;
-	}
 
 	held = event ? g_hash_table_lookup(selection->held, GINT_TO_POINTER(event->cpu)) :
 		       g_hash_table_find(selection->held, is_any, NULL);
-	if (!held)
-		return false;
-	*gap = *held;
-	g_hash_table_remove(selection->held, GINT_TO_POINTER(gap->cpu));
-	return !early;
+	if (held) {
+		*gap = *held;
+		g_hash_table_remove(selection->held, GINT_TO_POINTER(gap->cpu));
+		reaches = !event ||
+			  (!selection->skipping && selects_time(selection, gap->time, event->time));
+	}
+
+	if (event && event->type == TRBE_EVENT_GAP &&
+	    (selection->skipping || !selects_time(selection, event->time, event->time))) {
+		/* Another thread's gap does not end the one that was held. */
+		if (may_hide_selected(selection, event))
+			hold(selection, event);
+		else if (held && !reaches)
+			hold(selection, gap);
+	}
+	return reaches;
 }

@@ -7,13 +7,15 @@
 
 struct selection {
 	GHashTable *pids, *tids, *cpus; /* NULL for all */
-	u64 from, until;
+	GArray *periods;		/* of struct trbe_period, each with an end */
+	u64 from, until;		/* of them all */
 	u64 last;
 	bool skipping; /* the events are still before the @last branches */
 	bool bridge;
-	char *function;	     /* or NULL */
-	GHashTable *symbols; /* whether each that has been asked about matches it */
-	GHashTable *held; /* for each CPU, a gap from before the selection whose end has not come */
+	bool function; /* there are @names */
+	GPtrArray *names;
+	GHashTable *symbols; /* whether each that has been asked about matches one */
+	GHashTable *held;    /* for each CPU, a gap from before a period whose end has not come */
 };
 
 int selection_init(struct selection *selection, const struct trbe_capture *capture,
@@ -26,7 +28,7 @@ bool selects_place(const struct selection *selection, const struct trbe_event *e
 bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbol);
 
 /*
- * Must see every event. Returns true, and fills in @gap, if @event ends a gap that began before
+ * Must see every event. Returns true, and fills in @gap, if @event ends a gap that began outside
  * the selection and reaches into it. Call it with NULL after the last, until it returns false.
  */
 bool selection_releases(struct selection *selection, const struct trbe_event *event,

@@ -8,7 +8,7 @@ char *demangle(const char *symbol)
 	return cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 }
 
-/* A cold part is code that was split off from a function, and is not that function. */
+/* Neither a cold part, which was split off from a function, nor a PLT stub is that function. */
 static bool is_allowed_ending(const char *ending, unsigned int rules)
 {
 	static const char *const copies[] = { "@", ".constprop.", ".isra.", ".lto_priv.",
@@ -16,6 +16,8 @@ static bool is_allowed_ending(const char *ending, unsigned int rules)
 
 	if (*ending == '(')
 		return rules & NAME_PARAMETERS && !strstr(ending, "[clone .cold");
+	if (strstr(ending, ".cold") || g_str_equal(ending, "@plt"))
+		return false;
 	for (size_t i = 0; rules & NAME_COPIES && i < G_N_ELEMENTS(copies); i++)
 		if (g_str_has_prefix(ending, copies[i]))
 			return true;

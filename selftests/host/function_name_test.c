@@ -2,7 +2,7 @@
 /* Which functions a NAME stands for, when selecting from a trace and when recording. */
 #include "decode/base/function_name.h"
 
-#define SELECTING (NAME_WILDCARDS | NAME_PARAMETERS)
+#define SELECTING (NAME_WILDCARDS | NAME_PARAMETERS | NAME_COPIES)
 #define RECORDING (NAME_COPIES | NAME_MANGLED)
 
 static void test_matches(void)
@@ -26,6 +26,9 @@ static void test_matches(void)
 		{ "(anonymous namespace)::f", "(anonymous namespace)::f(int)", SELECTING, true },
 		{ "f", "f(int) [clone .isra.0]", SELECTING, true },
 		{ "f", "f(int) [clone .cold]", SELECTING, false },
+		{ "f", "f.isra.0", SELECTING, true },
+		{ "f", "f.isra.0.cold", SELECTING, false },
+		{ "f*", "f.cold", SELECTING, true },
 		{ "f", "f@plt", SELECTING, false },
 		{ "f", "f@@VERSION_2", RECORDING, true },
 		{ "f", "f.constprop.1", RECORDING, true },

@@ -38,6 +38,9 @@ int cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void cli_progress(void *context, uint64_t done, uint64_t total);
 void cli_end_progress(void);
 
+/* In memory.c. From then on, a stack that cannot grow gives a message, as the heap does. */
+void cli_watch_memory(void);
+
 /* Options, in options.c. */
 
 enum shared_option {
@@ -62,13 +65,13 @@ enum shared_option {
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
-#define SHARED_HELP                                                                      \
-	"      --symfs DIR      the traced machine's files; its vDSO is DIR/[vdso]\n"    \
-	"      --vmlinux FILE   the traced kernel, for its addresses and source lines\n" \
-	"      --buffer NAME    one buffer of an Arm snapshot folder (default: all)\n"   \
-	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"         \
-	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"    \
-	"      --json           print JSON\n"                                            \
+#define SHARED_HELP                                                                            \
+	"      --symfs DIR      the traced machine's files; its vDSO is DIR/[vdso]\n"          \
+	"      --vmlinux FILE   the traced kernel, for its addresses and source lines\n"       \
+	"      --buffer NAME    a buffer of an Arm snapshot; repeat for more (default: all)\n" \
+	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"               \
+	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"          \
+	"      --json           print JSON\n"                                                  \
 	"  -h, --help           print this help\n"
 
 #define INPUT_HELP                                                                           \
@@ -82,8 +85,18 @@ struct shared {
 
 struct shared cli_shared_defaults(void);
 
+/*
+ * As getopt_long(), but exits if a second value of an option would hide the first. The options in
+ * @adding_up, which ends with 0 and may be NULL, keep all their values, and so does --buffer.
+ */
+int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
+		    const int *adding_up);
+
 /* Takes what getopt_long() returned. Exits for --help and for wrong usage. */
 void cli_shared_option(struct shared *shared, int option, char **argv);
+
+/* @list, which may be NULL, a comma and @item. The result lasts until the end. */
+const char *cli_join(const char *list, const char *item);
 
 /* These exit for wrong usage. @choices ends with NULL. */
 uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t max);

@@ -144,7 +144,8 @@ static int run(int argc, char **argv)
 	struct trbe_events_opts beside_cpus;
 	int option, status;
 
-	while ((option = getopt_long(argc, argv, SHARED_LETTERS, options, NULL)) != -1) {
+	while ((option = cli_next_option(argc, argv, SHARED_LETTERS, options, SELECTION_ADDS_UP)) !=
+	       -1) {
 		if (option == OPT_FORMAT)
 			listing.format = cli_choice("--format", optarg, formats);
 		else if (option == OPT_BRIDGE)

@@ -28,13 +28,16 @@ enum selection_option {
 	{ "function", required_argument, NULL, OPT_FUNCTION }
 /* clang-format on */
 
+#define SELECTION_ADDS_UP (const int[]){ OPT_PID, OPT_TID, OPT_CPU, OPT_TIME, OPT_FUNCTION, 0 }
+
 #define SELECTION_HELP                                                                      \
 	"      --pid LIST       only these processes, as in 812,815-817\n"                  \
 	"      --tid LIST       only these threads\n"                                       \
 	"      --cpu LIST       only these CPUs\n"                                          \
 	"      --time FROM,TO   only this time, in seconds; either end may be left out\n"   \
 	"      --function NAME  only this function (* and ? are wildcards); in a tree of\n" \
-	"                       calls, all that it calls as well\n"
+	"                       calls, all that it calls as well\n"                         \
+	"                       (each of these five may be repeated, to select more)\n"
 
 /* Takes what getopt_long() returned, and returns whether it was one of these. May exit. */
 bool cli_selection_option(struct trbe_events_opts *opts, int option);

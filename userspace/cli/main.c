@@ -47,8 +47,10 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status;
 
+	cli_watch_memory();
+	status = run(argc, argv);
 	cli_end_progress();
 	if (fflush(stdout) || ferror(stdout))
 		return cli_fail("standard output: %s; the output is incomplete", g_strerror(errno));

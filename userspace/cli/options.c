@@ -3,7 +3,8 @@
 
 #include "cli.h"
 
-#define MAX_JOBS 256
+#define MAX_JOBS    256
+#define MAX_OPTIONS 128 /* of one command */
 
 static void warn(void *context G_GNUC_UNUSED, const char *message)
 {
@@ -42,6 +43,37 @@ int cli_choice(const char *option, const char *text, const char *const *choices)
 	exit(cli_usage("%s takes one of %s; not '%s'", option, list, text));
 }
 
+static bool adds_up(int option, const int *adding_up)
+{
+	while (adding_up && *adding_up && *adding_up != option)
+		adding_up++;
+	return option == OPT_BUFFER || (adding_up && *adding_up);
+}
+
+int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
+		    const int *adding_up)
+{
+	static const char *values[MAX_OPTIONS];
+	int option = getopt_long(argc, argv, letters, options, NULL);
+
+	for (int i = 0; options[i].name && i < MAX_OPTIONS; i++) {
+		if (options[i].val != option || !options[i].has_arg || adds_up(option, adding_up))
+			continue;
+		if (values[i] && !g_str_equal(values[i], optarg))
+			exit(cli_usage("--%s may be given only once; choose '%s' or '%s'",
+				       options[i].name, values[i], optarg));
+		values[i] = optarg;
+	}
+	return option;
+}
+
+const char *cli_join(const char *list, const char *item)
+{
+	g_autofree char *joined = list ? g_strjoin(",", list, item, NULL) : g_strdup(item);
+
+	return g_intern_string(joined);
+}
+
 void cli_shared_option(struct shared *shared, int option, char **argv)
 {
 	static const char *const engines[] = {
@@ -58,7 +90,7 @@ void cli_shared_option(struct shared *shared, int option, char **argv)
 		shared->open.vmlinux = optarg;
 		break;
 	case OPT_BUFFER:
-		shared->open.buffer = optarg;
+		shared->open.buffer = cli_join(shared->open.buffer, optarg);
 		break;
 	case OPT_ENGINE:
 		shared->open.engine = cli_choice("--engine", optarg, engines);

@@ -57,7 +57,7 @@ static int run(int argc, char **argv)
 	const char *folder = "";
 	int option;
 
-	while ((option = getopt_long(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
+	while ((option = cli_next_option(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
 		if (option == 'o')
 			folder = optarg;
 		else

@@ -202,9 +202,7 @@ static int run(int argc, char **argv)
 	struct trbe_profile_opts opts = { 0 };
 	int option;
 
-	while ((option = getopt_long(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
-		if (option == OPT_BINARY && opts.binary)
-			return cli_usage("--binary may be given only once");
+	while ((option = cli_next_option(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
 		if (option == OPT_BINARY)
 			opts.binary = optarg;
 		else if (option == OPT_FORMAT)

@@ -149,7 +149,7 @@ static int run(int argc, char **argv)
 	bool folded = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, SHARED_LETTERS, options, NULL)) != -1) {
+	while ((option = cli_next_option(argc, argv, SHARED_LETTERS, options, NULL)) != -1) {
 		if (option == OPT_TOP)
 			request.top = cli_number("--top", optarg, 1, UINT32_MAX);
 		else if (option == OPT_FOLDED)

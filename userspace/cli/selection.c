@@ -46,15 +46,29 @@ static bool parse_seconds(const char *text, uint64_t *time)
 	return true;
 }
 
-static void set_times(struct trbe_events_opts *opts, const char *text)
+static void add_period(struct trbe_events_opts *opts, const char *text)
 {
 	g_auto(GStrv) ends = g_strsplit(text, ",", 0);
+	struct trbe_period period, *periods;
 
-	if (g_strv_length(ends) != 2 || !parse_seconds(ends[0], &opts->from) ||
-	    !parse_seconds(ends[1], &opts->until) || (*ends[1] && opts->until <= opts->from))
+	if (g_strv_length(ends) != 2 || !parse_seconds(ends[0], &period.from) ||
+	    !parse_seconds(ends[1], &period.until) || (*ends[1] && period.until <= period.from))
 		exit(cli_usage(
 			"--time takes START,END in seconds as 'trbe decode' prints them, with END after START or left out; not '%s'",
 			text));
+	periods = g_renew(struct trbe_period, (void *)opts->periods, opts->nr_periods + 1);
+	periods[opts->nr_periods++] = period;
+	opts->periods = periods;
+}
+
+static void add_function(struct trbe_events_opts *opts, const char *name)
+{
+	size_t count = opts->functions ? g_strv_length((char **)opts->functions) : 0;
+	const char **names = g_renew(const char *, (void *)opts->functions, count + 2);
+
+	names[count] = name;
+	names[count + 1] = NULL;
+	opts->functions = names;
 }
 
 bool cli_selection_option(struct trbe_events_opts *opts, int option)
@@ -66,9 +80,9 @@ bool cli_selection_option(struct trbe_events_opts *opts, int option)
 	else if (option == OPT_CPU)
 		add_ids(&opts->cpus, "--cpu", optarg);
 	else if (option == OPT_TIME)
-		set_times(opts, optarg);
+		add_period(opts, optarg);
 	else if (option == OPT_FUNCTION)
-		opts->function = optarg;
+		add_function(opts, optarg);
 	else
 		return false;
 	return true;
@@ -76,8 +90,8 @@ bool cli_selection_option(struct trbe_events_opts *opts, int option)
 
 bool cli_selects(const struct trbe_events_opts *opts)
 {
-	return opts->pids.count || opts->tids.count || opts->cpus.count || opts->from ||
-	       opts->until || opts->function;
+	return opts->pids.count || opts->tids.count || opts->cpus.count || opts->nr_periods ||
+	       opts->functions;
 }
 
 void cli_selection_clear(struct trbe_events_opts *opts)
@@ -85,6 +99,8 @@ void cli_selection_clear(struct trbe_events_opts *opts)
 	g_free((int *)opts->pids.ids);
 	g_free((int *)opts->tids.ids);
 	g_free((int *)opts->cpus.ids);
+	g_free((void *)opts->periods);
+	g_free((void *)opts->functions);
 }
 
 /* Counting knows what was lost most, and is quick where nothing decodes. */

@@ -34,7 +34,8 @@ static int run(int argc, char **argv)
 	const char *output = NULL;
 	int option, status;
 
-	while ((option = getopt_long(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
+	while ((option = cli_next_option(argc, argv, SHARED_LETTERS "o:", options,
+					 SELECTION_ADDS_UP)) != -1) {
 		if (option == 'o')
 			output = optarg;
 		else if (!cli_selection_option(&selection, option))
