@@ -90,7 +90,7 @@ static void test_time(const void *form)
 	struct meter meter = { 0 };
 	struct trbe_capture *capture = open_metered(story, &meter, 1);
 	g_autofree char *whole = dump_events(capture, NULL);
-	g_auto(GStrv) lines = g_strsplit(whole, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(whole, "\n", -1);
 	u64 all = meter.sum;
 
 	for (u64 from = 3000; from < SPACING * SEGMENTS; from += 4001) {
@@ -127,7 +127,7 @@ static void test_last(const void *form)
 
 		meter = (struct meter){ 0 };
 		found = dump_events(capture, &opts);
-		lines = g_strsplit(found, "\n", -1);
+		lines = g_strsplit_set(found, "\n", -1);
 		for (char **line = lines; *line; line++)
 			branches += g_str_has_prefix(*line, "type 1 ");
 		g_assert_true(g_str_has_suffix(whole, found));
