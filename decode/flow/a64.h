@@ -41,6 +41,11 @@ static inline bool a64_may_fall_through(const struct a64_instruction *instructio
 	       (kind < TRBE_BRANCH_INDIRECT_JUMP && instruction->target == end);
 }
 
+static inline bool is_brk(u32 opcode)
+{
+	return (opcode & 0xffe0001f) == 0xd4200000;
+}
+
 static inline bool is_call(enum trbe_branch_kind kind)
 {
 	return kind == TRBE_BRANCH_CALL || kind == TRBE_BRANCH_INDIRECT_CALL;

@@ -20,7 +20,7 @@ static gboolean same_region(const void *left, const void *right)
 	const struct region *a = left, *b = right;
 
 	return a->start == b->start && a->end == b->end && a->bias == b->bias &&
-	       a->image == b->image && a->waits == b->waits;
+	       a->bytes == b->bytes && a->image == b->image && a->waits == b->waits;
 }
 
 static guint hash_block(const void *item)
@@ -125,8 +125,15 @@ const struct region *block_cache_region(struct block_cache *cache, u64 address)
 	code = locator_find(cache->locator, address, cache->offset);
 	if (!code->bytes)
 		return NULL;
-	region = (struct region){ code->start,		 code->end, code->bias, code->image,
-				  cache->locator->waits, address };
+	region = (struct region){
+		.start = code->start,
+		.end = code->end,
+		.bias = code->bias,
+		.bytes = code->bytes,
+		.image = code->image,
+		.waits = cache->locator->waits,
+		.probe = address,
+	};
 	return cache->last = intern(cache, cache->regions, &region, sizeof(region));
 }
 
@@ -221,6 +228,7 @@ bool block_cache_check_guard(struct block_cache *cache, u32 guard)
 
 		if (!code->bytes || code->image != region->image || code->bias != region->bias ||
 		    code->start > region->start || code->end < region->end ||
+		    code->bytes + (region->start - code->start) != region->bytes ||
 		    region->waits != cache->locator->waits)
 			return false;
 		timed |= locator_used_time(cache->locator, code);

@@ -18,6 +18,7 @@
 
 struct region {
 	u64 start, end, bias;
+	const u8 *bytes; /* those at @start; code that was patched has others than its image */
 	struct trbe_image *image;
 	bool waits;
 	u64 probe; /* an address at which the locator gave this region */

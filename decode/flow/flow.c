@@ -4,6 +4,8 @@
 #include "decode/flow/a64.h"
 #include "decode/packet/timestamps.h"
 
+#define EXCEPTION_INSTRUCTION_DEBUG 6
+
 void flow_init(struct flow *flow, const struct machine *machine, bool timed)
 {
 	*flow = (struct flow){ .timed = timed };
@@ -172,6 +174,35 @@ enum trbe_cause flow_lose_code(struct flow *flow, u64 address)
 	return flow->gap.gap.cause;
 }
 
+/*
+ * A uprobe or a debugger puts a BRK in place of an instruction. The kernel then emulates that
+ * instruction or runs a copy of it, and the thread goes on elsewhere. After a hardware breakpoint
+ * or a single step it goes on where it stopped.
+ */
+static void note_probe(struct flow *flow, u64 address)
+{
+	const struct code *code;
+
+	if (is_kernel_address(address) || flow->locator.machine->source.recording->literal)
+		return;
+	code = locator_find(&flow->locator, address, flow->offset);
+	if (!code->bytes || code->end - address < A64_SIZE ||
+	    is_brk(load32(code->bytes + (address - code->start))))
+		return;
+	flow->probe.address = address;
+	flow->probe.tid = flow->locator.tid;
+}
+
+static void leave_probe(struct flow *flow, u64 address)
+{
+	u64 probe = flow->probe.address;
+
+	flow->probe.address = 0;
+	if (address != probe)
+		flow_lose(flow, TRBE_CAUSE_CHANGED_CODE,
+			  locator_find(&flow->locator, probe, flow->offset), probe);
+}
+
 void flow_address(struct flow *flow, u64 address)
 {
 	if (flow_contradicts(flow, address)) {
@@ -180,6 +211,9 @@ void flow_address(struct flow *flow, u64 address)
 		end_gap(flow);
 	}
 	end_branch(flow, address);
+	if (flow->probe.address && !is_kernel_address(address) &&
+	    flow->probe.tid == flow->locator.tid)
+		leave_probe(flow, address);
 	flow->pc = address;
 }
 
@@ -238,6 +272,8 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 		flow->slice->exceptions++;
 	else
 		add_slice(flow, &slice);
+	if (type == EXCEPTION_INSTRUCTION_DEBUG)
+		note_probe(flow, return_address);
 	flow->running = true;
 	flow->pc = TRBE_NO_ADDRESS;
 }
@@ -361,6 +397,7 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = flow->gap_waits = false;
 	flow->branch.range = 0;
+	flow->probe.address = 0;
 	flow->returns.enabled = segment->config.configr & CONFIGR_RETURN_STACK;
 	flow->returns.depth = 0;
 	flow->slice = NULL;

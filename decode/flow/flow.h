@@ -32,6 +32,12 @@ struct flow {
 	bool running; /* something has run since the last pause or gap */
 	struct return_stack returns;
 
+	/* Where a thread met a breakpoint that its code does not have, until it goes on; or 0. */
+	struct {
+		u64 address;
+		int tid;
+	} probe;
+
 	/* A range whose taken branch waits for its target; @range is 0 if there is none. */
 	struct {
 		u32 range;
