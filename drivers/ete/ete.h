@@ -139,6 +139,12 @@ static inline bool ete_has_section(const struct ete_filters *filters)
 	return filters->has_start || filters->has_stop;
 }
 
+/* The return stack only shortens trace, which decodes the same without it. */
+static inline u64 ete_needed_terms(u64 config)
+{
+	return config & ~ETE_CONFIG_RETSTACK;
+}
+
 /* The TRBE ignores the trace ID. This is the one that perf assumes for a CPU. */
 static inline u8 ete_trace_id(unsigned int cpu)
 {

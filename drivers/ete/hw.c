@@ -292,7 +292,8 @@ int ete_hw_start(struct perf_event *event)
 	u64 terms = ete_event->config & ete_hw_terms(ete);
 
 	/* A CPU that came online after the event was opened may lack what the others have. */
-	if (!ete->ready || ete_event->filters.used > ete_hw_comparators(ete))
+	if (!ete->ready || ete_needed_terms(ete_event->config) & ~terms ||
+	    ete_event->filters.used > ete_hw_comparators(ete))
 		return -ENODEV;
 	if (!claim())
 		return -EBUSY;

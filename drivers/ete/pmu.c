@@ -65,8 +65,7 @@ static int check_attr(const struct perf_event_attr *attr)
 
 static int check_cpus(struct perf_event *event)
 {
-	/* The return stack only shortens trace, which decodes the same without it. */
-	u64 needed = event->attr.config & ~ETE_CONFIG_RETSTACK;
+	u64 needed = ete_needed_terms(event->attr.config);
 	int cpu;
 
 	if (!(event->attach_state & PERF_ATTACH_TASK) && !per_cpu(ete_cpus, event->cpu).ready)

@@ -18,9 +18,6 @@
 #define EC_STAGE1_ABORT 0x24
 #define EC_STAGE2_ABORT 0x25
 
-/* How much of a window's first page errata 2119858 and 2139208 may overwrite. */
-#define OVERWRITTEN_BYTES 256
-
 #define FILL_MODE	  SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, FM, FILL)
 #define CIRCULAR_MODE	  SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, FM, CBUF)
 #define TRIGGER_INTERRUPT SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, TM, IRQ)
@@ -58,7 +55,6 @@ static enum trbe_status identify(struct trbe_cpu *trbe)
 	trbe->geometry = (struct trbe_geometry){
 		.page = PAGE_SIZE,
 		.align = 1U << SYS_FIELD_GET(TRBIDR_EL1, Align, idr),
-		.skip = trbe_has(trbe, TRBE_OVERWRITES_BASE) ? OVERWRITTEN_BYTES : 0,
 		.guard = trbe_has(trbe, TRBE_WRITES_PAST_LIMIT) ? PAGE_SIZE : 0,
 	};
 	return trbe->geometry.align > TRBE_MAX_ALIGN ? TRBE_BAD_ALIGNMENT : TRBE_OK;
@@ -145,10 +141,11 @@ void trbe_hw_reset(void)
 	clear_syndrome();
 }
 
-/* @base is the address of the window's base. */
-void trbe_hw_start(u8 *base, const struct trbe_window *window)
+void trbe_hw_start(const struct trbe_ring *ring, const struct trbe_window *window)
 {
-	enable(base, base + (window->start - window->base), base + (window->limit - window->base),
+	u8 *start = trbe_ring_address(ring, window->start);
+
+	enable(trbe_ring_base(ring), start, start + (window->limit - window->start),
 	       window->trigger, FILL_MODE);
 }
 
@@ -190,8 +187,10 @@ static bool all_writes_landed(u64 syndrome)
 	       (class == EC_BUFFER_EVENT || class == EC_STAGE1_ABORT || class == EC_STAGE2_ABORT);
 }
 
-void trbe_hw_stop(u8 *base, const struct trbe_window *window, struct trbe_result *result)
+void trbe_hw_stop(const struct trbe_ring *ring, const struct trbe_window *window,
+		  struct trbe_result *result)
 {
+	u64 start = (u64)trbe_ring_address(ring, window->start);
 	u64 room = window->limit - window->start;
 
 	/* The drain itself can fill the window, so nothing read before this is final. */
@@ -203,8 +202,7 @@ void trbe_hw_stop(u8 *base, const struct trbe_window *window, struct trbe_result
 	if (result->syndrome & TRBSR_EL1_WRAP)
 		result->size = room;
 	else
-		result->size =
-			read_sysreg_s(SYS_TRBPTR_EL1) - (u64)base - (window->start - window->base);
+		result->size = read_sysreg_s(SYS_TRBPTR_EL1) - start;
 
 	result->spoiled = result->size > room || !all_writes_landed(result->syndrome);
 	if (result->spoiled) {

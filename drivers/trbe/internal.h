@@ -70,15 +70,10 @@ static inline bool trbe_has(const struct trbe_cpu *trbe, enum trbe_erratum errat
 	return trbe->errata & BIT(erratum);
 }
 
-/* Nobody has shown where the stray writes of these errata go when a trigger is pending. */
-static inline bool trbe_allows_watermark(const struct trbe_cpu *trbe)
-{
-	return !trbe_has(trbe, TRBE_OVERWRITES_BASE) && !trbe_has(trbe, TRBE_WRITES_PAST_LIMIT);
-}
-
 /**
  * struct trbe_ring - an AUX ring; perf core lets one CPU at a time write to it
  * @memory:	its pages, twice in a row
+ * @spare:	the page that is mapped before them, for TRBBASER_EL1
  * @size:	its size in bytes
  * @snapshot:	old trace is overwritten
  * @announced:	the source has described itself to the reader
@@ -87,6 +82,7 @@ static inline bool trbe_allows_watermark(const struct trbe_cpu *trbe)
  */
 struct trbe_ring {
 	u8 *memory;
+	struct page *spare;
 	u64 size;
 	bool snapshot;
 	bool announced;
@@ -124,12 +120,14 @@ ssize_t trbe_show_errata(u32 midr, char *buf);
 /* hw.c */
 void trbe_hw_identify(struct trbe_cpu *trbe);
 void trbe_hw_reset(void);
-void trbe_hw_start(u8 *base, const struct trbe_window *window);
-void trbe_hw_stop(u8 *base, const struct trbe_window *window, struct trbe_result *result);
+void trbe_hw_start(const struct trbe_ring *ring, const struct trbe_window *window);
+void trbe_hw_stop(const struct trbe_ring *ring, const struct trbe_window *window,
+		  struct trbe_result *result);
 void trbe_hw_start_discarding(void);
 bool trbe_hw_wrapped(u64 syndrome);
 
 /* ring.c */
+u8 *trbe_ring_base(const struct trbe_ring *ring);
 u8 *trbe_ring_address(const struct trbe_ring *ring, u64 position);
 void trbe_ring_pad(const struct trbe_ring *ring, u64 from, u64 to);
 

@@ -65,22 +65,14 @@ EXPORT_SYMBOL_GPL(trbe_check_coresight);
  */
 int trbe_check_event(struct perf_event *event)
 {
-	bool watermark = event->attr.config1 & TRBE_CONFIG1_WATERMARK;
 	bool has_task = event->attach_state & PERF_ATTACH_TASK;
-	bool usable = false;
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
-		const struct trbe_cpu *trbe = per_cpu_ptr(&trbe_cpus, cpu);
-		bool covered = trbe_event_covers(event, cpu);
-
-		if (READ_ONCE(trbe->status) != TRBE_OK)
-			continue;
-		if (covered && watermark && !trbe_allows_watermark(trbe))
-			return -EOPNOTSUPP;
-		usable |= covered || has_task;
-	}
-	return usable ? 0 : -ENODEV;
+	for_each_possible_cpu(cpu)
+		if (READ_ONCE(per_cpu(trbe_cpus, cpu).status) == TRBE_OK &&
+		    (has_task || trbe_event_covers(event, cpu)))
+			return 0;
+	return -ENODEV;
 }
 EXPORT_SYMBOL_GPL(trbe_check_event);
 

@@ -23,18 +23,21 @@ static unsigned int pages_needed(struct perf_event *event)
 }
 
 /* The TRBE takes virtual addresses, so with two views the ring's end is no reason to stop. */
-static void *map_twice(void **pages, size_t nr_pages)
+static bool map_ring(struct trbe_ring *ring, void **pages, size_t nr_pages)
 {
-	struct page **list = kvmalloc_array(2 * nr_pages, sizeof(*list), GFP_KERNEL);
-	void *memory;
+	struct page **list = kvmalloc_array(1 + 2 * nr_pages, sizeof(*list), GFP_KERNEL);
+	u8 *base;
 
 	if (!list)
-		return NULL;
+		return false;
+	list[0] = ring->spare;
 	for (size_t i = 0; i < 2 * nr_pages; i++)
-		list[i] = virt_to_page(pages[i % nr_pages]);
-	memory = vmap(list, 2 * nr_pages, VM_MAP, PAGE_KERNEL);
+		list[1 + i] = virt_to_page(pages[i % nr_pages]);
+	base = vmap(list, 1 + 2 * nr_pages, VM_MAP, PAGE_KERNEL);
 	kvfree(list);
-	return memory;
+	if (base)
+		ring->memory = base + PAGE_SIZE;
+	return base;
 }
 
 void *trbe_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool snapshot)
@@ -51,9 +54,9 @@ void *trbe_setup_aux(struct perf_event *event, void **pages, int nr_pages, bool 
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL);
 	if (!ring)
 		return NULL;
-	ring->memory = map_twice(pages, nr_pages);
-	if (!ring->memory) {
-		kfree(ring);
+	ring->spare = alloc_page(GFP_KERNEL);
+	if (!ring->spare || !map_ring(ring, pages, nr_pages)) {
+		trbe_free_aux(ring);
 		return NULL;
 	}
 	ring->size = (u64)nr_pages << PAGE_SHIFT;
@@ -66,10 +69,22 @@ void trbe_free_aux(void *aux)
 {
 	struct trbe_ring *ring = aux;
 
-	vunmap(ring->memory);
+	if (ring->memory)
+		vunmap(trbe_ring_base(ring));
+	if (ring->spare)
+		__free_page(ring->spare);
 	kfree(ring);
 }
 EXPORT_SYMBOL_GPL(trbe_free_aux);
+
+/*
+ * The TRBE stops at a wrap, so the base matters only to errata 2119858 and 2139208, which write a
+ * few more cache lines there. With the base on a page of its own, a run can start anywhere.
+ */
+u8 *trbe_ring_base(const struct trbe_ring *ring)
+{
+	return ring->memory - PAGE_SIZE;
+}
 
 /* A whole ring's worth of bytes is contiguous from the address returned. */
 u8 *trbe_ring_address(const struct trbe_ring *ring, u64 position)

@@ -155,9 +155,17 @@ static bool plan_window(struct trbe_session *s, const struct trbe_cpu *trbe)
 		space.free = s->handle.size + 1;
 		space.wakeup = s->handle.wakeup;
 	}
-	/* A CPU that was offline when the event was opened had no chance to refuse it. */
-	return trbe_plan_window(&trbe->geometry, &space, watermark && trbe_allows_watermark(trbe),
-				&s->window);
+	return trbe_plan_window(&trbe->geometry, &space, watermark, &s->window);
+}
+
+/* Moves the head up to @position, over bytes that belong to no record. */
+static void skip_to(struct trbe_session *s, u64 position)
+{
+	trbe_ring_pad(s->ring, s->handle.head, position);
+	if (s->ring->snapshot)
+		s->handle.head = position;
+	else if (position != s->handle.head)
+		WARN_ON_ONCE(perf_aux_output_skip(&s->handle, position - s->handle.head));
 }
 
 static bool start_tracing(struct trbe_session *s, const struct trbe_cpu *trbe)
@@ -173,8 +181,9 @@ static bool start_tracing(struct trbe_session *s, const struct trbe_cpu *trbe)
 		s->ring->announced = true;
 	}
 
+	skip_to(s, s->window.start);
 	trace_trbe_start(s->event, s->window.start, s->window.limit, s->window.trigger);
-	trbe_hw_start(trbe_ring_address(s->ring, s->window.base), &s->window);
+	trbe_hw_start(s->ring, &s->window);
 	if (s->source->start(s->event)) {
 		trbe_hw_reset();
 		end_without_trace(s, FAILED);
@@ -233,25 +242,19 @@ static u64 account(struct trbe_session *s, const struct trbe_result *result)
 	return 0;
 }
 
-/* In a snapshot, what lies ahead of the head is the oldest trace. Leave no stray bytes in it. */
-static void scrub_history(struct trbe_session *s, const struct trbe_result *result)
+/*
+ * A snapshot's head is the driver's to move. What lies ahead of it is the oldest trace, so leave no
+ * stray bytes there, and move past a spoiled window: the reader then knows that it is overwritten.
+ */
+static void advance_snapshot(struct trbe_session *s, const struct trbe_result *result)
 {
 	u32 guard = this_cpu_read(trbe_cpus.geometry.guard);
 
 	if (result->spoiled)
-		trbe_ring_pad(s->ring, s->handle.head, s->window.limit + guard);
+		skip_to(s, s->window.limit + guard);
 	else if (result->cause == TRBE_BY_WRAP)
 		trbe_ring_pad(s->ring, s->window.limit, s->window.limit + guard);
-}
-
-/* Passes over the bytes before the window's start, only now that the TRBE cannot touch them. */
-static void skip_padding(struct trbe_session *s, u64 size)
-{
-	trbe_ring_pad(s->ring, s->handle.head, s->window.start);
-	if (s->ring->snapshot)
-		s->handle.head = s->window.start + size;
-	else if (s->window.start != s->handle.head)
-		WARN_ON_ONCE(perf_aux_output_skip(&s->handle, s->window.start - s->handle.head));
+	s->handle.head += result->size;
 }
 
 /* Returns false if the buffer failed before it took any trace. */
@@ -261,16 +264,14 @@ static bool stop_tracing(struct trbe_session *s)
 	u64 flags;
 
 	s->source->stop(s->event);
-	trbe_hw_stop(trbe_ring_address(s->ring, s->window.base), &s->window, &result);
+	trbe_hw_stop(s->ring, &s->window, &result);
 	flags = account(s, &result);
 	trace_trbe_stop(s->event, s->window.start, result.size, flags);
 
 	if (s->ring->snapshot)
-		scrub_history(s, &result);
-	if (result.size) {
-		skip_padding(s, result.size);
+		advance_snapshot(s, &result);
+	if (result.size)
 		s->retry_ns = FIRST_RETRY_NS;
-	}
 	end_record(s, result.size, flags);
 	return result.size || !flags;
 }

@@ -42,7 +42,7 @@ static ssize_t features_show(struct device *dev, struct device_attribute *attr, 
 		{ "trf", trbe->dfr0 & ID_AA64DFR0_EL1_TraceFilt_MASK },
 		{ "trbe", trbe->dfr0 & ID_AA64DFR0_EL1_TraceBuffer_MASK },
 		{ "brbe", trbe->dfr0 & ID_AA64DFR0_EL1_BRBE_MASK },
-		{ "watermark", trbe->status == TRBE_OK && trbe_allows_watermark(trbe) },
+		{ "watermark", trbe->status == TRBE_OK },
 	};
 	int length = 0;
 

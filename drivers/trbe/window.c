@@ -27,23 +27,43 @@ static __u64 align_up(__u64 position, __u64 granule)
 /* The smallest ring that has a window whenever it is empty, wherever its head is. */
 unsigned int trbe_min_pages(const struct trbe_geometry *geometry)
 {
-	return geometry->skip || geometry->guard ? 4 : 2;
+	return geometry->guard ? 4 : 2;
 }
 
 /*
  * The interrupt is due at the wakeup mark, or sooner if that would leave too thin a margin for
- * the trace that arrives before the handler does.
+ * the trace that arrives before the handler does. Returns 0 if there is no room for a margin.
  */
 static __u32 plan_trigger(const struct trbe_geometry *geometry, const struct trbe_space *space,
 			  const struct trbe_window *window)
 {
 	__u64 room = window->limit - window->start;
-	__u64 margin = lesser(space->size / 4, room / 2);
-	__u64 due = lesser(space->wakeup, window->limit - margin);
-	__u64 run = greater(due, window->start + TRBE_MIN_RUN) - window->start;
+	__u64 shortest = align_up(TRBE_MIN_RUN, geometry->align);
+	__u64 thinnest = space->size / TRBE_MARGINS_PER_RING;
+	__u64 margin = greater(thinnest, lesser(space->size / 4, room / 2));
+	__u64 run = greater(space->wakeup, window->start) - window->start;
 
-	run = align_up(lesser(run, TRBE_MAX_TRIGGER), geometry->align);
-	return run < room ? run : 0;
+	if (room < shortest + thinnest)
+		return 0;
+	run = lesser(align_up(run, geometry->align), align_down(room - margin, geometry->align));
+	return greater(shortest, lesser(run, TRBE_MAX_TRIGGER));
+}
+
+/*
+ * Filling the window is the only interrupt there is, so it must do for the wakeup. If the mark is
+ * too near for a run, the padding goes up to it and wakes the reader. Otherwise that would sleep
+ * for another page, which may be the last of a small ring.
+ */
+static void plan_fill(const struct trbe_geometry *geometry, const struct trbe_space *space,
+		      struct trbe_window *window)
+{
+	__u64 wakeup = align_up(space->wakeup, geometry->align);
+
+	if (wakeup < window->start + TRBE_MIN_RUN && wakeup + TRBE_MIN_RUN <= window->limit)
+		window->start = greater(window->start, wakeup);
+	wakeup = greater(wakeup, window->start + TRBE_MIN_RUN);
+	window->limit = lesser(window->limit, align_up(wakeup, geometry->page));
+	window->trigger = 0;
 }
 
 /**
@@ -60,31 +80,20 @@ bool trbe_plan_window(const struct trbe_geometry *geometry, const struct trbe_sp
 {
 	/* A stray write does not move the head, so the guard may include the reserve. */
 	__u64 kept = greater(geometry->guard, TRBE_RESERVE);
-	__u64 wakeup;
 
 	if (space->free < kept)
 		return false;
 
-	if (geometry->skip) {
-		window->base = align_up(space->head, geometry->page);
-		window->start = align_up(window->base + geometry->skip, geometry->align);
-	} else {
-		window->start = align_up(space->head, geometry->align);
-		window->base = align_down(window->start, geometry->page);
-	}
-
+	window->start = align_up(space->head, geometry->align);
 	window->limit = align_down(space->head + space->free - kept, geometry->page);
 	if (window->limit < window->start + TRBE_MIN_RUN)
 		return false;
 
-	if (watermark) {
-		window->trigger = plan_trigger(geometry, space, window);
+	if (!watermark) {
+		plan_fill(geometry, space, window);
 		return true;
 	}
-
-	/* Filling the window is the only interrupt there is, so it must do for the wakeup. */
-	wakeup = greater(space->wakeup, window->start + TRBE_MIN_RUN);
-	window->limit = lesser(window->limit, align_up(wakeup, geometry->page));
-	window->trigger = 0;
-	return true;
+	/* A run without a margin would end in a wrap. Wait for the reader, if that can help. */
+	window->trigger = plan_trigger(geometry, space, window);
+	return window->trigger || space->free == space->size;
 }

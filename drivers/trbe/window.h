@@ -5,10 +5,8 @@
  * A position counts the bytes since the ring was made. The ring is mapped twice in a row, so a
  * window runs across the ring's end as across any other page boundary.
  *
- *	base	head	start		  trigger	limit	      head + free
- *	 |-unread-|-pad-|---------trace------+----------|--guard--|-----|--unread--
- *
- * With an erratum that skips bytes, base lies at or after head, and the padding includes them.
+ *	head  start		    trigger    limit	 head + free
+ *	 |-pad-|---------trace---------+--margin--|--guard--|-----|--unread--
  */
 #ifndef TRBE_WINDOW_H
 #define TRBE_WINDOW_H
@@ -24,19 +22,20 @@
 /* A shorter run would end before the interrupt that began it had returned. */
 #define TRBE_MIN_RUN 1024
 
+/* A ring with no room for a margin of this part of its size counts as full. */
+#define TRBE_MARGINS_PER_RING 16
+
 #define TRBE_MAX_ALIGN 2048
 
 /**
  * struct trbe_geometry - what one CPU demands of a window
- * @page:	the granule of base and limit
+ * @page:	the granule of limit
  * @align:	the granule of start and trigger; a power of two up to TRBE_MAX_ALIGN
- * @skip:	bytes from base that the CPU may overwrite after a wrap
- * @guard:	bytes from limit that it may overwrite; 0 or @page
+ * @guard:	bytes from limit that the CPU may overwrite at a wrap; 0 or @page
  */
 struct trbe_geometry {
 	__u32 page;
 	__u32 align;
-	__u32 skip;
 	__u32 guard;
 };
 
@@ -56,13 +55,11 @@ struct trbe_space {
 
 /**
  * struct trbe_window - one run of the TRBE
- * @base:	position for TRBBASER_EL1
  * @start:	position for TRBPTR_EL1
  * @limit:	position for TRBLIMITR_EL1
  * @trigger:	bytes from @start to the watermark interrupt, or 0 for none
  */
 struct trbe_window {
-	__u64 base;
 	__u64 start;
 	__u64 limit;
 	__u32 trigger;

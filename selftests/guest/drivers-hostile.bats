@@ -36,6 +36,7 @@ says() {
 	says 0 features '.*watermark'
 	run -1 says 0 errata '.*'
 	says 1 status ok
+	says 1 features '.*watermark'
 	says 1 errata '2067961 2139208 2253138'
 	says 2 status ok
 	says 2 errata '2038923 2064142'
@@ -66,8 +67,16 @@ says() {
 	against_log ordered snapshot
 }
 
-@test "a core with stray writes refuses the watermark, and a ring too small for it" {
-	ran refused-watermark
+@test "the watermark loses nothing on cores with errata, in a snapshot either" {
+	for name in watermark1 watermark2; do
+		exact $name
+		reported $name '$model.wraps == 0 and $driver.watermarks >= 2'
+	done
+	ran late-reader
+	ran snapshot-watermark
+}
+
+@test "a core with stray writes refuses a ring too small for its guard page" {
 	ran small-ring
 }
 
@@ -103,7 +112,7 @@ says() {
 	against_log flagged noise
 }
 
-@test "a watermark interrupt that comes too late is a flagged wrap" {
+@test "a watermark interrupt that comes too late is a flagged wrap, and its stray writes harmless" {
 	ran late
 	reported late '$model.triggers > 0 and .aux_wraps > 0 and .aux_wraps == $model.wraps'
 	against_log flagged late '.lost > 0'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck disable=SC2016 # The variables in quotes are jq's.
+# shellcheck disable=SC2016,SC2154 # The variables in quotes are jq's; packets() sets $packets.
 #
 # The drivers under stock perf, on a machine that behaves. drivers/main.sh makes the recordings.
 
@@ -9,9 +9,9 @@ load drivers/host
 
 setup_file() {
 	if [[ $KERNEL == latest ]]; then
-		boot main
+		boot main --append maxcpus=1
 	else
-		boot main --el2
+		boot main --append maxcpus=1 --el2
 	fi
 }
 
@@ -87,6 +87,18 @@ setup_file() {
 	done
 }
 
+@test "with the watermark, a late reader means a full ring and never a wrap" {
+	ran late-reader
+}
+
+@test "the watermark keeps wraps out of a snapshot" {
+	ran snapshot-watermark
+}
+
+@test "a task's event on a CPU that has yet to come online traces there" {
+	ran offline-cpu
+}
+
 @test "inherited events follow threads and children across CPUs" {
 	exact inherit
 	reported inherit '(.threads | length) == 4 and ([.threads[].pid] | unique | length) == 2'
@@ -113,28 +125,31 @@ setup_file() {
 
 @test ":u traces no kernel address, and :k no user code" {
 	ran kernel
-	[ "$(packets kernel 'Addr=0xFFFF')" -gt 1000 ]
-	[ "$(packets kernel 'EL0')" -eq 0 ]
-	[ "$(packets inherit 'Addr=0xFFFF|EL[12]')" -eq 0 ]
+	packets kernel 'Addr=0xFFFF' '. > 1000'
+	packets kernel 'EL0' '. == 0'
+	packets inherit 'Addr=0xFFFF|EL[12]' '. == 0'
 }
 
 @test "timestamps and context IDs appear only when asked for" {
-	[ "$(packets inherit I_TIMESTAMP)" -gt 0 ]
-	[ "$(packets inherit 'CID=|VMID=')" -gt 0 ]
-	[ "$(packets per-thread 'I_TIMESTAMP|CID=|VMID=|I_CCNT')" -eq 0 ]
+	packets inherit I_TIMESTAMP '. > 0'
+	packets inherit 'CID=|VMID=' '. > 0'
+	packets per-thread 'I_TIMESTAMP|CID=|VMID=|I_CCNT' '. == 0'
 }
 
 @test "branch broadcast gives an address for every taken branch" {
 	exact broadcast
-	reported broadcast ".taken_branches <= $(packets broadcast I_ADDR)"
-	reported per-thread ".taken_branches > 2 * $(packets per-thread I_ADDR)"
+	packets broadcast I_ADDR '. > 0'
+	reported broadcast ".taken_branches <= $packets"
+	packets per-thread I_ADDR '. > 0'
+	reported per-thread ".taken_branches > 2 * $packets"
 }
 
 @test "cycle counts appear, and the return stack saves addresses" {
 	exact cycles
-	[ "$(packets cycles I_CCNT)" -gt 1000 ]
+	packets cycles I_CCNT '. > 1000'
 	on_model || return 0
-	[ "$(packets cycles I_ADDR)" -lt $(($(packets per-thread I_ADDR) / 2)) ]
+	packets per-thread I_ADDR '. > 0'
+	packets cycles I_ADDR ". > 0 and . < $packets / 2"
 }
 
 @test "range filters trace their functions and nothing else" {
@@ -143,9 +158,9 @@ setup_file() {
 		([.functions[].name] | sort) == ["op_xor", "walk"]'
 }
 
-@test "a range filter whose file is not mapped traces nothing" {
+@test "a range filter traces nothing until its file is mapped" {
 	ran unmapped
-	[ "$(packets unmapped I_ATOM)" -eq 0 ]
+	reported unmapped 'agrees($calls | {walk}) and [.functions[].name] == ["walk"]'
 }
 
 @test "each thread keeps its start/stop state across switches and CPUs" {
@@ -185,7 +200,7 @@ setup_file() {
 
 @test "a PID namespace learns no outside IDs" {
 	by=all exact namespace
-	[ "$(packets namespace 'CID=|VMID=')" -eq 0 ]
+	packets namespace 'CID=|VMID=' '. == 0'
 }
 
 @test "bad requests are refused" {
@@ -203,7 +218,7 @@ setup_file() {
 @test "a user's trace holds that user's code alone" {
 	exact unprivileged
 	reported unprivileged '(.threads | length) == 1'
-	[ "$(packets unprivileged 'Addr=0xFFFF|EL[12]')" -eq 0 ]
+	packets unprivileged 'Addr=0xFFFF|EL[12]' '. == 0'
 }
 
 @test "a user's trace ends at a setuid program" {

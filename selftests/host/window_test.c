@@ -38,7 +38,6 @@ static struct scene random_scene(GRand *rand, __u64 max_pages_log2)
 
 	s.geometry.page = page;
 	s.geometry.align = 1U << below(rand, 12);
-	s.geometry.skip = g_rand_boolean(rand) ? 256 : 0;
 	s.geometry.guard = g_rand_boolean(rand) ? page : 0;
 
 	s.space.size = (__u64)page << below(rand, (g_rand_boolean(rand) ? 3 : max_pages_log2) + 1);
@@ -56,11 +55,9 @@ static struct scene random_scene(GRand *rand, __u64 max_pages_log2)
 
 static void check_alignment(const struct scene *s, const struct trbe_window *w)
 {
-	g_assert_cmpuint(w->base % s->geometry.page, ==, 0);
 	g_assert_cmpuint(w->limit % s->geometry.page, ==, 0);
 	g_assert_cmpuint(w->start % s->geometry.align, ==, 0);
 	g_assert_cmpuint(w->trigger % s->geometry.align, ==, 0);
-	g_assert_cmpuint(w->base, <=, w->start);
 	g_assert_cmpuint(w->start + TRBE_MIN_RUN, <=, w->limit);
 	g_assert_cmpuint(w->start + w->trigger, <, w->limit);
 }
@@ -72,12 +69,8 @@ static void check_bounds(const struct scene *s, const struct trbe_window *w)
 	g_assert_cmpuint(w->start, >=, s->space.head);
 	g_assert_cmpuint(w->limit + s->geometry.guard, <=, unread);
 	g_assert_cmpuint(w->limit + TRBE_RESERVE, <=, unread);
-	if (s->geometry.skip) {
-		g_assert_cmpuint(w->base, >=, s->space.head);
-		g_assert_cmpuint(w->start, >=, w->base + s->geometry.skip);
-	}
-	/* The driver maps the ring twice, and addresses a window from its base. */
-	g_assert_cmpuint(w->base % s->space.size + w->limit - w->base + s->geometry.guard, <=,
+	/* The driver maps the ring twice, and addresses a window from its start. */
+	g_assert_cmpuint(w->start % s->space.size + w->limit - w->start + s->geometry.guard, <=,
 			 2 * s->space.size);
 }
 
@@ -88,13 +81,21 @@ static void check_interrupt(const struct scene *s, const struct trbe_window *w)
 	if (!s->watermark) {
 		g_assert_cmpuint(w->trigger, ==, 0);
 		g_assert_cmpuint(w->limit, <, due + s->geometry.page);
+		g_assert_cmpuint(w->start, <, s->space.head + TRBE_MIN_RUN + s->geometry.align);
 		return;
 	}
 	g_assert_cmpuint(w->start + w->trigger, <, due + s->geometry.align);
-	if (w->limit - w->start > TRBE_MAX_ALIGN * 2ULL)
-		g_assert_cmpuint(w->trigger, >=, TRBE_MIN_RUN);
+	/* Only the smallest ring can be empty and yet have no room for a margin. */
+	if (!w->trigger) {
+		g_assert_cmpuint(s->space.free, ==, s->space.size);
+		g_assert_cmpuint(s->space.size / s->geometry.page, <, 4);
+		return;
+	}
+	g_assert_cmpuint(w->trigger, >=, TRBE_MIN_RUN);
+	g_assert_cmpuint(w->start + w->trigger + s->space.size / 16, <=, w->limit);
 	/* A trigger before the wakeup mark would leave the reader asleep. */
-	if (w->trigger && due + s->space.size / 4 <= w->limit && due - w->start <= TRBE_MAX_TRIGGER)
+	if (due + s->space.size / 4 + s->geometry.align <= w->limit &&
+	    due - w->start <= TRBE_MAX_TRIGGER)
 		g_assert_cmpuint(w->start + w->trigger, >=, s->space.wakeup);
 }
 
@@ -102,9 +103,9 @@ static void check_interrupt(const struct scene *s, const struct trbe_window *w)
 static void check_refusal(const struct scene *s)
 {
 	const struct trbe_geometry *g = &s->geometry;
-	__u64 start = g->skip ? g->page + MAX(g->skip, g->align) : g->align;
+	__u64 run = s->watermark ? MAX(TRBE_MIN_RUN, g->align) + s->space.size / 16 : TRBE_MIN_RUN;
 
-	g_assert_cmpuint(s->space.free, <, start + TRBE_MIN_RUN + g->page + MAX(g->guard, 2));
+	g_assert_cmpuint(s->space.free, <, g->align + run + g->page + MAX(g->guard, 2));
 	if (s->space.free == s->space.size)
 		g_assert_cmpuint(s->space.size / g->page, <, trbe_min_pages(g));
 }
@@ -134,8 +135,8 @@ static void test_properties(void)
 
 static void test_smallest_rings(void)
 {
-	for (unsigned int i = 0; i < 12 * 4; i++) {
-		struct trbe_geometry g = { 4096, 1U << i / 4, i & 1 ? 256 : 0, i & 2 ? 4096 : 0 };
+	for (unsigned int i = 0; i < 12 * 2; i++) {
+		struct trbe_geometry g = { 4096, 1U << i / 2, i & 1 ? 4096 : 0 };
 		__u64 size = (__u64)trbe_min_pages(&g) * g.page;
 		struct trbe_window w;
 
@@ -171,7 +172,6 @@ static void run_ring(GRand *rand, struct scene *s)
 		if (trbe_plan_window(&s->geometry, &s->space, s->watermark, &w)) {
 			end = g_rand_boolean(rand) ? w.limit :
 						     w.start + below(rand, w.limit - w.start);
-			write_bytes(unread, size, w.base, w.base + s->geometry.skip, 0);
 			write_bytes(unread, size, w.start, w.limit + s->geometry.guard, 0);
 			write_bytes(unread, size, head, end, 1);
 			head = end;
@@ -196,11 +196,54 @@ static void test_unread_bytes_survive(void)
 	}
 }
 
+/* perf core wakes the reader when the head passes a mark, and at each wrap. */
+static bool move_head(struct trbe_space *space, __u64 position)
+{
+	bool passed = position >= space->wakeup;
+
+	space->free -= position - space->head;
+	space->head = position;
+	if (passed)
+		space->wakeup = align_down(position, space->size / 2) + space->size / 2;
+	return passed;
+}
+
+/*
+ * The reader empties the ring each time that it is woken, but only once the next run has begun.
+ * Runs end wherever a context switch might end them.
+ */
+static void test_prompt_reader(void)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+
+	for (unsigned int i = 0; i < 12 * 4; i++) {
+		struct trbe_geometry g = { 4096, 1U << i / 4, i & 1 ? 4096 : 0 };
+		struct trbe_space space = { .size = 16384, .free = 16384, .wakeup = 8192 };
+		bool watermark = i & 2, woken = false;
+		struct trbe_window w;
+
+		/* The padding after a watermark would leave half a page, all of it for the run. */
+		if (watermark && g.align == TRBE_MAX_ALIGN)
+			continue;
+		for (int run = 0; run < 10000; run++) {
+			__u64 longest, length;
+
+			g_assert_true(trbe_plan_window(&g, &space, watermark, &w));
+			if (move_head(&space, w.start) || woken)
+				space.free = space.size;
+			longest = watermark ? w.trigger + below(rand, 64) : w.limit - w.start;
+			length = g_rand_boolean(rand) ? longest : below(rand, longest);
+			woken = move_head(&space, w.start + length) || space.head == w.limit;
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/window/a-million-cases", test_properties);
 	g_test_add_func("/window/smallest-rings-progress-from-every-head", test_smallest_rings);
 	g_test_add_func("/window/unread-bytes-survive", test_unread_bytes_survive);
+	g_test_add_func("/window/four-pages-never-fill-under-a-prompt-reader", test_prompt_reader);
 	return g_test_run();
 }

@@ -67,13 +67,11 @@ harassed_recording() {
 }
 
 logged_round() {
-	local terms='' smallest=4
+	local terms smallest=4
 
-	if [[ $(grep -l watermark $CPUS/cpu*/trbe/features | wc -l) -eq 4 ]]; then
-		smallest=2
-		choose "" watermark
-		terms=$choice
-	fi
+	grep -q '2224489\|2253138' $CPUS/cpu*/trbe/errata || smallest=2
+	choose "" watermark
+	terms=$choice
 	choose "$smallest" 4 8 32 256
 	modelctl "$1" follow=on "${faults[@]}" -- bash -euc "RANDOM=$RANDOM CPUS=$CPUS
 		$(declare -f choose harass harassed_recording)

@@ -324,14 +324,53 @@ static void refused_cpu(unsigned long cpu)
 	trace_until(&ring, ring.end);
 }
 
-static void refused_watermark(unsigned long cpu)
+/* However late the reader is, the watermark leaves a margin or reports the ring as full. */
+static void late_reader(unsigned long pages)
 {
 	struct perf_event_attr attr = trace_attr();
+	struct ring ring;
 
 	attr.config1 = CONFIG1_WATERMARK;
-	expect(refusal(attr, 0, (int)cpu) == EOPNOTSUPP);
-	expect(refusal(attr, 0, -1) == EOPNOTSUPP);
-	expect(refusal(attr, 0, 0) == 0);
+	trace_self(&ring, attr, pages ?: 8);
+	for (unsigned long episode = 1; episode <= 12; episode++) {
+		trace_until(&ring, ring.tally.full == episode);
+		/* Each time, the last window ends at another distance from the head. */
+		ring_drain(&ring);
+		trace_until(&ring, !ring.losing);
+		make_trace(episode * 700);
+		usleep(100);
+	}
+	expect(!ring.tally.wraps && !ring.tally.faults);
+}
+
+/* A ring that overwrites itself goes round and round without a wrap. */
+static void snapshot_watermark(unsigned long pages)
+{
+	struct perf_event_attr attr = trace_attr();
+	struct ring ring;
+
+	attr.config1 = CONFIG1_WATERMARK;
+	expect(ring_map(&ring, open_event(&attr, 0, -1), pages ?: SMALL_RING, true));
+	ring_enable(&ring, true);
+	trace_until(&ring, ring.end > 8 * ring.size);
+	expect(!ring.tally.wraps && !ring.tally.full && !ring.tally.faults);
+}
+
+/* The CPU is offline, and may never have been otherwise. */
+static void offline_cpu(unsigned long cpu)
+{
+	struct perf_event_attr attr = trace_attr();
+	struct ring ring;
+
+	set_online((int)cpu, false);
+	attr.config = CONFIG_TIMESTAMP;
+	attr.config1 = CONFIG1_WATERMARK;
+	expect(ring_map(&ring, open_event(&attr, 0, (int)cpu), 64, false));
+	ring_enable(&ring, true);
+	set_online((int)cpu, true);
+	expect(pin(0, (int)cpu));
+	trace_until(&ring, ring.end);
+	expect(!ring.tally.wraps && !ring.tally.full && !ring.tally.faults);
 }
 
 static const struct {
@@ -349,7 +388,9 @@ static const struct {
 	{ "bad-reader", bad_reader },
 	{ "hotplug", hotplug },
 	{ "refused-cpu", refused_cpu },
-	{ "refused-watermark", refused_watermark },
+	{ "late-reader", late_reader },
+	{ "snapshot-watermark", snapshot_watermark },
+	{ "offline-cpu", offline_cpu },
 };
 
 int main(int argc, char **argv)

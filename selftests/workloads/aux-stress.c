@@ -74,12 +74,9 @@ static int open_random_event(const struct slot *slot)
 	attr.inherit = is_inherited(slot);
 	for (;;) {
 		fd = open_event(&attr, cpu_wide ? -1 : slot->task, slot->cpu);
-		if (fd < 0 && errno == EOPNOTSUPP && attr.config1)
-			attr.config1 = 0;
-		else if (fd < 0 && errno == EBUSY && seconds() < give_up)
-			usleep(2000); /* A new task holds the event that we closed, until its exec. */
-		else
+		if (fd >= 0 || errno != EBUSY || seconds() >= give_up)
 			return fd;
+		usleep(2000); /* A new task holds the event that we closed, until its exec. */
 	}
 }
 

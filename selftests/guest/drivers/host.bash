@@ -65,8 +65,15 @@ exact() {
 	against_log equal "$@"
 }
 
-# packets NAME PATTERN: print how many packets match.
+# packets NAME PATTERN FILTER: the jq filter is true of the number of packets that match, which is
+# left in $packets. In a command substitution, a failed decode would pass for a count of 0.
 packets() {
-	trbe decode --format packets --symfs "$SYMFS" "$SHARE/$1.data" >"$BATS_TEST_TMPDIR/packets"
-	grep -Ec "$2" "$BATS_TEST_TMPDIR/packets" || true
+	local list=$BATS_FILE_TMPDIR/$1.packets
+
+	if [[ ! -e $list ]]; then
+		trbe decode --format packets --symfs "$SYMFS" "$SHARE/$1.data" >"$list.part" || return
+		mv "$list.part" "$list"
+	fi
+	packets=$(awk -v pattern="$2" '$0 ~ pattern { n++ } END { print n + 0 }' "$list") || return
+	holds "$3" <<<"$packets"
 }

@@ -12,12 +12,15 @@ sleeps=(-y)
 for cpu in 1 2; do
 	model=follow=on record_on $cpu errata$cpu -e cs_etm//u -m,8 \
 		branchy -r $((1500 * SCALE)) "${sleeps[@]}"
+	model=follow=on record_on $cpu watermark$cpu -e cs_etm/watermark/u -m,8 \
+		branchy -r $((600 * SCALE)) "${sleeps[@]}"
 	check full-ring$cpu taskset -c $cpu aux-check full-ring
 done
 check tail-in-page taskset -c 1 aux-check tail-in-page
 record_snapshot 1 1500
 check small-ring aux-check bad-requests 2
-check refused-watermark aux-check refused-watermark 1
+check late-reader taskset -c 1 aux-check late-reader
+check snapshot-watermark taskset -c 1 aux-check snapshot-watermark
 check refused-cpu3 aux-check refused-cpu 3
 check refused-cpu4 aux-check refused-cpu 4
 model=follow=on record mixed -e cs_etm//u branchy -r 960 -m
@@ -30,7 +33,7 @@ cat /sys/kernel/tracing/trace >aborts.trace
 model="spurious-every=5000 overflow-every=30000" record_on 0 noise -e cs_etm//u branchy -r 1100
 
 # The interrupt comes after the watermark's margin is used up.
-model=irq-delay=$((100000 * SCALE)) record_on 0 late -C 0 -e cs_etm/watermark/u -m,8 \
+model=irq-delay=$((100000 * SCALE)) record_on 1 late -C 1 -e cs_etm/watermark/u -m,8 \
 	branchy -r $((2000 * SCALE))
 
 via="taskset -c 0" record idle -C 1 -e cs_etm//u taskset -c 1 branchy -r 1920 -y

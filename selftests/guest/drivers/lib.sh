@@ -98,10 +98,6 @@ skip_step() {
 	echo "$2" >"$1.skip"
 }
 
-has_feature() {
-	grep -qw "$2" "$CPUS/cpu$1/trbe/features"
-}
-
 load_ours() {
 	modprobe arm_ete
 }

@@ -3,24 +3,26 @@
 #
 # The recordings that drivers.bats examines.
 
+# The emulated machine starts with CPU 1 offline.
+check offline-cpu aux-check offline-cpu 1
+echo 1 >"$CPUS"/cpu1/online
+
 # Linux 6.12 treats a request to disable an event differently on CPU 0.
 for cpu in 0 1; do
 	via="taskset -c $cpu" record exact$cpu -e cs_etm//u branchy -r 7000
-	# Four pages would fill if a window began just short of the wakeup mark, and so ran past it.
-	model=follow=on record_on $cpu wraps$cpu -e cs_etm//u -m,8 \
-		branchy -r $((10500 * SCALE))
+	model=follow=on record_on $cpu wraps$cpu -e cs_etm//u -m,4 branchy -r $((5400 * SCALE))
 	for case in full-ring outlive-wraps bad-reader stop-point-in-gap; do
 		check $case$cpu taskset -c $cpu aux-check $case
 	done
-	if has_feature $cpu watermark; then
-		record_on $cpu watermark$cpu -e cs_etm/watermark/u -m,16 \
-			branchy -r $((2000 * SCALE))
-		check two-pages$cpu taskset -c $cpu aux-check full-ring 2
+	record_on $cpu watermark$cpu -e cs_etm/watermark/u -m,16 branchy -r $((2000 * SCALE))
+	if [[ $(<"$CPUS/cpu$cpu/trbe/errata") =~ 2224489|2253138 ]]; then
+		skip_step two-pages$cpu "the CPU needs a guard page"
 	else
-		skip_step watermark$cpu "the CPU has errata"
-		skip_step two-pages$cpu "the CPU has errata"
+		check two-pages$cpu taskset -c $cpu aux-check full-ring 2
 	fi
 done
+check late-reader aux-check late-reader
+check snapshot-watermark aux-check snapshot-watermark
 
 # Scopes
 
@@ -44,7 +46,7 @@ record range -e cs_etm//u --filter "filter walk @ $BRANCHY, filter op_xor @ $BRA
 	branchy -r 300 -t 2 -y -m
 section="start section_begin @ $BRANCHY, stop section_end @ $BRANCHY"
 record section -e cs_etm//u --filter "$section" branchy -r 600 -t 3 -f 1 -y -m
-record unmapped -e cs_etm//u --filter "filter walk @ $BRANCHY" true
+record unmapped -e cs_etm//u --filter "filter walk @ $BRANCHY" sh -c 'exec branchy -r 5'
 record_snapshot 1 2000
 
 if wanted paused && perf record -e cs_etm/aux-action=start-paused/u --dry-run true 2>/dev/null; then
