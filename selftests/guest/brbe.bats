@@ -97,10 +97,9 @@ worst() {
 		--argjson log "$(<delay-16.bridged)"
 }
 
-# One run in 30 has a coincidence at an early wrap. bridge_test.c covers the odds exactly.
-@test "gaps beyond its depth stay open, but for a coincidence" {
+@test "gaps beyond its depth stay open" {
 	succeeded delay-100
-	on_host report --bridge --json delay-100.data | holds '.aux_wraps > 30 and .inferred.gaps <= 1'
+	on_host report --bridge --json delay-100.data | holds '.aux_wraps > 30 and .inferred.gaps == 0'
 }
 
 @test "stock perf records the snapshots, and reads their format from our capture" {

@@ -34,6 +34,19 @@ static void wrap(struct story *story, const char *traced, const char *snapshot)
 	wrap_after(story, maze_trace(traced), WRAP_USER, maze_records(snapshot));
 }
 
+/* Wraps that lose nothing, and end in sequences that are new. All end where wander() starts. */
+static const char *const fresh[] = { "abdfhjlnpa", "acfilorbea", "adgjmpsbfa", "aeimqbfjna" };
+
+/* A maze in which those wraps have shown that the snapshots reach back to the trace. */
+static struct story *proven_maze(void)
+{
+	struct story *story = maze_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fresh); i++)
+		wrap(story, fresh[i], fresh[i]);
+	return story;
+}
+
 static const struct trbe_events_opts bridging = { .size = sizeof(bridging), .bridge = true };
 
 /* Each gap as "open" or "bridged", and what was inferred, as story.h writes events. */
@@ -69,8 +82,8 @@ static void expect_live(struct story *story, const char *expected)
 	g_assert_cmpstr(g_strchomp(text->str), ==, expected);
 }
 
-/* A stream must give the same events and warnings as the file. */
-static void expect(struct story *story, const char *expected)
+/* A stream must give the same warnings as the file. */
+static void expect_apart(struct story *story, const char *expected, const char *live)
 {
 	struct trbe_capture *capture = story_open(story, NULL);
 	struct trbe_events *events = trbe_events_new(capture, &bridging, NULL);
@@ -84,13 +97,20 @@ static void expect(struct story *story, const char *expected)
 
 	g_string_replace(story->warnings, story_path(story, "perf.data"), "live", 0);
 	warnings = g_strdup(story->warnings->str);
-	expect_live(story, expected);
+	expect_live(story, live);
 	g_assert_cmpstr(story->warnings->str, ==, warnings);
+}
+
+/* What follows the wraps of proven_maze(). A stream can believe only the last of those. */
+static void expect(struct story *story, const char *expected)
+{
+	expect_apart(story, WORDS("bridged bridged bridged bridged", expected),
+		     WORDS("open open open bridged", expected));
 }
 
 static void test_filled(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap(story, OVERLAP, OVERLAP "bc");
 	story_trace(story, 0, "start:1024 E");
@@ -99,7 +119,7 @@ static void test_filled(void)
 
 static void test_nothing_lost(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap(story, OVERLAP, OVERLAP);
 	story_trace(story, 0, "start:1120 E");
@@ -108,7 +128,7 @@ static void test_nothing_lost(void)
 
 static void test_target_cut_off(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap_after(story, WORDS(maze_trace(OVERLAP), "NE"), WRAP_USER, maze_records(OVERLAP "bc"));
 	story_trace(story, 0, "start:1020 E");
@@ -117,7 +137,7 @@ static void test_target_cut_off(void)
 
 static void test_resumes_on_another_cpu(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap(story, OVERLAP, OVERLAP "t");
 	story->cpu = 1;
@@ -132,7 +152,6 @@ static void test_left_open(void)
 		const char *why, *traced, *snapshot, *extra;
 		u32 state;
 	} cases[] = {
-		{ "no overlap", OVERLAP, "bdfhjlnprsbc", "", WRAP_USER },
 		{ "a short one", OVERLAP, "gikmoqsbc", "", WRAP_USER },
 		{ "two", "akmkmkmkmkmkm", "mkmkmkmkmkmkmc", "", WRAP_USER },
 		{ "it leads elsewhere", OVERLAP, OVERLAP "bd", "", WRAP_USER },
@@ -140,11 +159,10 @@ static void test_left_open(void)
 		{ "a branch from a NOP", OVERLAP, OVERLAP "b", "1010>1020", WRAP_USER },
 		{ "frozen", OVERLAP, OVERLAP "bc", "", WRAP_USER | WRAP_FROZEN },
 		{ "filtered", OVERLAP, OVERLAP "bc", "", WRAP_USER | WRAP_FILTERED },
-		{ "a common sequence", OVERLAP OVERLAP OVERLAP, OVERLAP "bc", "", WRAP_USER },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_autoptr(story_t) story = maze_new();
+		g_autoptr(story_t) story = proven_maze();
 
 		g_test_message("%s", cases[i].why);
 		wrap_after(story, maze_trace(cases[i].traced), cases[i].state,
@@ -156,7 +174,7 @@ static void test_left_open(void)
 
 static void test_another_threads_records(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	story_fork(story, 10, 11);
 	story_trace(story, PERF_AUX_FLAG_TRUNCATED,
@@ -170,7 +188,7 @@ static void test_another_threads_records(void)
 
 static void test_full_ring_follows(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap(story, OVERLAP, OVERLAP "bc");
 	story_aux(story, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW, 0);
@@ -180,28 +198,66 @@ static void test_full_ring_follows(void)
 
 static void test_never_resumes(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap(story, OVERLAP, OVERLAP "bc");
 	expect(story, "open");
 }
 
-/* Wraps that left no doubt decide whether a sequence that has run before is believed. */
-static void test_earlier_wraps(void)
+/* One overlap proves nothing, however new its sequence: it may have run again within the gap. */
+static void test_too_few_wraps(void)
 {
-	static const char *const fresh[] = { "abdfhjlnpa", "acfilorbea", "adgjmpsbfa",
-					     "aeimqbfjna", "afkpbglqca", "agmsbhnrda" };
+	g_autoptr(story_t) story = maze_new();
 
-	for (int reached = 0; reached < 2; reached++) {
-		g_autoptr(story_t) story = maze_new();
+	for (size_t i = 1; i < G_N_ELEMENTS(fresh); i++)
+		wrap(story, fresh[i], fresh[i]);
+	story_trace(story, 0, "start:1000 E");
+	expect_apart(story, "open open open", "open open open");
+}
 
-		for (size_t i = 0; i < G_N_ELEMENTS(fresh); i++)
-			wrap(story, fresh[i], reached ? fresh[i] : "zyxwvutsra");
-		wrap(story, OVERLAP OVERLAP OVERLAP OVERLAP OVERLAP OVERLAP, OVERLAP);
-		story_trace(story, 0, "start:1120 E");
-		expect(story, reached ? "bridged bridged bridged bridged bridged bridged bridged" :
-					"open open open open open open open");
-	}
+/* One gap outran its snapshot, so each overlap may be a coincidence, before that gap or after. */
+static void test_gap_out_of_reach(void)
+{
+	g_autoptr(story_t) story = proven_maze();
+
+	wrap(story, "afkpbglqca", "zyxwvutsrqponmlkjihga");
+	wrap(story, OVERLAP, OVERLAP "bc");
+	story_trace(story, 0, "start:1020 E");
+	expect_apart(story, "open open open open open open", "open open open bridged open open");
+}
+
+/* A sample emptied BRBE just before a wrap. That says nothing of longer snapshots. */
+static void test_short_snapshot(void)
+{
+	g_autoptr(story_t) story = proven_maze();
+
+	wrap(story, "afkpbglqca", "zxvtrpnla");
+	wrap(story, OVERLAP, OVERLAP);
+	story_trace(story, 0, "start:1120 E");
+	expect(story, "open bridged");
+}
+
+/* The true overlap is all of the snapshot, but begins in the gap before. A shorter one fits too. */
+static void test_short_trace(void)
+{
+	g_autoptr(story_t) story = proven_maze();
+
+	story_trace(story, PERF_AUX_FLAG_TRUNCATED, WORDS("start:1000", maze_trace(OVERLAP)));
+	story_snapshot(story, story->heads[0], WRAP_USER, maze_records(OVERLAP OVERLAP));
+	story_trace(story, 0, "start:1120 E");
+	expect(story, "open");
+}
+
+static void test_common_sequence(void)
+{
+	g_autoptr(story_t) story = proven_maze();
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	for (int i = 0; i < 100; i++)
+		g_string_append(path, OVERLAP);
+	wrap(story, path->str, OVERLAP "bc");
+	story_trace(story, 0, "start:1020 E");
+	expect(story, "open");
 }
 
 static void test_empty_snapshots(void)
@@ -209,7 +265,7 @@ static void test_empty_snapshots(void)
 	g_autoptr(story_t) story = maze_new();
 
 	wrap_after(story, "E", 0, "");
-	expect(story, "open");
+	expect_apart(story, "open", "open");
 	g_assert_nonnull(
 		strstr(story->warnings->str, "BRBE runs only beside a branch-stack event"));
 }
@@ -222,7 +278,7 @@ static void test_without_snapshots(void)
 
 	story_sample(story, room('a'), maze_records("ac"));
 	story_trace(story, 0, "start:1000 E");
-	expect(story, "");
+	expect_apart(story, "", "");
 
 	story_trace(story, PERF_AUX_FLAG_TRUNCATED, "start:1000 E");
 	capture = story_open(story, NULL);
@@ -237,7 +293,7 @@ static void test_without_snapshots(void)
 /* Two gaps wait at once, and their snapshots have the same offset in different rings. */
 static void test_two_threads(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	story_fork(story, 10, 11);
 	wrap(story, OVERLAP, OVERLAP "t");
@@ -256,7 +312,7 @@ static void test_two_threads(void)
 /* The driver writes the snapshot first, so that a stream may get it rounds before the wrap. */
 static void test_snapshot_first(void)
 {
-	g_autoptr(story_t) rehearsal = maze_new(), story = maze_new();
+	g_autoptr(story_t) rehearsal = proven_maze(), story = proven_maze();
 
 	wrap(rehearsal, OVERLAP, "a");
 	story_snapshot(story, rehearsal->heads[0], WRAP_USER, maze_records(OVERLAP "t"));
@@ -271,7 +327,7 @@ static void test_snapshot_first(void)
 /* Some cores record an ISB as a branch to the next instruction. The trace has no such branch. */
 static void test_barrier(void)
 {
-	g_autoptr(story_t) story = maze_new();
+	g_autoptr(story_t) story = proven_maze();
 
 	wrap_after(story, maze_trace(OVERLAP), WRAP_USER,
 		   WORDS(maze_records("aceg"), "104c>1050", maze_records("gikmoqst")));
@@ -290,7 +346,11 @@ int main(int argc, char **argv)
 	g_test_add_func("/bridge/another-threads-records", test_another_threads_records);
 	g_test_add_func("/bridge/full-ring-follows", test_full_ring_follows);
 	g_test_add_func("/bridge/never-resumes", test_never_resumes);
-	g_test_add_func("/bridge/earlier-wraps", test_earlier_wraps);
+	g_test_add_func("/bridge/too-few-wraps", test_too_few_wraps);
+	g_test_add_func("/bridge/gap-out-of-reach", test_gap_out_of_reach);
+	g_test_add_func("/bridge/short-snapshot", test_short_snapshot);
+	g_test_add_func("/bridge/short-trace", test_short_trace);
+	g_test_add_func("/bridge/common-sequence", test_common_sequence);
 	g_test_add_func("/bridge/two-threads", test_two_threads);
 	g_test_add_func("/bridge/snapshot-first", test_snapshot_first);
 	g_test_add_func("/bridge/barrier", test_barrier);

@@ -7,6 +7,11 @@
  *
  * The gap is filled if the older part overlaps the end of the trace in one way only, and the code
  * leads from there through the newer part to where the trace resumes.
+ *
+ * Nothing says how long a gap is. If it is longer than the snapshot there is no true overlap, yet
+ * the snapshot may begin with the sequence that ends the trace, because the program ran it again.
+ * One wrap cannot tell the two apart, but a capture's wraps together can: where gaps outrun the
+ * snapshots, most have no overlap at all. So a file's wraps are all surveyed before any is bridged.
  */
 #include "decode/analysis/brbe/bridge.h"
 
@@ -16,6 +21,9 @@
 
 /* A sequence counts as new only if at least this many earlier steps of the thread are known. */
 #define MIN_PAST 1024
+
+/* So many wraps must have overlapped in a new sequence, before any overlap is believed. */
+#define MIN_WITNESSES 4
 
 /* An overlap must be this many times as likely to be true as to be a coincidence. */
 #define MIN_ODDS 100
@@ -33,12 +41,18 @@ struct thread {
 	struct brbe_snapshot snapshot;
 };
 
+/* What the wraps show of how far the snapshots reach. */
+struct evidence {
+	u64 witnesses;	  /* wraps whose overlap was a sequence never seen before */
+	size_t too_short; /* the most records in a snapshot that had no overlap */
+};
+
 struct bridge {
 	struct trbe_capture *capture;
 	struct brbe_snapshots *snapshots;
-	bool follow_all;  /* it is not known beforehand which threads will have a snapshot */
-	u64 within_reach; /* wraps whose overlap was a sequence never seen before */
-	u64 out_of_reach; /* wraps with no overlap */
+	bool follow_all; /* it is not known beforehand which threads will have a snapshot */
+	struct evidence evidence;
+	bool surveyed; /* it is that of the whole capture, and not of the wraps so far */
 	GHashTable *threads;
 	GArray *queue; /* of events that are ready */
 	guint next;
@@ -74,23 +88,34 @@ static u64 count_earlier(const struct branch_history *history,
 	return found;
 }
 
+/* Whether the last @count branches are all known, so that no true overlap can be missed. */
+static bool knows_last(const struct branch_history *history, size_t count)
+{
+	for (u64 at = history->count; count; at--) {
+		const struct history_step *step = branch_history_before(history, at);
+
+		if (step->type == STEP_HOLE)
+			return false;
+		count -= step->type == STEP_BRANCH;
+	}
+	return true;
+}
+
 /*
- * Whether an overlap is unlikely to be a coincidence. If the gap is longer than the BRBE snapshot
- * there is no true overlap, yet the snapshot may begin with the sequence that ends the trace,
- * simply because the program runs that sequence often. The odds of that are the odds of so long a
- * gap, going by the earlier wraps that left no doubt, times the chance that the sequence turns up
- * at one of the @places in the snapshot.
+ * Even if no gap was seen to outrun a snapshot of @count records, this one may be the first. The
+ * odds of that fall with each witness, and are multiplied by the chance that the sequence turns up
+ * at one of the places in the snapshot.
  */
 static bool is_credible(struct bridge *bridge, const struct branch_history *history,
-			const struct perf_branch_entry *overlap, size_t length, size_t places)
+			const struct perf_branch_entry *overlap, size_t length, size_t count)
 {
+	struct evidence *evidence = &bridge->evidence;
 	u64 past = MIN(history->count, BRANCH_HISTORY_SIZE),
 	    earlier = count_earlier(history, overlap, length);
-	bool credible = (bridge->out_of_reach + 1) * (earlier + 1) * places * MIN_ODDS <=
-			(bridge->within_reach + 1) * past;
 
-	bridge->within_reach += !earlier && past >= MIN_PAST;
-	return credible;
+	evidence->witnesses += !bridge->surveyed && !earlier && past >= MIN_PAST;
+	return evidence->witnesses >= MIN_WITNESSES && count > evidence->too_short &&
+	       (earlier + 1) * count * MIN_ODDS <= evidence->witnesses * past;
 }
 
 /* Returns how many of the records are newer than the trace, or -1 if that is not certain. */
@@ -99,6 +124,8 @@ static int count_lost(struct bridge *bridge, const struct branch_history *histor
 {
 	int lost = -1;
 
+	if (!knows_last(history, count))
+		return -1;
 	for (size_t i = 0; i + MIN_OVERLAP <= count; i++) {
 		if (!ends_at(history, history->count, entries + i, count - i))
 			continue;
@@ -107,7 +134,7 @@ static int count_lost(struct bridge *bridge, const struct branch_history *histor
 		lost = (int)i;
 	}
 	if (lost < 0) {
-		bridge->out_of_reach++;
+		bridge->evidence.too_short = MAX(bridge->evidence.too_short, count);
 		return -1;
 	}
 	return is_credible(bridge, history, entries + lost, count - lost, count) ? lost : -1;
@@ -298,7 +325,7 @@ static void thread_free(void *item)
 	g_free(thread);
 }
 
-struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err)
+static struct bridge *start(struct trbe_capture *capture, struct trbe_error *err)
 {
 	struct brbe_snapshots *snapshots = brbe_snapshots_new(capture, err);
 	struct bridge *bridge;
@@ -311,6 +338,31 @@ struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err)
 	bridge->follow_all = is_growing(capture->recording);
 	bridge->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	bridge->queue = g_array_new(FALSE, FALSE, sizeof(struct trbe_event));
+	return bridge;
+}
+
+/* A stream is read only once, and is judged by its wraps so far. */
+struct bridge *bridge_new(struct trbe_capture *capture, struct trbe_error *err)
+{
+	struct bridge *bridge = start(capture, err);
+	struct event_reader reader = { 0 };
+	struct evidence evidence;
+
+	if (!bridge || capture->stream)
+		return bridge;
+
+	event_reader_init(&reader, capture, &(struct merge_scope){ 0 });
+	while (bridge_next(bridge, &reader))
+		continue;
+	event_reader_clear(&reader);
+	evidence = bridge->evidence;
+	bridge_free(bridge);
+
+	bridge = start(capture, err);
+	if (bridge) {
+		bridge->evidence = evidence;
+		bridge->surveyed = true;
+	}
 	return bridge;
 }
 
