@@ -83,6 +83,7 @@ test: host-tests sanitized
 test-all: test
 	@TRBE_BUILD=$(abspath $(O)) TRBE_SEEDS=256 selftests/run $(wildcard selftests/slow/*.bats) \
 		$(GUEST_LONG_TAIL) $(O)/selftests/host/engines_test
+	@$(MAKE) --no-print-directory test-random
 
 BENCH ?= *
 

@@ -9,6 +9,7 @@ packages_for_deb := build deb
 needed_by_test-host := build emulator test
 needed_by_test := $(needed_by_test-host)
 needed_by_test-all := $(needed_by_test) deb
+needed_by_test-random := $(needed_by_test)
 needed_by_bench := $(needed_by_test)
 needed_by_stress := $(needed_by_test)
 needed_by_lint := build emulator lint

@@ -32,12 +32,15 @@ struct stream {
 	GArray *bridges;
 	guint judged;	      /* of the bridges */
 	uint64_t shared_gaps; /* how many of the checker's it has been cut at */
+	uint64_t time;	      /* of its last branch */
+	bool exposed;	      /* some CPU was in a gap then, and the thread may go on there */
 };
 
 struct checker {
 	const GArray *log;
 	struct check_options options;
 	GHashTable *streams;
+	GHashTable *blind;    /* the CPUs whose last event is a gap that may hide any thread */
 	uint64_t shared_gaps; /* gaps that any stream may have lost trace in */
 	uint64_t logged, lost, untraced, decoded, unknown_targets, stretches, gaps;
 	uint64_t bridged, misbridged, inferred;
@@ -107,13 +110,31 @@ static uint64_t number_of(const char *line, const char *quoted_key)
 	return g_ascii_isdigit(*value) ? strtoull(value, NULL, 0) : UNKNOWN;
 }
 
-static void add_gap(struct checker *c, uint64_t cpu, uint64_t thread)
+static bool hides_one_thread(const char *line)
 {
+	static const char *const causes[] = { "wrap", "untraced", "changed_code",
+					      "ambiguous_image" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		if (g_str_has_prefix(value_of(line, "\"cause\":"), causes[i]))
+			return true;
+	return false;
+}
+
+static void add_gap(struct checker *c, const char *line, uint64_t cpu, uint64_t thread)
+{
+	/* A gap in a CPU's trace may hide any thread. */
+	bool shared =
+		c->options.by == BY_CPU ? cpu == UNKNOWN : cpu != UNKNOWN || thread == UNKNOWN;
 	struct stream *s;
 
 	c->gaps++;
-	/* A gap in a CPU's trace may hide any thread. */
-	if (c->options.by == BY_CPU ? cpu == UNKNOWN : cpu != UNKNOWN || thread == UNKNOWN) {
+	if (c->options.mode == CHECK_WANTED) {
+		shared = thread == UNKNOWN || !hides_one_thread(line);
+		if (shared)
+			g_hash_table_add(c->blind, GUINT_TO_POINTER(cpu));
+	}
+	if (shared) {
 		c->shared_gaps++;
 		return;
 	}
@@ -139,6 +160,15 @@ static void add_inferred(struct checker *c, struct stream *s, const struct branc
 	c->inferred++;
 }
 
+/* A thread that goes to another CPU and comes back has a new timestamp. */
+static void follow_exposure(struct checker *c, struct stream *s, uint64_t time)
+{
+	if (s->exposed && time != s->time)
+		cut(s);
+	s->exposed = g_hash_table_size(c->blind);
+	s->time = time;
+}
+
 static void add_line(struct checker *c, const char *line)
 {
 	const char *type = value_of(line, "\"type\":");
@@ -149,11 +179,12 @@ static void add_line(struct checker *c, const char *line)
 	if (c->options.by == BY_DEFAULT)
 		c->options.by = cpu == UNKNOWN ? BY_THREAD : BY_CPU;
 	if (g_str_has_prefix(type, "gap")) {
-		add_gap(c, cpu, thread);
+		add_gap(c, line, cpu, thread);
 		if (strstr(line, "\"bridged\":") && stream_of(c, cpu, thread))
 			add_bridge(c, stream_of(c, cpu, thread));
 		return;
 	}
+	g_hash_table_remove(c->blind, GUINT_TO_POINTER(cpu));
 	s = stream_of(c, cpu, thread);
 	if (s && g_str_has_prefix(type, "branch")) {
 		branch.from = number_of(line, "\"from\":");
@@ -169,6 +200,8 @@ static void add_line(struct checker *c, const char *line)
 		return;
 	}
 	catch_up(c, s);
+	if (c->options.mode == CHECK_WANTED)
+		follow_exposure(c, s, number_of(line, "\"time\":"));
 	g_array_append_val(s->decoded, branch);
 	c->decoded++;
 }
@@ -278,7 +311,10 @@ static void explain(const struct search *s, guint from, bool anchored)
 		const struct log_entry *entry = logged(s, best + longest);
 
 		fprintf(stderr, "  logged  0x%" PRIx64 " -> 0x%" PRIx64 "%s\n", entry->from,
-			entry->to, is_missing(s, entry) ? ", which never reached the buffer" : "");
+			entry->to,
+			!is_missing(s, entry) ? "" :
+			entry->lost	      ? ", which never reached the buffer" :
+						", which was not traced");
 	}
 }
 
@@ -318,6 +354,8 @@ static bool check_stream(struct checker *c, guint key, struct stream *stream)
 	guint position = 0, first = 0;
 
 	catch_up(c, stream);
+	if (stream->exposed)
+		cut(stream);
 	for (guint i = 0; i <= stream->cuts->len; i++) {
 		bool last = i == stream->cuts->len;
 		guint end = last ? stream->decoded->len : g_array_index(stream->cuts, guint, i);
@@ -348,7 +386,8 @@ static bool check_stream(struct checker *c, guint key, struct stream *stream)
 bool check(const GArray *log, FILE *decode, struct check_options options)
 {
 	g_autoptr(GHashTable) streams = g_hash_table_new_full(NULL, NULL, NULL, free_stream);
-	struct checker c = { .log = log, .options = options, .streams = streams };
+	g_autoptr(GHashTable) blind = g_hash_table_new(NULL, NULL);
+	struct checker c = { .log = log, .options = options, .streams = streams, .blind = blind };
 	g_autofree char *line = NULL;
 	size_t size = 0;
 	GHashTableIter iterator;
@@ -361,7 +400,9 @@ bool check(const GArray *log, FILE *decode, struct check_options options)
 	g_hash_table_iter_init(&iterator, streams);
 	while (g_hash_table_iter_next(&iterator, &key, &stream))
 		agrees &= check_stream(&c, GPOINTER_TO_UINT(key), stream);
-	if (!c.decoded || (options.mode == CHECK_EQUAL && c.gaps)) {
+	/* A window may hold nothing that a filter selects; the caller judges the totals. */
+	if ((!c.decoded && options.mode != CHECK_WANTED) ||
+	    (options.mode == CHECK_EQUAL && c.gaps)) {
 		warnx(c.decoded ? "the decode has gaps" : "no branch was decoded");
 		agrees = false;
 	}

@@ -11,6 +11,7 @@ enum check_mode {
 	CHECK_EQUAL,
 	CHECK_ORDERED,
 	CHECK_FLAGGED,
+	CHECK_WANTED, /* as flagged, but a gap excuses only the threads that it may hide */
 };
 
 enum check_key {

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "samples.h"
+#include "wanted.h"
 
 static const char summary[] =
 	"  dump        list the log: CPU THREAD EL KIND FROM TO FLAGS\n"
@@ -12,6 +13,7 @@ static const char summary[] =
 	"  equal       the decode has no gap, and is the log, branch for branch\n"
 	"  ordered     each stretch between gaps is in the log, and in order\n"
 	"  flagged     as ordered, and whatever the decode lacks lies in a gap\n"
+	"  wanted      as flagged for each thread of \"forest\", going by its marks and by --request\n"
 	"With \"trbe correlate --json --history N\":\n"
 	"  placed      each matched sample ends where BRBE froze\n"
 	"With \"perf script -F brstack\":\n"
@@ -54,11 +56,12 @@ static int choice(const char *word, const char *const *words)
 
 int main(int argc, char **argv)
 {
-	static const char *const modes[] = { "equal", "ordered", "flagged", NULL };
+	static const char *const modes[] = { "equal", "ordered", "flagged", "wanted", NULL };
 	static const char *const keys[] = { "default", "cpu", "thread", "all", NULL };
 	struct check_options options = { .only = -1 };
 	gboolean exceptions = FALSE, indexed = FALSE;
-	g_autofree char *by = NULL;
+	g_autofree char *by = NULL, *request = NULL;
+	bool agrees = true;
 	const GOptionEntry entries[] = {
 		{ "by", 0, 0, G_OPTION_ARG_STRING, &by,
 		  "What makes a stream; by default the CPU, if the decode names it",
@@ -68,6 +71,8 @@ int main(int argc, char **argv)
 		  NULL },
 		{ "indexed", 0, 0, G_OPTION_ARG_NONE, &indexed,
 		  "Compare each sample's branch_index too, in a trace with no gap", NULL },
+		{ "request", 0, 0, G_OPTION_ARG_STRING, &request, "What the recorder was to select",
+		  "work,plug,start,stop,duty" },
 		{}
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("MODE LOG");
@@ -91,5 +96,9 @@ int main(int argc, char **argv)
 	options.mode = choice(argv[1], modes);
 	options.by = choice(by ?: "default", keys);
 	options.exceptions = exceptions;
-	return check(log, stdin, options) ? 0 : 1;
+	if (options.mode == CHECK_WANTED) {
+		options.by = BY_THREAD;
+		agrees = keep_wanted(log, request ?: "");
+	}
+	return check(log, stdin, options) && agrees ? 0 : 1;
 }

@@ -7,7 +7,8 @@ load ../guest/helpers
 
 # write_log ITEM...: N is a traced jump from 4N to 0, Nu an untraced one, Nr one that BRBE recorded
 # too, and "lost" says that the one before did not reach the buffer. "freeze", "read" and
-# "invalidate" befall BRBE. All are thread 7's, on CPU 0.
+# "invalidate" befall BRBE. mN is mark N of forest.h, and "ret" a return; the checker compares
+# neither with the decode. All are thread 7's, on CPU 0.
 write_log() {
 	local item bytes='' head
 
@@ -17,6 +18,11 @@ write_log() {
 		freeze) bytes+='\x0b\x08\x00' && continue ;;
 		invalidate) bytes+='\x0b\x0a\x00' && continue ;;
 		read) bytes+='\x0b\x0b\x00' && continue ;;
+		ret) bytes+='\x05\x00\x00' && continue ;;
+		m?)
+			bytes+=$(printf '\\x00\\x00\\x%02x' 24 40 $((8 * ${item#m} + 8)) $((8 * ${item#m} + 71)))
+			continue
+			;;
 		*u) head=80 ;;
 		*r) head=30 ;;
 		*) head=10 ;;
@@ -25,10 +31,11 @@ write_log() {
 		bytes+=$(printf '\\x%s\\x%02x\\x%02x' $head $((item * 8)) $((item * 8 - 1)))
 	done
 	LOG=$BATS_TEST_TMPDIR/log
-	printf '%b' HWTRLOG1 "\\x$(printf %02x $((3 * $#)))" '\0\0\0\x07\0\0\0\0\0\0\0' "$bytes" >"$LOG"
+	printf '%b' HWTRLOG1 "\\x$(printf %02x $((${#bytes} / 4)))" '\0\0\0\x07\0\0\0\0\0\0\0' "$bytes" >"$LOG"
 }
 
 # check MODE ITEM...: the items are N, N:TARGET, "gap", or "bridge" and then each inferred Ni.
+# "other" is a gap of another thread.
 check() {
 	local item target
 
@@ -36,16 +43,18 @@ check() {
 		[[ $item == *:* ]] && target=${item#*:} || target='"0x0"'
 		if [[ $item == gap ]]; then
 			echo '{"type":"gap","cpu":0,"tid":7,"cause":"wrap"}'
+		elif [[ $item == other ]]; then
+			echo '{"type":"gap","cpu":0,"tid":8,"cause":"wrap"}'
 		elif [[ $item == bridge ]]; then
 			echo '{"type":"gap","cpu":0,"tid":7,"cause":"wrap","bridged":true}'
 		elif [[ $item == *i ]]; then
 			printf '{"type":"branch","cpu":0,"tid":7,"from":"0x%x","to":"0x0","inferred":true}\n' \
 				$((${item%i} * 4))
 		else
-			printf '{"type":"branch","cpu":0,"tid":7,"from":"0x%x","to":%s}\n' \
+			printf '{"type":"branch","cpu":0,"tid":7,"time":1,"from":"0x%x","to":%s}\n' \
 				$((${item%:*} * 4)) "$target"
 		fi
-	done | branchlog "$1" "$LOG"
+	done | branchlog "$1" ${REQUEST:+--request "$REQUEST"} "$LOG"
 }
 
 @test "equal accepts only the whole log" {
@@ -76,6 +85,33 @@ check() {
 	run -1 check flagged 1 2 gap 4 6
 	run -1 check flagged 2 gap 4 gap 6
 	run -1 check flagged 1 2 gap 4
+}
+
+@test "wanted needs a gap of the thread itself for what it ran untraced while it was recorded" {
+	write_log 1u m2 2 3u 4 m3 5u
+	check wanted 2 gap 4 | holds '.logged == 3 and .untraced == 1'
+	run -1 check wanted 2 4
+	run -1 check wanted 2 other 4
+	run -1 check wanted 2 gap '4:"0x4"'
+	REQUEST=duty check wanted 2 4
+
+	write_log 1u m1 2u
+	check wanted gap
+	run -1 check wanted
+}
+
+@test "wanted needs all that a filter selects, and nothing else" {
+	write_log m2 1u m4 2 ret 3u m4 4u ret
+	REQUEST=work check wanted 2 gap
+	REQUEST=work run -1 check wanted 2
+	REQUEST=plug run -1 check wanted 2
+	[[ $output == *"was traced and not asked for"* ]]
+
+	write_log m2 1u m6 ret 2 m7 ret 3u
+	REQUEST=start,stop check wanted 2
+	REQUEST=start run -1 check wanted 2
+	write_log m2 m6 ret 2 m7 ret 3
+	REQUEST=start,stop,duty run -1 check wanted 2 3
 }
 
 @test "a bridge is right only if it is all that the gap lost" {

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# Prints a line for each way in which a scenario's gaps hide more than they should.
+
+$totals[0] as $t | $report[0].gaps as $gaps |
+
+if $t == null or $gaps == null then "there is no decode to check" else
+	($t.logged - $t.lost - $t.untraced) as $in_buffer |
+	(($gaps | keys) - ($excused | split(" ")) | .[] | "\($gaps[.]) gaps of cause \(.), with no reason"),
+
+	# Changed code costs the trace up to the next address. Nothing else that was written is lost.
+	(select($t.decoded < $in_buffer * (if $gaps.changed_code then 0.8 else 1 end)) |
+		"\($t.decoded) branches are decoded of the \($in_buffer) that reached the buffer"),
+
+	(select($gaps.ring_full == null and ($scenario | test("orphan") | not) and
+		$t.decoded < $t.logged * 0.5) |
+		"only \($t.decoded) branches are decoded of the \($t.logged) that were wanted"),
+
+	# Only windows and the plug-in may select nothing, and never the first alone.
+	(select($t.decoded == 0 and ($scenario | test(",plug(,duty)?$|(work|start).*duty") | not)) |
+		"nothing is decoded")
+end
