@@ -2,6 +2,8 @@
 #include "decode/base/build_id.h"
 
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <zlib.h>
 
 struct build_id build_id_from_bytes(const void *bytes, size_t size)
 {
@@ -29,6 +31,28 @@ struct build_id read_build_id(Elf *elf)
 struct build_id read_uncut_build_id(Elf *elf)
 {
 	return read_up_to(elf, MAX_BUILD_ID_SIZE);
+}
+
+/* The ELF header may share a segment with the code, and stripping changes it. */
+u64 code_checksum(Elf *elf)
+{
+	GElf_Phdr header;
+	u32 crc = 0, size = 0;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		u64 start = MAX(header.p_offset, sizeof(Elf64_Ehdr));
+		u64 end = header.p_offset + header.p_filesz;
+		Elf_Data *code;
+
+		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X) || start >= end)
+			continue;
+		code = elf_getdata_rawchunk(elf, (int64_t)start, end - start, ELF_T_BYTE);
+		if (!code)
+			return 0;
+		crc = crc32_z(crc, code->d_buf, code->d_size);
+		size += code->d_size;
+	}
+	return (u64)size << 32 | crc;
 }
 
 /* The sizes are not compared, because old recorders pad a short ID with zeros and give no size. */

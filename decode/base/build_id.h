@@ -22,6 +22,12 @@ struct build_id read_build_id(Elf *elf);
 /* As read_build_id(), but an ID that is too long counts as none, as it does for the kernel. */
 struct build_id read_uncut_build_id(Elf *elf);
 
+/*
+ * What stands in for a build ID that a file lacks: the size and the CRC-32 of its code, which
+ * stripping does not change. It is 0 if @elf is NULL, has no code or cannot be read.
+ */
+u64 code_checksum(Elf *elf);
+
 bool same_build_id(const struct build_id *a, const struct build_id *b);
 
 /* Lower-case hexadecimal. Free it with g_free(). */

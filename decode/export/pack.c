@@ -103,12 +103,14 @@ static int add_debug_file(struct pack *pack, struct trbe_image *image)
 	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
 }
 
-/* The kernel's code is in kcore, and a jitdump has its own lines. */
+/* The kernel's code is in kcore, a kept file is in the capture, and a jitdump has its own lines. */
 static int add_image(struct pack *pack, struct trbe_image *image)
 {
 	if (image->kind == IMAGE_JIT)
 		return add_code(pack, image);
-	return (is_kernel_image(image) ? 0 : add_code(pack, image)) ?: add_debug_file(pack, image);
+	if (is_kernel_image(image) || image->is_kept)
+		return add_debug_file(pack, image);
+	return add_code(pack, image) ?: add_debug_file(pack, image);
 }
 
 static int add_kcore(struct pack *pack, const struct recording *recording)

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/address_space.h"
 
+#include "decode/image/changes.h"
+
+/* These bound the time that an answer takes where the same memory is mapped again and again. */
+#define MAX_TENURES  64
+#define MAX_REMAPPED 16
+
 struct jit_layer {
 	const struct history *loads;
 	struct trbe_image *dump;
@@ -9,6 +15,8 @@ struct jit_layer {
 
 struct address_space {
 	struct history history;
+	struct changes changes;
+	bool writes_files; /* it has had a mapping of a file that was writable */
 	GArray *jits;
 	guint execs;
 	const struct address_space *parent;
@@ -22,6 +30,8 @@ struct search {
 	struct when when;
 	struct code *code;
 	const struct mapping *found;
+	const struct history *history; /* that holds it */
+	unsigned int candidates;
 	bool ambiguous;
 };
 
@@ -30,6 +40,7 @@ struct address_space *address_space_new(const struct address_space *parent, u64 
 	struct address_space *space = g_new0(struct address_space, 1);
 
 	history_init(&space->history);
+	changes_init(&space->changes);
 	space->jits = g_array_new(FALSE, FALSE, sizeof(struct jit_layer));
 	space->parent = parent;
 	space->inherited = parent ? parent->history.mappings->len : 0;
@@ -41,6 +52,7 @@ struct address_space *address_space_new(const struct address_space *parent, u64 
 void address_space_free(struct address_space *space)
 {
 	history_clear(&space->history);
+	changes_clear(&space->changes);
 	g_array_unref(space->jits);
 	g_free(space);
 }
@@ -60,7 +72,13 @@ void address_space_add(struct address_space *space, const struct mapping *mappin
 	map.first_anonymous = count;
 	if (count && is_anonymous(history_item(&space->history, count - 1)))
 		map.first_anonymous = history_item(&space->history, count - 1)->first_anonymous;
+	space->writes_files |= map.writable && !is_anonymous(&map);
 	history_add(&space->history, &map);
+}
+
+void address_space_add_change(struct address_space *space, const struct mapping *change)
+{
+	changes_add(&space->changes, change);
 }
 
 void address_space_add_jit(struct address_space *space, const struct history *loads,
@@ -79,17 +97,6 @@ bool address_space_has_jit(const struct address_space *space, const struct trbe_
 		if (layer->dump == dump && layer->execs == space->execs)
 			return true;
 	return false;
-}
-
-guint address_space_generation(const struct address_space *space, u64 time)
-{
-	guint generation = history_count(&space->history, time, false);
-	const struct jit_layer *layer;
-
-	for_each_item(layer, space->jits)
-		generation += history_count(layer->loads, time, false) +
-			      history_count(layer->loads, time, true);
-	return generation;
 }
 
 static bool same_code(const struct mapping *a, const struct mapping *b)
@@ -125,7 +132,8 @@ static bool has_code(struct search *search, const struct mapping *map)
 	return inside;
 }
 
-static void consider(struct search *search, const struct mapping *map)
+static void consider(struct search *search, const struct history *history,
+		     const struct mapping *map)
 {
 	bool rival = search->found && !same_code(map, search->found);
 
@@ -133,6 +141,8 @@ static void consider(struct search *search, const struct mapping *map)
 		return;
 	search->ambiguous = rival && has_code(search, search->found);
 	search->found = map;
+	search->history = history;
+	search->candidates++;
 }
 
 /*
@@ -154,7 +164,7 @@ static bool search_history(struct search *search, const struct history *history,
 		if (own && map->time > when->anchor)
 			continue;
 		if (map->image)
-			consider(search, map);
+			consider(search, history, map);
 		if (search->ambiguous)
 			return true;
 		if (own || MAX(map->time, map->latest) <= when->earliest)
@@ -240,6 +250,183 @@ static void conclude(const struct search *search)
 	}
 }
 
+/* A place in the mappings of one address, from which to go back through a process's ancestors. */
+struct cursor {
+	const struct address_space *space;
+	guint count;
+	u64 address;
+	struct code *code;
+};
+
+static struct cell cell_of(const struct cursor *cursor)
+{
+	struct cell cell = history_cell(&cursor->space->history, cursor->address);
+
+	code_narrow(cursor->code, cell.start, cell.end);
+	return cell;
+}
+
+static const struct mapping *step_back(struct cursor *cursor)
+{
+	for (;;) {
+		struct cell cell = cell_of(cursor);
+		const struct mapping *map = cell_previous(&cell, &cursor->count);
+
+		if (map || !cursor->space->parent)
+			return map;
+		cursor->count = cursor->space->inherited;
+		cursor->space = cursor->space->parent;
+	}
+}
+
+/*
+ * Whether a mapping has just a part of a segment of code. A loader maps whole segments, so if those
+ * addresses had that code already, someone has made them writable, which perf does not record, and
+ * then executable again.
+ */
+static bool is_partial(const struct mapping *map)
+{
+	const struct image_part *part;
+
+	if (map->image->kind != IMAGE_FILE)
+		return false;
+	for_each_item(part, map->image->parts) {
+		u64 end = map->offset + (map->end - map->start);
+
+		if (!part->is_data && part->offset < end &&
+		    map->offset < part->offset + part->size &&
+		    (part->offset < map->offset || end < part->offset + part->size))
+			return true;
+	}
+	return false;
+}
+
+/* @cursor is just before the tenure's mapping. */
+static void review_past(struct tenure *tenure, struct cursor cursor)
+{
+	const struct mapping *map = tenure->map;
+
+	for (int i = 0; i < MAX_REMAPPED && !tenure->doubtful; i++) {
+		const struct mapping *earlier = step_back(&cursor);
+
+		if (!earlier || !same_code(earlier, map))
+			return;
+		tenure->again = true;
+		tenure->doubtful = earlier->writable || is_partial(map);
+		map = earlier;
+	}
+}
+
+/* Goes through the same mappings as search_history(), and returns what that does. */
+static bool add_tenures(struct versions *versions, const struct search *files, struct cursor cursor,
+			const struct when *when)
+{
+	const struct changes *changes = &cursor.space->changes;
+	struct cell cell = cell_of(&cursor);
+	guint later = cursor.count, tenures = 0;
+	const struct mapping *next = cell_next(&cell, &later), *map;
+
+	for (; (map = cell_previous(&cell, &cursor.count)); next = map) {
+		struct tenure tenure = { .map = map, .next = next };
+		bool own = when->anchor && map->tid == when->tid;
+
+		if (own && map->time > when->anchor)
+			continue;
+		if (!versions->from_file && ++tenures > MAX_TENURES) {
+			versions_add_jit(versions, changes, when);
+			return true;
+		}
+		if (same_code(map, files->found)) {
+			if (versions->from_file)
+				review_past(&tenure, cursor);
+			versions_add_tenure(versions, changes, &tenure, when);
+		}
+		if (own || map->time <= when->earliest)
+			return true;
+	}
+	versions_add_child(versions, changes, cursor.space->born, next, when);
+	return false;
+}
+
+static void add_versions(struct versions *versions, const struct search *files,
+			 const struct address_space *space, struct when when)
+{
+	struct cursor cursor = { space, history_count(&space->history, when.latest, false),
+				 files->address, files->code };
+
+	while (!add_tenures(versions, files, cursor, &when) && cursor.space->parent) {
+		when = (struct when){ .earliest = cursor.space->born,
+				      .latest = cursor.space->born };
+		cursor.count = cursor.space->inherited;
+		cursor.space = cursor.space->parent;
+	}
+}
+
+static bool may_have_changed(const struct address_space *space, const struct search *files,
+			     bool from_file)
+{
+	if (from_file && (files->candidates > 1 || is_partial(files->found)))
+		return true;
+	for (; space && space->execs >= files->found->execs; space = space->parent)
+		if (has_changes(&space->changes) || (from_file && space->writes_files))
+			return true;
+	return false;
+}
+
+/* A program that wants huge pages for its text copies that to anonymous memory in the same place. */
+static void recognise_file(const struct address_space *space, u64 address, u64 time,
+			   struct code *code)
+{
+	struct cursor cursor = { space, history_count(&space->history, time, false), address,
+				 code };
+	struct code file = { .end = UINT64_MAX };
+	struct search edges = { .address = address, .code = &file };
+	const struct mapping *map;
+
+	while ((map = step_back(&cursor)) && is_anonymous(map))
+		cursor.count = map->first_anonymous;
+	if (!map || !map->image)
+		return;
+	has_code(&edges, map);
+	code_narrow(code, file.start, file.end);
+	file = (struct code){ .start = code->start, .end = code->end };
+	find_bytes(map, address, &file);
+	if (file.bytes && file.start == code->start && file.end == code->end &&
+	    !memcmp(file.bytes, code->bytes, code->end - code->start))
+		*code = file;
+}
+
+static const struct mapping *next_load(const struct search *jit)
+{
+	struct cell cell = history_cell(jit->history, jit->address);
+	guint count = jit->found - history_item(jit->history, 0) + 1;
+
+	return cell_next(&cell, &count);
+}
+
+static void follow_changes(const struct address_space *space, const struct search *files,
+			   const struct search *jit, const struct when *when)
+{
+	struct code *code = files->code;
+	struct versions versions = { .address = files->address, .code = code };
+	bool had_bytes = code->bytes;
+
+	versions.from_file = had_bytes && !jit->found;
+	if (!may_have_changed(space, files, versions.from_file))
+		return;
+	if (jit->found) {
+		versions.load = jit->found;
+		versions.next_load = next_load(jit);
+	}
+	if (!is_kernel_image(files->found->image))
+		add_versions(&versions, files, space, *when);
+	else if (had_bytes)
+		versions_add_pokes(&versions, &space->changes, files->found, when);
+	versions_settle(&versions);
+	if (code->bytes && !had_bytes)
+		recognise_file(space, files->address, when->latest, code);
+}
+
 void address_space_find(const struct address_space *space, u64 address, const struct when *when,
 			struct code *code)
 {
@@ -249,11 +436,14 @@ void address_space_find(const struct address_space *space, u64 address, const st
 	*code = (struct code){ .end = UINT64_MAX, .failure = TRBE_CAUSE_UNMAPPED };
 	search_mappings(&files, space);
 	conclude(&files);
-	if (code->bytes || !files.found || files.ambiguous)
+	if (!files.found || files.ambiguous)
 		return;
-
-	/* A JIT logs its code from user space, so that the anchor says nothing. */
-	jit.when.anchor = 0;
-	search_jits(&jit, space, files.found->execs);
-	conclude(&jit);
+	if (!code->bytes) {
+		/* A JIT logs its code from user space, so that the anchor says nothing. */
+		jit.when.anchor = 0;
+		search_jits(&jit, space, files.found->execs);
+		conclude(&jit);
+	}
+	if (!jit.ambiguous)
+		follow_changes(space, &files, &jit, when);
 }

@@ -6,28 +6,9 @@
 #ifndef TRBE_IMAGE_ADDRESS_SPACE_H
 #define TRBE_IMAGE_ADDRESS_SPACE_H
 
+#include "decode/image/code.h"
 #include "decode/image/history.h"
 #include "decode/image/load.h"
-
-/* What is known of when some code ran. */
-struct when {
-	u64 earliest, latest;
-	/*
-	 * A thread changes its mappings only inside the kernel. If @tid has not been there between
-	 * the time @anchor and the code, that time decides for its own changes. 0 if none is known.
-	 */
-	u64 anchor;
-	int tid;
-};
-
-/* The answer for a stretch of addresses. */
-struct code {
-	u64 start, end;
-	const u8 *bytes;	  /* those at @start, or NULL */
-	enum trbe_cause failure;  /* why there are none */
-	struct trbe_image *image; /* may be set without bytes */
-	u64 bias;		  /* an address less this is the image address */
-};
 
 struct address_space;
 
@@ -37,6 +18,9 @@ void address_space_free(struct address_space *space);
 
 /* Mappings must come in time order. */
 void address_space_add(struct address_space *space, const struct mapping *mapping);
+
+/* Adds a look or a poke; see changes.h. */
+void address_space_add_change(struct address_space *space, const struct mapping *change);
 
 /*
  * Lays a jitdump's @loads over the anonymous memory, until the next exec. @dump takes the blame for
@@ -48,8 +32,5 @@ bool address_space_has_jit(const struct address_space *space, const struct trbe_
 
 void address_space_find(const struct address_space *space, u64 address, const struct when *when,
 			struct code *code);
-
-/* A count of the changes up to @time. Between equal counts the space did not change. */
-guint address_space_generation(const struct address_space *space, u64 time);
 
 #endif

@@ -11,9 +11,13 @@
 
 #include "decode/base/file.h"
 #include "decode/image/debuginfod.h"
+#include "decode/image/kept.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define DELETED	     " (deleted)"
+
+/* NTP keeps the wall clock's rate within one part in this many of the counter's. */
+#define CLOCK_DRIFT 1000
 
 struct search {
 	struct trbe_image *image;
@@ -116,6 +120,42 @@ static bool recorded_here(const struct recording *recording)
 	       !g_strcmp0(recording->arch, host.machine);
 }
 
+static s64 nanoseconds(struct timespec time)
+{
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/*
+ * The latest that the wall clock can have read at a time on perf's clock, going by how far the
+ * counter has run since. A reboot or a suspend only makes it later. INT64_MAX if it is not known.
+ */
+static s64 wall_time(const struct recording *recording, u64 time)
+{
+	u64 now = 0;
+
+#ifdef __aarch64__
+	asm volatile("mrs %0, cntvct_el0" : "=r"(now));
+#endif
+	if (!recording->clock.is_short || now < recording->clock.cycles)
+		return INT64_MAX;
+	now = counter_time(recording, now);
+	if (!time || now < time)
+		return INT64_MAX;
+	return g_get_real_time() * 1000 - (s64)(now - time - (now - time) / CLOCK_DRIFT);
+}
+
+/* The times of these files come from another machine's clock. */
+static bool is_remote(const struct statfs *fs)
+{
+	static const u32 types[] = { NFS_SUPER_MAGIC, V9FS_MAGIC, FUSE_SUPER_MAGIC,
+				     SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+		if ((u32)fs->f_type == types[i])
+			return true;
+	return false;
+}
+
 /* Returns how the file of the image's name is known not to be the one that ran, or NULL. */
 static const char *sign_of_change(const struct trbe_image *image)
 {
@@ -128,15 +168,34 @@ static const char *sign_of_change(const struct trbe_image *image)
 	/* On overlayfs, stat() and the mapping may give different inode numbers. */
 	if (image->inode && image->inode != file.st_ino && fs.f_type != OVERLAYFS_SUPER_MAGIC)
 		return "is not the file that was mapped";
-	if (image->kind == IMAGE_FILE && recording->file && !stat(recording->name, &capture) &&
-	    !S_ISFIFO(capture.st_mode) &&
-	    (compare(file.st_mtim.tv_sec, capture.st_mtim.tv_sec) ?:
-		     compare(file.st_mtim.tv_nsec, capture.st_mtim.tv_nsec)) > 0)
+	if (image->kind != IMAGE_FILE)
+		return NULL;
+	/* A copy may keep the time of its last write, but not the time of its last change. */
+	if (recording->file && !stat(recording->name, &capture) && !S_ISFIFO(capture.st_mode) &&
+	    MAX(nanoseconds(file.st_mtim), nanoseconds(file.st_ctim)) >
+		    nanoseconds(capture.st_mtim))
 		return "has changed since the recording";
+	if (!is_remote(&fs) &&
+	    nanoseconds(file.st_ctim) > wall_time(recording, image->first_mapped))
+		return "has changed since it was mapped";
 	return NULL;
 }
 
-/* Takes this machine's file only if its build ID matches, or if the capture was recorded here. */
+/* Whether the capture has a way to tell the image's file from any other. */
+static bool is_verifiable(const struct trbe_image *image)
+{
+	return image->build_id.size || image->checksum;
+}
+
+static bool is_same_build(const struct trbe_image *image, Elf *elf)
+{
+	struct build_id id = read_build_id(elf);
+
+	return image->checksum ? image->checksum == code_checksum(elf) :
+				 same_build_id(&id, &image->build_id);
+}
+
+/* Takes this machine's file only if it is the same build, or if the capture was recorded here. */
 static bool try_host(struct search *search, const char *path)
 {
 	struct trbe_image *image = search->image;
@@ -145,17 +204,15 @@ static bool try_host(struct search *search, const char *path)
 	if (image->source->symfs)
 		return false;
 	if (!recorded_here(image->source->recording)) {
-		if (image->build_id.size && !found_file_open(&search->found, NULL, path)) {
-			struct build_id id = read_build_id(search->found.elf);
-
-			if (same_build_id(&id, &image->build_id))
+		if (is_verifiable(image) && !found_file_open(&search->found, NULL, path)) {
+			if (is_same_build(image, search->found.elf))
 				return try_opened(search);
 			found_file_clear(&search->found);
 		}
 		image_fail(image, TRBE_CAUSE_MISSING_IMAGE, "it is another machine's file");
 		return false;
 	}
-	change = image->build_id.size ? NULL : sign_of_change(image);
+	change = is_verifiable(image) ? NULL : sign_of_change(image);
 	if (change)
 		image_fail(image, TRBE_CAUSE_MISMATCHED_IMAGE, "%s %s", path, change);
 	return !change && try_file(search, NULL, path);
@@ -192,14 +249,24 @@ static char *former_path(const struct trbe_image *image)
 	return g_strndup(image->name, strlen(image->name) - suffix);
 }
 
+static bool try_kept(struct search *search)
+{
+	struct trbe_image *image = search->image;
+	GBytes *file = kept_file(image->source->kept, &image->build_id, image->checksum);
+
+	image->is_kept = file && try_memory(search, file);
+	return image->is_kept;
+}
+
 static bool search_file(struct search *search)
 {
 	struct trbe_image *image = search->image;
 	g_autofree char *path = former_path(image);
 	bool deleted = !g_str_equal(path, image->name);
 
-	if (image->build_id.size)
-		return try_roots(search, path) || try_host(search, path) || try_build_id(search);
+	if (is_verifiable(image))
+		return try_roots(search, path) || try_host(search, path) || try_kept(search) ||
+		       try_build_id(search);
 
 	if (image->replaced || deleted)
 		image_fail(image, TRBE_CAUSE_MISSING_IMAGE,
@@ -337,7 +404,7 @@ char *code_file_home(const struct trbe_image *image)
 	/* Only a build ID that the capture itself gives can be used to find the file again. */
 	if (image->identified && (image->replaced || !g_str_equal(path, image->name)))
 		return code_file_id_home(image);
-	return path_in_root(image->name);
+	return path_in_root(image->checksum ? path : image->name);
 }
 
 char *debug_file_home(const struct trbe_image *image)

@@ -37,6 +37,13 @@ void history_add(struct history *history, const struct mapping *mapping)
 	g_array_append_vals(history->mappings, mapping, 1);
 }
 
+void history_insert(struct history *history, const struct mapping *mapping)
+{
+	g_clear_pointer(&history->index, free_index);
+	g_array_insert_vals(history->mappings, history_count(history, mapping->time, false),
+			    mapping, 1);
+}
+
 guint history_count(const struct history *history, u64 time, bool surely)
 {
 	return count_while(i, history->mappings->len,
@@ -153,4 +160,23 @@ const struct mapping *cell_previous(const struct cell *cell, guint *count)
 		return NULL;
 	*count = found - 1;
 	return history_item(cell->history, *count);
+}
+
+const struct mapping *cell_next(const struct cell *cell, guint *count)
+{
+	const struct history_index *index = cell->history->index;
+	guint found = G_MAXUINT;
+
+	for (size_t node = cell->node; node; node /= 2) {
+		const guint *list = index->items + index->lists[node];
+		size_t size = index->lists[node + 1] - index->lists[node];
+		size_t earlier = count_while(i, size, list[i] < *count);
+
+		if (earlier < size)
+			found = MIN(found, list[earlier]);
+	}
+	if (found == G_MAXUINT)
+		return NULL;
+	*count = found + 1;
+	return history_item(cell->history, found);
 }

@@ -11,8 +11,13 @@ struct mapping {
 	int tid;		  /* the thread that made it */
 	u64 start, end, offset;	  /* the offset is that of @start in the image's file */
 	struct trbe_image *image; /* NULL for an exec, which covers everything with nothing */
+	bool writable, shared;
 
-	/* For space.c. */
+	/* For changes.c, where an entry is a look or a poke: its record's, and its bytes if any. */
+	u16 kind, flags;
+	const u8 *bytes;
+
+	/* For address_space.c. */
 	guint execs;	       /* by the process and its ancestors, before this */
 	guint first_anonymous; /* of the unbroken run of anonymous mappings that this ends */
 };
@@ -35,6 +40,9 @@ void history_clear(struct history *history);
 /* No lookup may run meanwhile. */
 void history_add(struct history *history, const struct mapping *mapping);
 
+/* The same for a mapping that may be older than some others. */
+void history_insert(struct history *history, const struct mapping *mapping);
+
 static inline struct mapping *history_item(const struct history *history, guint index)
 {
 	return &g_array_index(history->mappings, struct mapping, index);
@@ -47,5 +55,8 @@ struct cell history_cell(const struct history *history, u64 address);
 
 /* The last of the first @count mappings that covers @cell, or NULL. @count becomes its index. */
 const struct mapping *cell_previous(const struct cell *cell, guint *count);
+
+/* The first after the first @count that covers @cell, or NULL. @count comes to include it. */
+const struct mapping *cell_next(const struct cell *cell, guint *count);
 
 #endif

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/image.h"
 
+#include "decode/image/kallsyms.h"
+#include "decode/image/kept.h"
+
 struct trbe_image *image_new(const struct image_source *source, enum image_kind kind,
 			     const char *name)
 {
@@ -16,6 +19,11 @@ struct trbe_image *image_new(const struct image_source *source, enum image_kind 
 
 void image_free(struct trbe_image *image)
 {
+	if (image->late_text) {
+		g_byte_array_unref(image->late_text);
+		g_string_free(image->late_symbols, TRUE);
+	}
+	kallsyms_free(image->kallsyms);
 	symbols_free(image->symbols);
 	lines_free(image->lines);
 	found_file_clear(&image->debug);
@@ -72,6 +80,11 @@ static char *check_elf(struct trbe_image *image, Elf *elf, size_t size, const ch
 	problem = read_parts(elf, size, image->parts);
 	if (problem)
 		return g_strdup_printf("%s %s", where, problem);
+
+	if (image->checksum == CHECKSUM_MISSED)
+		return g_strdup_printf("%s changed before the recorder could read it", where);
+	if (image->checksum && image->checksum != code_checksum(elf))
+		return g_strdup_printf("%s has other code than the file that ran", where);
 
 	found = read_build_id(elf);
 	if (image->build_id.size && !same_build_id(&found, &image->build_id)) {

@@ -25,6 +25,7 @@ struct image_source {
 	char *packed;  /* the symfs folder inside a packed capture, or NULL */
 	char *vmlinux; /* or NULL */
 	struct kallsyms *kallsyms;
+	struct kept *kept;
 };
 
 /* Bytes of the file, and the address at which they were linked. */
@@ -40,6 +41,8 @@ struct trbe_image {
 	struct build_id build_id; /* as recorded, and once it is loaded as found */
 	bool identified;	  /* the capture itself gave a build ID */
 	u64 inode, generation;
+	u64 first_mapped;	  /* the time of that, or 0 */
+	u64 checksum;		  /* of its code, as recorded for a file without a build ID; or 0 */
 	struct trbe_image *older; /* another file that had the same name */
 	bool replaced;		  /* a later file had the same name */
 
@@ -51,9 +54,16 @@ struct trbe_image {
 	u64 reference_address; /* that symbol's address as executed */
 	u64 slide;	       /* an address as executed, less its image address */
 
+	/* For one that was loaded during the recording; see late_text.h. */
+	GByteArray *late_text;
+	GString *late_symbols;
+	struct kallsyms *kallsyms;
+	u64 copied; /* when the recorder had read its text */
+
 	gsize loaded;		/* the fields below are valid after image_load() */
 	GBytes *bytes;		/* NULL if there is no usable file */
 	Elf *elf;		/* or NULL */
+	bool is_kept;		/* the file is in the capture itself */
 	struct found_file file; /* the owner of @bytes and @elf */
 	GArray *parts;
 	enum trbe_cause failure;

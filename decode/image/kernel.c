@@ -35,7 +35,7 @@ static const struct kallsyms *kallsyms_of(const struct trbe_image *image)
 
 bool kernel_add_symbols(struct trbe_image *image, struct symbols *symbols)
 {
-	const struct kallsyms *kallsyms = kallsyms_of(image);
+	const struct kallsyms *kallsyms = image->kallsyms ?: kallsyms_of(image);
 	size_t first = kallsyms_below(kallsyms, image->start);
 	size_t end = kallsyms_below(kallsyms, image->end);
 

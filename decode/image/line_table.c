@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "decode/base/file.h"
@@ -105,6 +106,21 @@ static int no_other_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_GNUC_U
 	return -1;
 }
 
+/* libdwfl reads only files, so bytes from the capture get one in memory. */
+static int open_for_dwarf(const struct found_file *file)
+{
+	int fd =
+		file->path ? open_file(file->root, file->path) : memfd_create("dwarf", MFD_CLOEXEC);
+
+	if (fd >= 0 && !file->path &&
+	    write_all(fd, g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes),
+		      NULL)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
 /* libdwfl applies a module's relocations. */
 void lines_add_dwarf(struct lines *lines, const struct found_file *file, bool is_module)
 {
@@ -112,7 +128,7 @@ void lines_add_dwarf(struct lines *lines, const struct found_file *file, bool is
 		.find_debuginfo = no_other_file,
 		.section_address = dwfl_offline_section_address,
 	};
-	int fd = open_file(file->root, file->path);
+	int fd = open_for_dwarf(file);
 	Dwfl_Module *module;
 	Dwarf_Addr bias;
 	Dwarf *dwarf;
@@ -120,7 +136,7 @@ void lines_add_dwarf(struct lines *lines, const struct found_file *file, bool is
 	if (fd < 0)
 		return;
 	lines->session = dwfl_begin(&callbacks);
-	module = dwfl_report_offline(lines->session, "", file->path, fd);
+	module = dwfl_report_offline(lines->session, "", file->path ?: "", fd);
 	if (!module) {
 		close(fd);
 		return;

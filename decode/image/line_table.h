@@ -13,7 +13,7 @@ void lines_free(struct lines *lines);
 /* The code from @start has this line, up to @end or the next start. @file must outlive it. */
 void lines_add(struct lines *lines, u64 start, u64 end, const char *file, unsigned int line);
 
-/* Adds the lines in the DWARF of @file, which must have a path. Call it at most once. */
+/* Adds the lines in the DWARF of @file. Call it at most once. */
 void lines_add_dwarf(struct lines *lines, const struct found_file *file, bool is_module);
 
 void lines_finish(struct lines *lines);

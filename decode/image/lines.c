@@ -11,7 +11,7 @@ static struct lines *lines_of(struct trbe_image *image)
 		return image->lines;
 	image->lines = image->lines ?: lines_new();
 	file = dwarf_file(image);
-	if (file && file->path)
+	if (file)
 		lines_add_dwarf(image->lines, file, image->kind == IMAGE_MODULE);
 	lines_finish(image->lines);
 	image->lines_loaded = true;

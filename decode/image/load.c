@@ -3,11 +3,14 @@
 
 #include "decode/image/find.h"
 #include "decode/image/kernel.h"
+#include "decode/image/late_text.h"
 
 bool image_load(struct trbe_image *image)
 {
 	if (g_once_init_enter(&image->loaded)) {
-		if (is_kernel_image(image))
+		if (image->late_text)
+			late_text_load(image);
+		else if (is_kernel_image(image))
 			kernel_load(image);
 		else if (image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO)
 			find_code_file(image);

@@ -4,6 +4,7 @@
 #include "decode/image/find.h"
 #include "decode/image/jit.h"
 #include "decode/image/kernel.h"
+#include "decode/image/late_text.h"
 
 /* A mapping is compared with at most this many earlier files of its name, to bound the time. */
 #define MAX_BUILDS_COMPARED 64
@@ -24,6 +25,8 @@ struct machine *machine_new(struct recording *recording, const struct trbe_open_
 	machine->source.recording = recording;
 	machine->source.symfs = g_strdup(opts->symfs);
 	machine->source.vmlinux = g_strdup(opts->vmlinux);
+	machine->source.kept = kept_new();
+	machine->late_texts = g_hash_table_new(NULL, NULL);
 	machine->jits = g_ptr_array_new_with_free_func((GDestroyNotify)jit_free);
 	machine->tasks = g_hash_table_new(NULL, NULL);
 	machine->processes = g_hash_table_new(NULL, NULL);
@@ -46,6 +49,8 @@ void machine_free(struct machine *machine)
 	g_hash_table_unref(machine->cores);
 	g_hash_table_unref(machine->processes);
 	g_hash_table_unref(machine->tasks);
+	g_hash_table_unref(machine->late_texts);
+	kept_free(machine->source.kept);
 	kallsyms_free(machine->source.kallsyms);
 	g_free(machine->source.vmlinux);
 	g_free(machine->source.packed);
@@ -119,11 +124,11 @@ static bool names_memory(const char *name)
 	return name[0] != '/';
 }
 
-static enum image_kind kind_of(const struct sideband *record)
+static enum image_kind kind_of(const struct sideband *record, u64 checksum)
 {
 	if (g_str_equal(record->name, "[vdso]"))
 		return IMAGE_VDSO;
-	if (names_memory(record->name) && !record->build_id.size)
+	if (names_memory(record->name) && !record->build_id.size && !checksum)
 		return IMAGE_ANONYMOUS;
 	return is_jitdump_name(record->name) ? IMAGE_JIT : IMAGE_FILE;
 }
@@ -143,12 +148,14 @@ static bool differ(u64 a, u64 b)
 
 /*
  * Whether the record may be of this image. It has a build ID, or an inode number if the kernel
- * could not read the ID without a page fault.
+ * could not read the ID without a page fault. A file that has no ID may have a @checksum.
  */
-static bool may_be(const struct trbe_image *image, const struct sideband *record)
+static bool may_be(const struct trbe_image *image, const struct sideband *record, u64 checksum)
 {
 	if (image->kind == IMAGE_ANONYMOUS)
-		return !record->build_id.size;
+		return !record->build_id.size && !checksum;
+	if (checksum || image->checksum)
+		return checksum == image->checksum;
 	if (!record->build_id.size)
 		return !differ(image->inode, record->inode) &&
 		       !differ(image->generation, record->generation);
@@ -160,12 +167,15 @@ static bool may_be(const struct trbe_image *image, const struct sideband *record
 static struct trbe_image *image_of(struct machine *machine, const struct sideband *record)
 {
 	struct trbe_image *latest = g_hash_table_lookup(machine->named, record->name);
+	u64 checksum = kept_checksum(machine->source.kept, record);
 	struct trbe_image *image = latest;
 
-	for (int tried = 0; image && !may_be(image, record); tried++)
+	for (int tried = 0; image && !may_be(image, record, checksum); tried++)
 		image = tried < MAX_BUILDS_COMPARED ? image->older : NULL;
 	if (!image) {
-		image = add_image(machine, kind_of(record), record->name);
+		image = add_image(machine, kind_of(record, checksum), record->name);
+		image->checksum = checksum;
+		image->first_mapped = record->time;
 		image->older = latest;
 		if (latest)
 			latest->replaced = true;
@@ -208,6 +218,8 @@ static void add_mapping(struct address_space *space, const struct sideband *reco
 		.end = record->start + MIN(record->size, UINT64_MAX - record->start),
 		.offset = record->offset,
 		.image = image,
+		.writable = record->writable,
+		.shared = record->shared,
 	};
 
 	if (!image)
@@ -268,6 +280,85 @@ static void apply_kernel_mmaps(struct machine *machine, GArray *records)
 		}
 		record.time = record.offset = 0;
 		add_mapping(machine->kernel, &record, image);
+		/* Later on, the running kernel would have the changes that are still to be told of. */
+		if (is_live(machine->source.recording))
+			image_load(image);
+	}
+}
+
+static struct mapping change_of(const struct code_body *body)
+{
+	return (struct mapping){
+		.time = body->begin,
+		.latest = body->end,
+		.start = body->address,
+		.end = body->address + MIN(body->size, UINT64_MAX - body->address),
+		.kind = body->kind,
+		.flags = body->flags,
+	};
+}
+
+/* The bytes are an image too, for the code in them that no file or jitdump has. */
+static void apply_look(struct machine *machine, const struct code_record *record)
+{
+	struct mapping look = change_of(&record->body);
+
+	if (look.kind == CODE_BYTES) {
+		struct image_part whole = { .size = record->body.size, .address = look.start };
+
+		if (whole.size > record->size)
+			return;
+		look.bytes = record->data;
+		look.image = add_image(machine, IMAGE_DUMP, "//anon");
+		image_take(look.image, &(struct found_file){ .bytes = g_bytes_new_static(
+								     look.bytes, whole.size) });
+		g_array_append_val(look.image->parts, whole);
+	}
+	address_space_add_change(space_in(machine, machine->processes, (int)record->body.pid),
+				 &look);
+}
+
+static void apply_poke(struct machine *machine, const struct code_record *record)
+{
+	struct mapping poke = change_of(&record->body);
+
+	if (!(poke.flags & CODE_UNKNOWN)) {
+		if (record->body.size > record->size)
+			return;
+		poke.bytes = record->data;
+	}
+	address_space_add_change(machine->kernel, &poke);
+}
+
+static void apply_code(struct machine *machine, const struct sideband *sideband)
+{
+	struct code_record record = code_record_of(sideband);
+	u16 kind = record.body.kind;
+
+	if (kind == CODE_BYTES || kind == CODE_SAME || kind == CODE_CLEAN)
+		apply_look(machine, &record);
+	else if (kind == CODE_POKE)
+		apply_poke(machine, &record);
+}
+
+static void apply_late_text(struct machine *machine, const struct sideband *sideband)
+{
+	struct code_record record = code_record_of(sideband);
+	void *number = GSIZE_TO_POINTER(record.body.value);
+	struct trbe_image *image = g_hash_table_lookup(machine->late_texts, number);
+	u16 kind = record.body.kind;
+
+	if (kind == CODE_KERNEL_MAP) {
+		struct mapping mapping = { .time = sideband->time, .tid = TRBE_NO_ID };
+
+		image = mapping.image = late_text_new(&machine->source, &record);
+		g_ptr_array_add(machine->images, image);
+		g_hash_table_insert(machine->late_texts, number, image);
+		mapping.start = image->start;
+		mapping.end = image->end;
+		address_space_add(machine->kernel, &mapping);
+	} else if (image && (kind == CODE_KERNEL_BYTES || kind == CODE_KERNEL_SYMBOLS)) {
+		late_text_add(image, &record);
 	}
 }
 
@@ -296,7 +387,8 @@ static void apply(struct machine *machine, const struct sideband *record, GArray
 		add_mapping(space_in(machine, machine->cores, record->cpu), record,
 			    image_of_dump(machine, record));
 		break;
-	default:
+	case SIDEBAND_CODE:
+		apply_code(machine, record);
 		break;
 	}
 }
@@ -310,10 +402,20 @@ void machine_update(struct machine *machine)
 	machine->updates++;
 	if (!machine->source.packed)
 		machine->source.packed = packed_root(machine->source.recording);
+	for_each_item(record, sideband) {
+		if (record->type == SIDEBAND_CODE) {
+			struct code_record code = code_record_of(record);
+
+			kept_add(machine->source.kept, &code);
+		}
+	}
 	for_each_item(record, sideband)
 		apply(machine, record, kernel_mmaps);
-	g_array_set_size(sideband, 0);
 	apply_kernel_mmaps(machine, kernel_mmaps);
+	for_each_item(record, sideband)
+		if (record->type == SIDEBAND_CODE)
+			apply_late_text(machine, record);
+	g_array_set_size(sideband, 0);
 	for (guint i = 0; i < machine->jits->len; i++)
 		jit_update(machine->jits->pdata[i]);
 }
@@ -343,13 +445,10 @@ const struct address_space *machine_space(const struct machine *machine, int cpu
 /* Kernel and user addresses are in different address spaces, so no answer may cover both. */
 static void clip_to_half(struct code *code, u64 address)
 {
-	if (!is_kernel_address(address)) {
-		code->end = MIN(code->end, KERNEL_START);
-	} else if (!is_kernel_address(code->start)) {
-		if (code->bytes)
-			code->bytes += KERNEL_START - code->start;
-		code->start = KERNEL_START;
-	}
+	if (is_kernel_address(address))
+		code_narrow(code, KERNEL_START, UINT64_MAX);
+	else
+		code_narrow(code, 0, KERNEL_START);
 }
 
 void machine_find_code(const struct machine *machine, int cpu, const struct task *task, u64 address,

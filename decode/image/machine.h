@@ -20,7 +20,8 @@ struct machine {
 	GHashTable *processes; /* the latest address space of each process ID */
 	GHashTable *cores;     /* each CPU's address space, in an Arm snapshot */
 	struct address_space *kernel;
-	GHashTable *named; /* the latest image of each name */
+	GHashTable *named;	/* the latest image of each name */
+	GHashTable *late_texts; /* by the recorder's number for each */
 	GPtrArray *images;
 	GPtrArray *jits;
 	GPtrArray *all_tasks;

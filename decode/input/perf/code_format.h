@@ -19,19 +19,25 @@ enum code_kind {
 	CODE_SAME,  /* it held what the last CODE_BYTES of the process for these addresses gave */
 	CODE_CLEAN, /* it was still the mapped file's own pages */
 
-	/* The file without a build ID that the process mapped at @address, at about @begin. */
+	/*
+	 * @value is code_checksum() of a file without a build ID, which the process mapped at
+	 * @address at about the time @begin. @size is its inode number.
+	 */
 	CODE_CHECKSUM,
 
 	/* The bytes at the offset @address of a file of @size bytes. Its parts come in order. */
 	CODE_FILE,
 
-	/* The kernel changed the word at @address to @value, between @begin and @end. */
+	/* The kernel changed its text at @address to the bytes that follow, at some time in between. */
 	CODE_POKE,
 
-	/* From @begin on, the kernel has a module or a BPF program here. Its name follows. */
+	/*
+	 * From @time on, the kernel has a module or a BPF program here. Its name follows. @value is a
+	 * number for it, which the two other kinds repeat.
+	 */
 	CODE_KERNEL_MAP,
 	CODE_KERNEL_BYTES,   /* the text of that, as it was between @begin and @end */
-	CODE_KERNEL_SYMBOLS, /* whole lines of /proc/kallsyms for the one at @address */
+	CODE_KERNEL_SYMBOLS, /* whole lines of /proc/kallsyms for it */
 };
 
 /* The memory was private, executable and not writable at @end, and no other process shared it. */
@@ -40,7 +46,7 @@ enum code_kind {
 /* The look was taken because the memory had just been mapped, or its protection had changed. */
 #define CODE_PROMPT BIT(1)
 
-/* There is no @value: the file changed before it could be read, or the word is not known. */
+/* A file changed before it was read, a written page could not be read, or pokes were missed. */
 #define CODE_UNKNOWN BIT(2)
 
 struct code_body {
