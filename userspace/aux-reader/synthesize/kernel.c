@@ -15,9 +15,15 @@
 
 static const char *const saved_files[] = { "kcore", "kallsyms", "modules" };
 
-/* A line of kallsyms is "ADDRESS TYPE NAME". Returns 0 if there is none for @name. */
-static uint64_t symbol_address(const char *kallsyms, const char *name)
+struct kcore {
+	int fd;
+	GArray *segments;
+};
+
+/* A line of kallsyms is "ADDRESS TYPE NAME". */
+uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
 {
+	const char *kallsyms = kernel->kallsyms;
 	g_autofree char *ending = g_strdup_printf(" %s\n", name);
 	const char *line = strstr(kallsyms, ending);
 
@@ -37,9 +43,10 @@ static int compare_ranges(const void *a, const void *b)
  * A line of /proc/modules is "NAME SIZE USERS USED-BY STATE ADDRESS". The address is that of the
  * text, but the size includes the data, which lie elsewhere: the text ends by the next module's.
  */
-static void add_modules(struct kernel *kernel)
+static GArray *parse_modules(const char *text)
 {
-	g_auto(GStrv) lines = g_strsplit(kernel->modules, "\n", -1);
+	GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct kernel_range));
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	struct kernel_range *ranges;
 
 	for (char **line = lines; *line; line++) {
@@ -51,27 +58,37 @@ static void add_modules(struct kernel *kernel)
 		range.start = strtoull(fields[5], NULL, 16);
 		range.end = range.start + strtoull(fields[1], NULL, 10);
 		g_snprintf(range.name, sizeof(range.name), "[%s]", fields[0]);
-		g_array_append_val(kernel->ranges, range);
+		range.loading = g_str_equal(fields[4], "Loading");
+		g_array_append_val(modules, range);
 	}
-	ranges = (struct kernel_range *)kernel->ranges->data;
-	qsort(ranges + 1, kernel->ranges->len - 1, sizeof(*ranges), compare_ranges);
-	for (unsigned int i = 2; i < kernel->ranges->len; i++)
+	g_array_sort(modules, compare_ranges);
+	ranges = (struct kernel_range *)modules->data;
+	for (unsigned int i = 1; i < modules->len; i++)
 		ranges[i - 1].end = MIN(ranges[i - 1].end, ranges[i].start);
+	return modules;
+}
+
+GArray *kernel_modules(void)
+{
+	g_autofree char *text = host_text("/proc/modules");
+
+	return parse_modules(text ?: "");
 }
 
 int kernel_read(struct kernel *kernel, struct trbe_error *err)
 {
 	struct kernel_range text = { .name = KERNEL_NAME "_text" };
+	g_autoptr(GArray) modules = NULL;
 
 	kernel->ranges = g_array_new(FALSE, FALSE, sizeof(text));
 	if (!g_file_get_contents("/proc/modules", &kernel->modules, NULL, NULL))
 		kernel->modules = g_strdup("");
 	if (g_file_get_contents("/proc/kallsyms", &kernel->kallsyms, NULL, NULL)) {
-		text.start = symbol_address(kernel->kallsyms, "_text");
-		text.end = symbol_address(kernel->kallsyms, "_etext");
+		text.start = kernel_symbol(kernel, "_text");
+		text.end = kernel_symbol(kernel, "_etext");
 	}
 	if (text.end && !text.start) {
-		text.start = symbol_address(kernel->kallsyms, "_stext");
+		text.start = kernel_symbol(kernel, "_stext");
 		g_strlcpy(text.name, KERNEL_NAME "_stext", sizeof(text.name));
 	}
 	if (!text.start || !text.end)
@@ -79,7 +96,8 @@ int kernel_read(struct kernel *kernel, struct trbe_error *err)
 			err, -EACCES,
 			"cannot trace the kernel: /proc/kallsyms hides its addresses; run as root, with kernel.kptr_restrict below 2");
 	g_array_append_val(kernel->ranges, text);
-	add_modules(kernel);
+	modules = parse_modules(kernel->modules);
+	g_array_append_vals(kernel->ranges, modules->data, modules->len);
 	return 0;
 }
 
@@ -88,6 +106,48 @@ void kernel_clear(struct kernel *kernel)
 	g_clear_pointer(&kernel->kallsyms, g_free);
 	g_clear_pointer(&kernel->modules, g_free);
 	g_clear_pointer(&kernel->ranges, g_array_unref);
+}
+
+struct kcore *kcore_open(void)
+{
+	int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+	struct kcore *kcore;
+	GElf_Phdr segment;
+	Elf *elf;
+
+	if (fd < 0)
+		return NULL;
+	kcore = g_new(struct kcore, 1);
+	kcore->fd = fd;
+	kcore->segments = g_array_new(FALSE, FALSE, sizeof(segment));
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			g_array_append_val(kcore->segments, segment);
+	elf_end(elf);
+	return kcore;
+}
+
+void kcore_close(struct kcore *kcore)
+{
+	close(kcore->fd);
+	g_array_unref(kcore->segments);
+	g_free(kcore);
+}
+
+bool kcore_read(struct kcore *kcore, uint64_t address, void *to, size_t size)
+{
+	const GElf_Phdr *segment;
+
+	for_each_item(segment, kcore->segments) {
+		uint64_t into = address - segment->p_vaddr;
+
+		if (into < segment->p_filesz && size <= segment->p_filesz - into)
+			return pread(kcore->fd, to, size, (off_t)(segment->p_offset + into)) ==
+			       (ssize_t)size;
+	}
+	return false;
 }
 
 /* Appends the part of @range that /proc/kcore's @segment holds to @body, and describes it. */

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/code/keeper.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "decode/input/perf/format.h"
+#include "userspace/aux-reader/code/kernel_watch.h"
+#include "userspace/aux-reader/code/processes.h"
+#include "userspace/aux-reader/code/watchers.h"
+#include "userspace/aux-reader/host.h"
+
+#define RING_SIZE (16 * KIB)
+
+/* A change that no record tells of is dated to within this. */
+#define REVIEW_PERIOD_US 100000
+
+struct keeper {
+	struct outbox outbox;
+	struct files *files;
+	struct processes *processes; /* NULL without a clock */
+	struct watchers *watchers;
+	struct kernel_watch *kernel;
+	s64 period, reviewed;
+};
+
+static void on_mmap(struct keeper *keeper, const struct mmap2_body *body, u64 time)
+{
+	struct proc_mapping mapping = {
+		.start = body->map.start,
+		.end = body->map.start + body->map.size,
+		.inode = body->inode,
+		.prot = body->prot,
+		.flags = body->flags,
+		.name = (char *)(body + 1),
+	};
+
+	process_mapped(keeper->processes, (int)body->map.pid, (int)body->map.tid, &mapping, time);
+}
+
+/* Each record ends with its time. */
+static void on_record(void *context, const struct perf_event_header *header, const void *body)
+{
+	u64 time = load64((const u8 *)body + header->size - sizeof(*header) - sizeof(time));
+	const struct fork_body *task = body;
+	struct keeper *keeper = context;
+
+	if (header->type == PERF_RECORD_MMAP2)
+		on_mmap(keeper, body, time);
+	else if (header->type == PERF_RECORD_FORK && task->pid == task->tid)
+		process_forked(keeper->processes, (int)task->pid);
+	else if (header->type == PERF_RECORD_EXIT)
+		process_exiting(keeper->processes, (int)task->pid, (int)task->tid);
+}
+
+/* The side-band events cannot serve, since their rings wake a reader only when they fill. */
+static void watch_processes(struct keeper *keeper, const struct trbe_record_opts *opts)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.task = 1,
+		.inherit = !opts->cpus,
+		.disabled = opts->program && !opts->cpus,
+		.enable_on_exec = opts->program && !opts->cpus,
+	};
+	g_autoptr(GArray) tids = opts->cpus ? NULL : proc_threads(opts->pid);
+	const int *tid;
+
+	keeper->watchers = watchers_new(RING_SIZE, 1, on_record, keeper);
+	if (!tids) {
+		watchers_add_event(keeper->watchers, &attr, -1);
+		return;
+	}
+	for_each_item(tid, tids)
+		watchers_add_event(keeper->watchers, &attr, *tid);
+}
+
+/* Of all the programs on a machine, few will run while it is traced, so none is copied. */
+static void find_processes(struct keeper *keeper, const struct keeper_plan *plan)
+{
+	if (plan->opts->cpus) {
+		g_autoptr(GArray) pids = proc_processes();
+		const int *pid;
+
+		for_each_item(pid, pids)
+			process_found(keeper->processes, *pid, false);
+	} else if (!plan->opts->program) {
+		process_found(keeper->processes, plan->thread ? getpid() : plan->opts->pid, true);
+	}
+}
+
+struct keeper *keeper_new(const struct keeper_plan *plan)
+{
+	struct keeper *keeper = g_new0(struct keeper, 1);
+
+	if (!outbox_init(&keeper->outbox, plan->clock))
+		return keeper;
+	keeper->files = files_new(&keeper->outbox);
+	keeper->processes = processes_new(&keeper->outbox, keeper->files);
+	/* A stream decodes each batch soon, and must know of the changes during it by then. */
+	keeper->period = plan->opts->stream ? 0 : REVIEW_PERIOD_US;
+	if (!plan->thread)
+		watch_processes(keeper, plan->opts);
+	find_processes(keeper, plan);
+	if (plan->kernel)
+		keeper->kernel = kernel_watch_new(&keeper->outbox, plan->kernel, plan->reporter);
+	return keeper;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	if (!keeper)
+		return;
+	watchers_free(keeper->watchers);
+	kernel_watch_free(keeper->kernel);
+	g_clear_pointer(&keeper->processes, processes_free);
+	g_clear_pointer(&keeper->files, files_free);
+	outbox_clear(&keeper->outbox);
+	g_free(keeper);
+}
+
+GByteArray *keeper_take(struct keeper *keeper, bool last)
+{
+	if (last || !keeper->period)
+		watchers_flush(keeper->watchers);
+	if (keeper->processes &&
+	    (last || g_get_monotonic_time() - keeper->reviewed >= keeper->period)) {
+		processes_review(keeper->processes, last);
+		keeper->reviewed = g_get_monotonic_time();
+	}
+	if (keeper->kernel)
+		kernel_watch_update(keeper->kernel, last);
+	return outbox_take(&keeper->outbox);
+}

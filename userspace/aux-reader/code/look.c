@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/code/look.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/thread.h"
+
+/* The bits of an entry in /proc/PID/pagemap. */
+#define PAGE_PRESENT	    BIT(63)
+#define PAGE_SWAPPED	    BIT(62)
+#define PAGE_FILE_OR_SHARED BIT(61)
+
+#define PAGES_PER_READ 4096
+
+/* A look ends here, since a JIT may reserve far more than it uses. */
+#define MAX_COST (256 * MIB)
+
+#define COST_OF_MAPS (64 * KIB)
+
+enum page_state {
+	ABSENT,
+	CLEAN,
+	OWN,
+};
+
+static int open_in_proc(int tid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void clear_run(void *run)
+{
+	g_free(((struct page_run *)run)->bytes);
+}
+
+static GArray *new_runs(void)
+{
+	GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct page_run));
+
+	g_array_set_clear_func(runs, clear_run);
+	return runs;
+}
+
+void look_init(struct look *look, int tid)
+{
+	*look = (struct look){
+		.tid = tid,
+		.pagemap = open_in_proc(tid, "pagemap"),
+		.mem = -1,
+		.runs = new_runs(),
+	};
+}
+
+void look_clear(struct look *look)
+{
+	close_fd(&look->pagemap);
+	close_fd(&look->mem);
+	g_array_unref(look->runs);
+}
+
+bool maps_file(const struct proc_mapping *mapping)
+{
+	if (g_str_equal(mapping->name, "[vdso]"))
+		return true;
+	return mapping->inode && !(mapping->flags & MAP_SHARED) &&
+	       !g_str_has_prefix(mapping->name, "/dev/zero") &&
+	       !g_str_has_prefix(mapping->name, "/anon_hugepage");
+}
+
+static enum page_state state_of(u64 entry, bool of_file)
+{
+	if (!(entry & (PAGE_PRESENT | PAGE_SWAPPED)))
+		return of_file ? CLEAN : ABSENT;
+	return of_file && (entry & PAGE_FILE_OR_SHARED) ? CLEAN : OWN;
+}
+
+static void add_run(struct look *look, struct page_run run, enum page_state state)
+{
+	if (state == ABSENT)
+		return;
+	run.clean = state == CLEAN;
+	if (!run.clean) {
+		if (look->mem < 0)
+			look->mem = open_in_proc(look->tid, "mem");
+		run.bytes = g_malloc(run.size);
+		if (pread(look->mem, run.bytes, run.size, (off_t)run.start) != (ssize_t)run.size)
+			g_clear_pointer(&run.bytes, g_free);
+		look->cost += run.size;
+	}
+	g_array_append_val(look->runs, run);
+}
+
+void look_at(struct look *look, const struct proc_mapping *mapping)
+{
+	g_autofree u64 *entries = g_new(u64, PAGES_PER_READ);
+	bool of_file = maps_file(mapping);
+	u64 page = getpagesize();
+
+	/* The kernel writes there itself, whatever the protection says. */
+	if (g_str_equal(mapping->name, "[uprobes]"))
+		return;
+	for (u64 at = mapping->start; at < mapping->end && look->cost < MAX_COST;) {
+		size_t count = MIN((mapping->end - at) / page, PAGES_PER_READ);
+		ssize_t size = (ssize_t)(count * sizeof(*entries));
+
+		if (!count || pread(look->pagemap, entries, size,
+				    (off_t)(at / page * sizeof(*entries))) != size)
+			return;
+		look->cost += 8 * size;
+		for (size_t first = 0, end = 0; first < count; first = end) {
+			enum page_state state = state_of(entries[first], of_file);
+			struct page_run run = { .start = at + first * page, .of_file = of_file };
+
+			while (end < count && state_of(entries[end], of_file) == state)
+				end++;
+			run.size = (end - first) * page;
+			add_run(look, run, state);
+		}
+		at += count * page;
+	}
+}
+
+static void confirm_part(GArray *runs, const struct page_run *run,
+			 const struct proc_mapping *mapping)
+{
+	struct page_run part = *run;
+
+	part.start = MAX(run->start, mapping->start);
+	part.size = MIN(run->start + run->size, mapping->end) - part.start;
+	if (run->bytes)
+		part.bytes = g_memdup2(run->bytes + (part.start - run->start), part.size);
+	part.writable = mapping->prot & PROT_WRITE;
+	if (!part.writable && !(mapping->flags & MAP_SHARED))
+		part.flags = CODE_SEALED;
+	g_array_append_val(runs, part);
+}
+
+void look_confirm(struct look *look)
+{
+	g_autoptr(GArray) mappings = proc_code_mappings(look->tid);
+	const struct proc_mapping *all = (void *)mappings->data;
+	g_autoptr(GArray) runs = look->runs;
+	const struct page_run *run;
+
+	look->cost += COST_OF_MAPS;
+	look->runs = new_runs();
+	for_each_item(run, runs) {
+		size_t i = count_while(n, mappings->len, all[n].end <= run->start);
+
+		for (; i < mappings->len && all[i].start < run->start + run->size; i++)
+			if (maps_file(&all[i]) == run->of_file)
+				confirm_part(look->runs, run, &all[i]);
+	}
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/code/outbox.h"
+
+#include "userspace/aux-reader/records.h"
+
+bool outbox_init(struct outbox *outbox, const volatile struct perf_event_mmap_page *clock)
+{
+	u32 sequence;
+
+	g_mutex_init(&outbox->lock);
+	outbox->records = g_byte_array_new();
+	/* This tells the code that a JIT had logged by now from what it logs after the first look. */
+	append_clock_pair(outbox->records);
+	do {
+		sequence = clock->lock;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		outbox->shift = clock->time_shift;
+		outbox->mult = clock->time_mult;
+		outbox->zero = clock->time_zero;
+		outbox->cycles = clock->cap_user_time_short ? clock->time_cycles : 0;
+		outbox->mask = clock->cap_user_time_short ? clock->time_mask : UINT64_MAX;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (clock->lock != sequence);
+	return clock->cap_user_time_zero;
+}
+
+void outbox_clear(struct outbox *outbox)
+{
+	g_byte_array_unref(outbox->records);
+	g_mutex_clear(&outbox->lock);
+}
+
+u64 outbox_now(const struct outbox *outbox)
+{
+	u64 counter = 0;
+
+#ifdef __aarch64__
+	asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(counter) : : "memory");
+#endif
+	counter = outbox->cycles + ((counter - outbox->cycles) & outbox->mask);
+	return outbox->zero + (u64)((unsigned __int128)counter * outbox->mult >> outbox->shift);
+}
+
+static void append(GByteArray *records, struct code_body body, const void *bytes, size_t size)
+{
+	struct perf_event_header header = {
+		.type = RECORD_VDSO,
+		.size = sizeof(header) + sizeof(body) + size + -size % 8,
+	};
+
+	memcpy(body.magic, CODE_MAGIC, sizeof(body.magic));
+	append_value(records, header);
+	append_value(records, body);
+	if (size)
+		g_byte_array_append(records, bytes, size);
+	append_padding(records);
+}
+
+void outbox_add(struct outbox *outbox, const struct code_body *body, const void *bytes, size_t size)
+{
+	g_mutex_lock(&outbox->lock);
+	append(outbox->records, *body, bytes, size);
+	g_mutex_unlock(&outbox->lock);
+}
+
+void outbox_add_parts(struct outbox *outbox, const struct code_body *body, const u8 *bytes)
+{
+	g_mutex_lock(&outbox->lock);
+	for (u64 done = 0; done < body->size; done += CODE_PART_SIZE) {
+		size_t size = MIN(body->size - done, CODE_PART_SIZE);
+		struct code_body part = *body;
+
+		part.address += done;
+		if (body->kind != CODE_FILE)
+			part.size = size;
+		append(outbox->records, part, bytes + done, size);
+	}
+	g_mutex_unlock(&outbox->lock);
+}
+
+GByteArray *outbox_take(struct outbox *outbox)
+{
+	GByteArray *records = NULL;
+
+	g_mutex_lock(&outbox->lock);
+	if (outbox->records->len) {
+		records = outbox->records;
+		outbox->records = g_byte_array_new();
+	}
+	g_mutex_unlock(&outbox->lock);
+	return records;
+}

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/code/processes.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "decode/image/jit.h"
+#include "userspace/aux-reader/code/look.h"
+#include "userspace/aux-reader/host.h"
+
+/*
+ * A JIT may change the protection of all its code for each function. Looks may cost this much each
+ * second, which is a few percent of a CPU, and as much again may be saved up.
+ */
+#define COST_PER_SECOND (64 * MIB)
+
+/* A page that is not a file's, as it was last seen. */
+struct page {
+	u64 begin, end;
+	u16 flags;
+	bool stale; /* the capture has later or other bytes for it */
+	u8 bytes[];
+};
+
+struct process {
+	GHashTable *pages; /* by address */
+	u64 last_heard;	   /* a time at which it existed, and since which no look is on record */
+	u64 clean_begin, clean_end; /* of the last full look, if it has mapped nothing since */
+	bool keep;		    /* its files may be copied */
+	bool has_jitdump;
+	bool patches; /* it has written to a file's code, or made that writable */
+	bool owed;    /* a new mapping has had no look */
+};
+
+struct processes {
+	struct outbox *outbox;
+	struct files *files;
+	GMutex lock;
+	GHashTable *by_pid;
+	s64 credit, credited; /* what may be spent, and when that was worked out */
+};
+
+/* Joins the pages of a look that have the same to say into one record. */
+struct report {
+	struct outbox *outbox;
+	struct process *process;
+	struct code_body body;
+	const u8 *bytes;
+	bool everything; /* pages that have not changed are news too, since the mapping is new */
+	u16 flags;
+};
+
+static void free_process(void *process)
+{
+	g_hash_table_unref(((struct process *)process)->pages);
+	g_free(process);
+}
+
+struct processes *processes_new(struct outbox *outbox, struct files *files)
+{
+	struct processes *all = g_new0(struct processes, 1);
+
+	all->outbox = outbox;
+	all->files = files;
+	g_mutex_init(&all->lock);
+	all->by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_process);
+	all->credit = COST_PER_SECOND;
+	all->credited = g_get_monotonic_time();
+	return all;
+}
+
+void processes_free(struct processes *processes)
+{
+	g_hash_table_unref(processes->by_pid);
+	g_mutex_clear(&processes->lock);
+	g_free(processes);
+}
+
+/* The caller holds the lock, here and up to report_look(). */
+static struct process *process_of(struct processes *all, int pid)
+{
+	struct process *process = g_hash_table_lookup(all->by_pid, GINT_TO_POINTER(pid));
+
+	if (!process) {
+		process = g_new0(struct process, 1);
+		process->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		process->last_heard = outbox_now(all->outbox);
+		process->keep = true;
+		g_hash_table_insert(all->by_pid, GINT_TO_POINTER(pid), process);
+	}
+	return process;
+}
+
+static bool has_credit(struct processes *all)
+{
+	s64 now = g_get_monotonic_time();
+
+	all->credit += (now - all->credited) * (s64)(COST_PER_SECOND / G_USEC_PER_SEC);
+	all->credit = MIN(all->credit, (s64)COST_PER_SECOND);
+	all->credited = now;
+	return all->credit > 0;
+}
+
+static void flush(struct report *report)
+{
+	if (report->bytes)
+		outbox_add_parts(report->outbox, &report->body, report->bytes);
+	else if (report->body.size)
+		outbox_add(report->outbox, &report->body, NULL, 0);
+	report->body.size = 0;
+	report->bytes = NULL;
+}
+
+static void say(struct report *report, enum code_kind kind, u16 flags, u64 address, const u8 *bytes)
+{
+	struct code_body *body = &report->body;
+
+	flags |= report->flags;
+	if (body->kind != kind || body->flags != flags || body->address + body->size != address)
+		flush(report);
+	if (!body->size) {
+		body->kind = kind;
+		body->flags = flags;
+		body->address = address;
+		report->bytes = bytes;
+	}
+	body->size += getpagesize();
+}
+
+/* Looks that find no change leave no record. The last of those is what dates a change. */
+static void say_until_when(struct report *report, const struct page_run *run, u64 address,
+			   const struct page *page)
+{
+	struct code_body body = report->body;
+
+	body.kind = page ? CODE_SAME : CODE_CLEAN;
+	body.flags = page ? page->flags : 0;
+	body.begin = page ? page->begin : report->process->clean_begin;
+	body.end = page ? page->end : report->process->clean_end;
+	body.address = address;
+	body.size = getpagesize();
+	if (page ? !page->stale : run->of_file && body.end)
+		outbox_add(report->outbox, &body, NULL, 0);
+}
+
+static bool is_zero(const u8 *bytes, size_t size)
+{
+	return !*bytes && !memcmp(bytes, bytes + 1, size - 1);
+}
+
+static void report_own_page(struct report *report, const struct page_run *run, u64 address,
+			    struct page *page)
+{
+	const u8 *bytes = run->bytes + (address - run->start);
+	size_t size = getpagesize();
+
+	if (!page && !run->of_file && is_zero(bytes, size))
+		return;
+	/* Another thread's look began later, but was reported first. */
+	if (page && page->begin > report->body.begin) {
+		say(report, CODE_BYTES, run->flags, address, bytes);
+		page->stale = true;
+		return;
+	}
+	if (page && !page->stale && !memcmp(page->bytes, bytes, size)) {
+		if (report->everything)
+			say(report, CODE_SAME, run->flags, address, NULL);
+	} else {
+		say_until_when(report, run, address, page);
+		say(report, CODE_BYTES, run->flags, address, bytes);
+	}
+	if (!page) {
+		page = g_malloc(sizeof(*page) + size);
+		g_hash_table_insert(report->process->pages, GSIZE_TO_POINTER(address), page);
+	}
+	*page = (struct page){ report->body.begin, report->body.end, run->flags, false };
+	memcpy(page->bytes, bytes, size);
+}
+
+static void report_run(struct report *report, const struct page_run *run)
+{
+	struct process *process = report->process;
+
+	for (u64 address = run->start; address < run->start + run->size; address += getpagesize()) {
+		struct page *page = g_hash_table_lookup(process->pages, GSIZE_TO_POINTER(address));
+
+		if (run->bytes) {
+			report_own_page(report, run, address, page);
+			continue;
+		}
+		if (!run->clean && run->of_file)
+			say(report, CODE_SAME, CODE_UNKNOWN, address, NULL);
+		else if (run->clean && (page || run->writable || report->everything))
+			say(report, CODE_CLEAN, run->flags, address, NULL);
+		if (page)
+			g_hash_table_remove(process->pages, GSIZE_TO_POINTER(address));
+	}
+	flush(report);
+}
+
+/* In most processes every page of code is its file's, of which the decoder need not be told. */
+static bool is_ordinary(const struct process *process, const struct look *look)
+{
+	const struct page_run *run;
+
+	for_each_item(run, look->runs)
+		if (!run->clean)
+			return false;
+	return !process->patches && !g_hash_table_size(process->pages);
+}
+
+/*
+ * A stream holds back side-band records that are later than the trace which it lets go. A look says
+ * something of all trace since the one before, so it takes its place there.
+ */
+static void report_look(struct processes *all, int pid, struct look *look, u64 begin, bool prompt)
+{
+	struct report report = { .outbox = all->outbox, .flags = prompt ? CODE_PROMPT : 0 };
+	const struct page_run *run;
+	struct process *process;
+	bool ordinary;
+	u64 end;
+
+	g_mutex_lock(&all->lock);
+	ordinary = is_ordinary(process_of(all, pid), look);
+	g_mutex_unlock(&all->lock);
+	if (!ordinary)
+		look_confirm(look);
+	end = outbox_now(all->outbox);
+
+	g_mutex_lock(&all->lock);
+	process = report.process = process_of(all, pid);
+	report.everything = prompt || (process->owed && process->patches);
+	report.body = (struct code_body){
+		.pid = pid,
+		.time = MIN(process->last_heard, begin),
+		.begin = begin,
+		.end = end,
+	};
+	for_each_item(run, look->runs) {
+		process->patches |= !run->clean;
+		if (!ordinary)
+			report_run(&report, run);
+	}
+	if (!prompt && look->runs->len) {
+		process->last_heard = process->clean_begin = begin;
+		process->clean_end = end;
+		process->owed = false;
+	}
+	all->credit -= (s64)look->cost;
+	g_mutex_unlock(&all->lock);
+}
+
+/* Memory that can be written while it runs is of use only as a check on a jitdump. */
+static bool is_sealed_or_file(const struct proc_mapping *mapping)
+{
+	return maps_file(mapping) ||
+	       !((mapping->prot & PROT_WRITE) || (mapping->flags & MAP_SHARED));
+}
+
+static void look_at_all(struct processes *all, int pid, int tid, bool found)
+{
+	u64 begin = outbox_now(all->outbox);
+	g_autoptr(GArray) mappings = proc_code_mappings(tid);
+	const struct proc_mapping *mapping;
+	struct process *process;
+	bool has_jitdump, keep;
+	struct look look;
+
+	g_mutex_lock(&all->lock);
+	process = process_of(all, pid);
+	for_each_item(mapping, mappings) {
+		process->has_jitdump |= is_jitdump_name(mapping->name);
+		process->patches |= maps_file(mapping) && (mapping->prot & PROT_WRITE);
+	}
+	has_jitdump = process->has_jitdump;
+	keep = process->keep;
+	g_mutex_unlock(&all->lock);
+
+	look_init(&look, tid);
+	for_each_item(mapping, mappings)
+		if (has_jitdump || is_sealed_or_file(mapping))
+			look_at(&look, mapping);
+	report_look(all, pid, &look, begin, false);
+	look_clear(&look);
+
+	for_each_item(mapping, mappings) {
+		if (found)
+			files_identify(all->files, pid, tid, mapping, 0);
+		if (keep && (found || g_str_has_suffix(mapping->name, " (deleted)")))
+			files_keep(all->files, tid, mapping);
+	}
+}
+
+void process_found(struct processes *processes, int pid, bool keep)
+{
+	g_mutex_lock(&processes->lock);
+	process_of(processes, pid)->keep = keep;
+	g_mutex_unlock(&processes->lock);
+	look_at_all(processes, pid, proc_living_thread(pid), true);
+}
+
+void process_forked(struct processes *processes, int pid)
+{
+	g_mutex_lock(&processes->lock);
+	g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
+	process_of(processes, pid);
+	g_mutex_unlock(&processes->lock);
+}
+
+void process_mapped(struct processes *processes, int pid, int tid,
+		    const struct proc_mapping *mapping, u64 time)
+{
+	struct process *process;
+	struct look look;
+	bool affordable;
+
+	g_mutex_lock(&processes->lock);
+	process = process_of(processes, pid);
+	process->clean_end = 0;
+	process->has_jitdump |= is_jitdump_name(mapping->name);
+	process->patches |= maps_file(mapping) && (mapping->prot & PROT_WRITE);
+	affordable = has_credit(processes);
+	process->owed |= !affordable;
+	g_mutex_unlock(&processes->lock);
+
+	if (affordable && is_sealed_or_file(mapping) && !(mapping->prot & PROT_WRITE)) {
+		u64 begin = outbox_now(processes->outbox);
+
+		look_init(&look, tid);
+		look_at(&look, mapping);
+		report_look(processes, pid, &look, begin, true);
+		look_clear(&look);
+	}
+	files_identify(processes->files, pid, tid, mapping, time);
+	files_keep(processes->files, tid, mapping);
+}
+
+static bool can_afford(struct processes *all)
+{
+	bool affordable;
+
+	g_mutex_lock(&all->lock);
+	affordable = has_credit(all);
+	g_mutex_unlock(&all->lock);
+	return affordable;
+}
+
+static void forget(struct processes *all, int pid)
+{
+	g_mutex_lock(&all->lock);
+	g_hash_table_remove(all->by_pid, GINT_TO_POINTER(pid));
+	g_mutex_unlock(&all->lock);
+}
+
+/* The memory goes with the last thread, which is the first unless that has left early. */
+void process_exiting(struct processes *processes, int pid, int tid)
+{
+	if (tid == pid || !host_has("/proc/%d/exe", pid))
+		look_at_all(processes, pid, tid, false);
+}
+
+void processes_review(struct processes *processes, bool needed)
+{
+	g_autoptr(GList) pids = NULL;
+
+	if (!needed && !can_afford(processes))
+		return;
+	g_mutex_lock(&processes->lock);
+	pids = g_hash_table_get_keys(processes->by_pid);
+	g_mutex_unlock(&processes->lock);
+
+	for (const GList *each = pids; each; each = each->next) {
+		int pid = GPOINTER_TO_INT(each->data);
+
+		if (host_has("/proc/%d", pid))
+			look_at_all(processes, pid, proc_living_thread(pid), false);
+		else
+			forget(processes, pid);
+	}
+}

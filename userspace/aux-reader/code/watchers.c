@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "userspace/aux-reader/code/watchers.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "userspace/aux-reader/events/ring.h"
+#include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/thread.h"
+
+#define SLICE_NS 500000
+
+struct watcher {
+	struct watchers *all;
+	int cpu;
+	int fd; /* an event that only brings the ring, and so outlives any traced thread */
+	struct ring ring;
+	GMutex lock; /* for reading the ring */
+	pthread_t thread;
+	bool running;
+};
+
+struct watchers {
+	record_fn *handle;
+	void *context;
+	int quit_fd, ready_fd;
+	GArray *fds;
+	bool whole; /* every CPU has a watcher */
+	unsigned int count;
+	struct watcher watcher[];
+};
+
+static int open_event(const struct perf_event_attr *attr, int tid, int cpu)
+{
+	return syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void drain(struct watcher *watcher)
+{
+	struct ring *ring = &watcher->ring;
+
+	g_mutex_lock(&watcher->lock);
+	for (u64 tail = ring->control->data_tail;
+	     tail != load_acquire(&ring->control->data_head);) {
+		struct perf_event_header header;
+		g_autofree void *body = NULL;
+
+		area_read(&ring->data, tail, &header, sizeof(header));
+		body = g_malloc0(header.size);
+		area_read(&ring->data, tail + sizeof(header), body, header.size - sizeof(header));
+		tail += header.size;
+		store_release(&ring->control->data_tail, tail);
+		watcher->all->handle(watcher->all->context, &header, body);
+	}
+	g_mutex_unlock(&watcher->lock);
+}
+
+/* This fails while the CPU is offline, and is undone when it goes offline. */
+static void stay_on(int cpu)
+{
+	size_t size = CPU_ALLOC_SIZE(cpu + 1);
+	cpu_set_t *set = CPU_ALLOC(cpu + 1);
+
+	CPU_ZERO_S(size, set);
+	CPU_SET_S(cpu, size, set);
+	sched_setaffinity(0, size, set);
+	CPU_FREE(set);
+}
+
+/* Since Linux 6.12, an ordinary thread with a short slice takes the CPU as soon as it wakes. */
+static void shorten_slice(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		int nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+static void *run(void *argument)
+{
+	struct watcher *watcher = argument;
+	struct pollfd fds[] = {
+		{ .fd = watcher->fd, .events = POLLIN },
+		{ .fd = watcher->all->quit_fd, .events = POLLIN },
+	};
+
+	stay_on(watcher->cpu);
+	shorten_slice();
+	eventfd_signal(watcher->all->ready_fd);
+	while (!fds[1].revents && !(fds[0].revents & ~POLLIN)) {
+		poll(fds, G_N_ELEMENTS(fds), -1);
+		drain(watcher);
+		if (sched_getcpu() != watcher->cpu)
+			stay_on(watcher->cpu);
+	}
+	return NULL;
+}
+
+static bool start(struct watcher *watcher, size_t ring_size, u32 watermark, int priority)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.watermark = 1,
+		.wakeup_watermark = watermark,
+	};
+	struct pollfd ready = { .fd = watcher->all->ready_fd, .events = POLLIN };
+
+	watcher->fd = open_event(&attr, getpid(), watcher->cpu);
+	if (watcher->fd < 0 || ring_map(&watcher->ring, watcher->fd, ring_size, 0, false))
+		return false;
+	if (thread_start(&watcher->thread, run, watcher, priority) &&
+	    thread_start(&watcher->thread, run, watcher, 0))
+		return false;
+	while (poll(&ready, 1, -1) < 1)
+		;
+	eventfd_clear(ready.fd);
+	return true;
+}
+
+struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle, void *context)
+{
+	g_autofree char *present = host_text(CPU_DIR "/present");
+	g_autoptr(GArray) cpus = cpu_list_parse(present);
+	unsigned int count = cpus ? cpus->len : 0;
+	struct watchers *all = g_malloc0(sizeof(*all) + count * sizeof(struct watcher));
+	/* A lossless recording's drainers have the highest, and must come first. */
+	int priority = host_privileges().realtime_priority ? 1 : 0;
+
+	all->handle = handle;
+	all->context = context;
+	all->fds = g_array_new(FALSE, FALSE, sizeof(int));
+	all->quit_fd = eventfd_open();
+	all->ready_fd = eventfd_open();
+	if (all->quit_fd < 0 || all->ready_fd < 0)
+		return all;
+	for (all->whole = count; all->count < count; all->count++) {
+		struct watcher *watcher = &all->watcher[all->count];
+
+		watcher->all = all;
+		watcher->cpu = g_array_index(cpus, int, all->count);
+		g_mutex_init(&watcher->lock);
+		watcher->running =
+			start(watcher, MAX(ring_size, (size_t)getpagesize()), watermark, priority);
+		all->whole &= watcher->running;
+	}
+	return all;
+}
+
+void watchers_free(struct watchers *watchers)
+{
+	int *fd;
+
+	if (!watchers)
+		return;
+	eventfd_signal(watchers->quit_fd);
+	for (unsigned int i = 0; i < watchers->count; i++) {
+		struct watcher *watcher = &watchers->watcher[i];
+
+		if (watcher->running)
+			pthread_join(watcher->thread, NULL);
+		ring_unmap(&watcher->ring);
+		close_fd(&watcher->fd);
+		g_mutex_clear(&watcher->lock);
+	}
+	for_each_item(fd, watchers->fds)
+		close_fd(fd);
+	g_array_unref(watchers->fds);
+	close_fd(&watchers->quit_fd);
+	close_fd(&watchers->ready_fd);
+	g_free(watchers);
+}
+
+/* ENODEV is for a CPU that is offline, and ESRCH for a thread that has gone. */
+bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid)
+{
+	bool whole = watchers->whole;
+
+	for (unsigned int i = 0; i < watchers->count; i++) {
+		struct watcher *watcher = &watchers->watcher[i];
+		int fd;
+
+		if (!watcher->running)
+			continue;
+		fd = open_event(attr, tid, watcher->cpu);
+		if (fd < 0) {
+			whole &= errno == ENODEV || errno == ESRCH;
+			continue;
+		}
+		g_array_append_val(watchers->fds, fd);
+		whole &= !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, watcher->fd);
+	}
+	return whole;
+}
+
+void watchers_flush(struct watchers *watchers)
+{
+	for (unsigned int i = 0; watchers && i < watchers->count; i++)
+		if (watchers->watcher[i].running)
+			drain(&watchers->watcher[i]);
+}
