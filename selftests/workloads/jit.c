@@ -2,10 +2,11 @@
 /*
  * A small JIT compiler that writes jit-PID.dump, and prints "calls NAME COUNT" for each function.
  *
- *	jit [-c] [-r]
+ *	jit [-c] [-n] [-p] [-r] [-w]
  *
  * -c stamps the records with the counter instead of CLOCK_MONOTONIC. -r goes on to put other
- * functions where the first one was.
+ * functions where the first one was. -p goes on to patch a call site, which it does not log. -w
+ * keeps the memory writable while it runs. -n writes no dump.
  */
 #include <elf.h>
 #include <err.h>
@@ -24,6 +25,7 @@
 
 #define NOP	      0xd503201f
 #define RET	      0xd65f03c0
+#define B(by)	      (0x14000000 | ((by) & 0x3ffffff))
 #define SUBS_X0_1     0xf1000400
 #define B_NE_BACK(by) (0x54000001 | (-(by) & 0x7ffff) << 5)
 
@@ -39,9 +41,9 @@ struct function {
 	uint64_t size, index, calls;
 };
 
-static bool use_counter;
+static bool use_counter, stays_writable;
 static uint32_t *arena;
-static int dump;
+static int dump = -1;
 
 static uint64_t now(void)
 {
@@ -80,48 +82,57 @@ static void log_record(uint32_t type, struct iovec *parts, int count)
 	parts[0] = (struct iovec){ &prefix, sizeof(prefix) };
 	for (int i = 0; i < count; i++)
 		prefix.size += parts[i].iov_len;
-	if (writev(dump, parts, count) != prefix.size)
+	if (dump >= 0 && writev(dump, parts, count) != prefix.size)
 		err(1, "cannot write the dump");
 }
 
-/* The arena is never writable and executable at once, so that each change is a new mapping. */
-static void install(struct function *function, int slot, const uint32_t *code)
+static void protect(int prot)
 {
-	function->code = arena + (size_t)slot * SLOT;
-	if (mprotect(arena, ARENA_SIZE, PROT_READ | PROT_WRITE))
-		err(1, "mprotect");
-	memcpy(function->code, code, function->size);
-	__builtin___clear_cache((char *)function->code, (char *)function->code + function->size);
-	if (mprotect(arena, ARENA_SIZE, PROT_READ | PROT_EXEC))
+	if (!stays_writable && mprotect(arena, ARENA_SIZE, PROT_READ | prot))
 		err(1, "mprotect");
 }
 
-/* A loop around @padding instructions, which does not start at the function's first. */
-static struct function compile(const char *name, int slot, int padding)
+/* Without -w the arena is never writable and executable at once, so each change is a new mapping. */
+static void install(struct function *function, int slot, const uint32_t *code)
+{
+	function->code = arena + (size_t)slot * SLOT;
+	protect(PROT_WRITE);
+	memcpy(function->code, code, function->size);
+	__builtin___clear_cache((char *)function->code, (char *)function->code + function->size);
+	protect(PROT_EXEC);
+}
+
+static struct function load(const char *name, int slot, const uint32_t *code, int words)
 {
 	static uint64_t index;
-	struct function function = { name, NULL, 4ULL * (padding + 4), ++index, 0 };
-	uint32_t code[SLOT];
+	struct function function = { name, NULL, 4ULL * words, ++index, 0 };
 	uint64_t body[4];
 	struct iovec parts[] = {
 		{ 0 },
 		{ body, sizeof(body) },
 		{ (char *)name, strlen(name) + 1 },
-		{ code, function.size },
+		{ (void *)code, function.size },
 	};
+
+	install(&function, slot, code);
+	body[0] = body[1] = (uintptr_t)function.code;
+	body[2] = function.size;
+	body[3] = function.index;
+	log_record(0, parts, 4);
+	return function;
+}
+
+/* A loop around @padding instructions, which does not start at the function's first. */
+static struct function compile(const char *name, int slot, int padding)
+{
+	uint32_t code[SLOT];
 
 	for (int i = 0; i <= padding; i++)
 		code[i] = NOP;
 	code[padding + 1] = SUBS_X0_1;
 	code[padding + 2] = B_NE_BACK(padding + 1);
 	code[padding + 3] = RET;
-	install(&function, slot, code);
-
-	body[0] = body[1] = (uintptr_t)function.code;
-	body[2] = function.size;
-	body[3] = function.index;
-	log_record(0, parts, 4);
-	return function;
+	return load(name, slot, code, padding + 4);
 }
 
 static void move(struct function *function, int slot)
@@ -148,22 +159,43 @@ static void print_calls(const struct function *function)
 	printf("calls %s %lu\n", function->name, function->calls);
 }
 
+/* Both targets leave the same trace, so that only the site's own bytes tell them apart. */
+static void patch_site(void)
+{
+	struct function old = compile("jit_old", 4, 1), new = compile("jit_new", 5, 1);
+	struct function site = load("jit_site", 3, (uint32_t[]){ NOP, B(SLOT - 1) }, 2);
+
+	call(&site, 1000);
+	old.calls = site.calls;
+	install(&site, 3, (uint32_t[]){ NOP, B(2 * SLOT - 1) });
+	call(&site, 3000);
+	new.calls = site.calls - old.calls;
+	print_calls(&old);
+	print_calls(&new);
+}
+
 int main(int argc, char **argv)
 {
 	struct function first, moved;
-	bool reuse = false;
+	bool reuse = false, patch = false, logs = true;
 	int option;
 
-	while ((option = getopt(argc, argv, "cr")) != -1) {
+	while ((option = getopt(argc, argv, "cnprw")) != -1) {
 		if (option == '?')
 			return 2;
 		use_counter |= option == 'c';
+		logs &= option != 'n';
+		patch |= option == 'p';
 		reuse |= option == 'r';
+		stays_writable |= option == 'w';
 	}
-	arena = mmap(NULL, ARENA_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	arena = mmap(NULL, ARENA_SIZE,
+		     stays_writable ? PROT_READ | PROT_WRITE | PROT_EXEC : PROT_NONE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (arena == MAP_FAILED)
 		err(1, "mmap");
-	open_dump();
+	if (logs)
+		open_dump();
 
 	first = compile("jit_first", 0, 1);
 	moved = compile("jit_moved", 1, 2);
@@ -180,5 +212,7 @@ int main(int argc, char **argv)
 		call(&next, 200 + i);
 		print_calls(&next);
 	}
+	if (patch)
+		patch_site();
 	return 0;
 }
