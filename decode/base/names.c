@@ -12,7 +12,7 @@ static const struct cause causes[] = {
 	[TRBE_CAUSE_WRAP] = {
 		"wrap",
 		"The trace buffer filled, and what ran until its interrupt was not traced.",
-		"Record with 'trbe record --lossless', or with a larger ring (perf record -m ,16M).",
+		"Record with 'trbe record' or cs_etm/watermark/, and with a larger ring if wraps remain.",
 	},
 	[TRBE_CAUSE_RING_FULL] = {
 		"ring_full",
@@ -107,7 +107,17 @@ static const struct cause causes[] = {
 	[TRBE_CAUSE_UNTRACED] = {
 		"untraced",
 		"A thread that should have been traced ran where the capture has no trace of it.",
-		"Record with 'trbe record'; for a setuid or execute-only program, trace whole CPUs with -a as root.",
+		"Start the program under 'trbe record', with the arm_trbe and arm_ete drivers; for -a, keep the CPUs online.",
+	},
+	[TRBE_CAUSE_PROTECTED_PROGRAM] = {
+		"protected_program",
+		"A thread began a setuid or unreadable program, and the kernel stopped tracing it.",
+		"Trace whole CPUs with 'trbe record -a', or run a readable copy that is not setuid.",
+	},
+	[TRBE_CAUSE_OUTLIVED] = {
+		"outlived",
+		"A child process ran on after the traced one had ended, and so after the recording.",
+		"Make the command wait for its children, or attach to the child with 'trbe record -p'.",
 	},
 };
 

@@ -111,9 +111,7 @@ u64 counter_time(const struct recording *recording, u64 counter)
 
 	if (!recording->timed || recording->clock_id != DEFAULT_CLOCK || !clock->mult || !counter)
 		return 0;
-	if (clock->is_short)
-		counter = clock->cycles + ((counter - clock->cycles) & clock->mask);
-	return clock->zero + (u64)((unsigned __int128)counter * clock->mult >> clock->shift);
+	return convert_counter(clock, counter);
 }
 
 /*

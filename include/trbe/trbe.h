@@ -175,6 +175,8 @@ enum trbe_cause {
 	TRBE_CAUSE_UNKNOWN_THREAD,
 	TRBE_CAUSE_CHANGED_CODE,
 	TRBE_CAUSE_UNTRACED,
+	TRBE_CAUSE_PROTECTED_PROGRAM,
+	TRBE_CAUSE_OUTLIVED,
 };
 
 /* A name such as "ring_full", a sentence on what happened, and one on what to do about it. */

@@ -133,6 +133,15 @@ static int read_sections(struct file *file, struct trbe_error *err)
 		file->name, file->size);
 }
 
+bool is_perf_pipe(GBytes *bytes)
+{
+	size_t size;
+	const u8 *data = g_bytes_get_data(bytes, &size);
+
+	return size >= PERF_PIPE_HEADER_SIZE &&
+	       load64(data + offsetof(struct perf_header, size)) == PERF_PIPE_HEADER_SIZE;
+}
+
 int perf_stream_read_file(struct perf_stream *stream, GBytes *bytes, struct trbe_error *err)
 {
 	struct file file = { .stream = stream, .name = perf_stream_name(stream), .bytes = bytes };
@@ -148,7 +157,7 @@ int perf_stream_read_file(struct perf_stream *stream, GBytes *bytes, struct trbe
 			err, -EBADMSG,
 			"%s: not a little-endian perf.data file; give the output of 'perf record -e cs_etm//' (uncompressed), or an Arm snapshot folder",
 			file.name);
-	if (file.size >= PERF_PIPE_HEADER_SIZE && file.header.size == PERF_PIPE_HEADER_SIZE)
+	if (is_perf_pipe(bytes))
 		return read_records(&file, PERF_PIPE_HEADER_SIZE, file.size - PERF_PIPE_HEADER_SIZE,
 				    err);
 	if (file.size < sizeof(file.header) || file.header.size < sizeof(file.header))

@@ -130,6 +130,31 @@ struct clock_pair_body {
 	u8 unused[48]; /* perf 7.3 warns of a record of this type that has under 80 bytes */
 };
 
+/* A third kind, in which the recorder says what it did, for the audit. */
+#define MARK_MAGIC "trbemark"
+
+enum mark_kind {
+	MARK_STARTED,  /* an end will follow, unless the recorder is killed */
+	MARK_ON,       /* tracing has been turned on for every thread */
+	MARK_OFF,      /* it is about to be turned off */
+	MARK_UNTRACED, /* the recorder could not attach to all of a CPU or a process */
+	MARK_FINISHED, /* with a process, it was that one's exit that ended the recording */
+};
+
+/* In MARK_STARTED: the driver stops and starts the event at each switch, and flags every loss. */
+#define MARK_EACH_STRETCH BIT(0)
+
+struct mark_body {
+	char magic[8];
+	u32 type, flags;
+	u64 time;     /* on perf's clock, or 0 if the recorder cannot read that */
+	int cpu, pid; /* or -1 */
+	u8 unused[40];
+};
+
+/* A fourth: one CPU's block, as in AUXTRACE_INFO, in place of a guess made while it was offline. */
+#define LATE_UNIT_MAGIC "trbeunit"
+
 /* An ID_INDEX record is a 64-bit count of these. */
 struct id_index_entry {
 	u64 id, index, cpu, tid;
@@ -147,6 +172,13 @@ struct time_conv_body {
 	u64 cycles, mask;
 	u8 has_zero, is_short, reserved[6];
 };
+
+static inline u64 convert_counter(const struct time_conv_body *clock, u64 counter)
+{
+	if (clock->is_short)
+		counter = clock->cycles + ((counter - clock->cycles) & clock->mask);
+	return clock->zero + (u64)((unsigned __int128)counter * clock->mult >> clock->shift);
+}
 
 #define AUXTRACE_CS_ETM 3
 

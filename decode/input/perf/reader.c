@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "decode/input/clocks.h"
+#include "decode/input/perf/audit.h"
 #include "decode/input/perf/aux_join.h"
 #include "decode/input/perf/branch_samples.h"
 #include "decode/input/perf/code_format.h"
@@ -18,6 +19,7 @@ struct perf_reader {
 	struct recording *recording;
 	struct perf_stream *stream;
 	struct aux_join *join;
+	struct audit *audit;
 	GArray *sideband;
 	GArray *events;
 	GHashTable *pids; /* by thread ID, to report each thread once */
@@ -270,13 +272,36 @@ static void release(struct perf_reader *reader, u64 limit)
 		aux_join_add_event(reader->join, event);
 	}
 	g_array_remove_range(events, 0, n);
+	audit_release(reader->audit, limit);
 	g_array_sort(reader->recording->aux_buffers, compare_aux_buffers);
 }
 
-static void finish(struct perf_reader *reader)
+static void add_finding(void *context, const struct audit_finding *finding)
 {
+	struct perf_reader *reader = context;
+	struct aux_buffer where = {
+		.cpu = finding->cpu,
+		.pid = finding->pid,
+		.tid = finding->tid,
+		.begin = finding->time,
+		.end = finding->time,
+	};
+
+	recording_add_gap(reader->recording, &where, finding->cause, 0);
+}
+
+static void finish(struct perf_reader *reader, bool cut_short)
+{
+	struct audit_finding end = {
+		TRBE_CAUSE_CUT_SHORT, TRBE_NO_ID, TRBE_NO_ID, TRBE_NO_ID, reader->latest,
+	};
+	GBytes *file = reader->recording->file;
+
+	cut_short |= !audit_finish(reader->audit, file && !is_perf_pipe(file));
 	release(reader, UINT64_MAX);
 	aux_join_finish(reader->join, reader->latest);
+	if (cut_short)
+		add_finding(reader, &end);
 }
 
 /*
@@ -300,6 +325,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 	reader->latest = MAX(reader->latest, time_of(reader, record));
 	if (record->attr && record->attr->use_clockid)
 		reader->recording->clock_id = record->attr->clockid;
+	audit_read(reader->audit, record, time_of(reader, record));
 
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
@@ -341,6 +367,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 		read_vdso(reader, record);
 		read_clock_pair(reader, record);
 		read_code(reader, record);
+		units_read_late(reader->recording, record);
 		break;
 	case RECORD_FEATURE:
 		read_feature(reader, record);
@@ -367,6 +394,7 @@ struct perf_reader *perf_reader_new(struct recording *recording)
 	reader->recording = recording;
 	reader->stream = perf_stream_new(recording->name, visit, reader);
 	reader->join = aux_join_new(recording);
+	reader->audit = audit_new(add_finding, reader);
 	reader->sideband = g_array_new(FALSE, FALSE, sizeof(struct sideband));
 	reader->events = g_array_new(FALSE, FALSE, sizeof(struct aux_event));
 	reader->pids = g_hash_table_new(NULL, NULL);
@@ -380,6 +408,7 @@ void perf_reader_free(struct perf_reader *reader)
 	g_hash_table_unref(reader->pids);
 	g_array_unref(reader->events);
 	g_array_unref(reader->sideband);
+	audit_free(reader->audit);
 	aux_join_free(reader->join);
 	perf_stream_free(reader->stream);
 	g_free(reader);
@@ -395,7 +424,7 @@ int perf_reader_feed(struct perf_reader *reader, const void *records, size_t siz
 	if (size)
 		ret = perf_stream_feed(reader->stream, bytes, reader->fed, err);
 	else
-		finish(reader);
+		finish(reader, false);
 	reader->fed += size;
 	reader->recording->ended = !size;
 	flush_branch_samples(reader->recording);
@@ -407,15 +436,12 @@ int perf_read(struct recording *recording, struct trbe_error *err)
 	struct perf_reader *reader = perf_reader_new(recording);
 	struct trbe_error problem;
 	int ret = perf_stream_read_file(reader->stream, recording->file, &problem);
-	struct aux_buffer end = { .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
 
-	finish(reader);
-	end.begin = end.end = reader->latest;
+	finish(reader, ret == -ENODATA);
 	perf_reader_free(reader);
 
 	if (ret == -ENODATA && recording->totals.trace_bytes) {
 		report_warning(recording->reporter, "%s", problem.message);
-		recording_add_gap(recording, &end, TRBE_CAUSE_CUT_SHORT, 0);
 		return 0;
 	}
 	if (ret)

@@ -15,15 +15,12 @@ static struct unit *unit_on_cpu(struct recording *recording, int cpu)
 	return NULL;
 }
 
-static void add_unit(struct recording *recording, u64 magic, int cpu, const u8 *data, u64 count)
+static struct unit_config read_config(u64 magic, const u8 *data, u64 count)
 {
 	u64 words[CS_ETE_PARAMETERS] = { 0 };
-	struct unit *unit = g_new0(struct unit, 1);
 
 	memcpy(words, data, 8 * MIN(count, CS_ETE_PARAMETERS));
-	unit->cpu = cpu;
-	unit->trace_id = FIELD(words[CS_ETM_TRACEIDR], 6, 0);
-	unit->config = (struct unit_config){
+	return (struct unit_config){
 		.configr = words[CS_ETM_CONFIGR],
 		.idr0 = words[CS_ETM_IDR0],
 		.idr1 = words[CS_ETM_IDR1],
@@ -31,6 +28,15 @@ static void add_unit(struct recording *recording, u64 magic, int cpu, const u8 *
 		.idr8 = words[CS_ETM_IDR8],
 		.devarch = magic == CS_ETM_MAGIC_ETE ? words[CS_ETE_DEVARCH] : 0,
 	};
+}
+
+static void add_unit(struct recording *recording, u64 magic, int cpu, const u8 *data, u64 count)
+{
+	struct unit *unit = g_new0(struct unit, 1);
+
+	unit->cpu = cpu;
+	unit->trace_id = FIELD(load64(data + 8 * CS_ETM_TRACEIDR), 6, 0);
+	unit->config = read_config(magic, data, count);
 	g_ptr_array_add(recording->units, unit);
 }
 
@@ -101,6 +107,23 @@ int units_read_info(struct recording *recording, const struct perf_record *recor
 			"%s: no CPU in it has an ETE or an ETMv4; decode ETMv3 and PTM trace with perf",
 			recording->name);
 	return 0;
+}
+
+void units_read_late(struct recording *recording, const struct perf_record *record)
+{
+	struct {
+		char magic[8];
+		u64 kind, cpu, count;
+		u8 parameters[8 * CS_ETE_PARAMETERS];
+	} body;
+	struct unit *unit;
+
+	if (!perf_record_get(record, &body) ||
+	    memcmp(body.magic, LATE_UNIT_MAGIC, sizeof(body.magic)) != 0)
+		return;
+	unit = unit_on_cpu(recording, (int)body.cpu);
+	if (unit)
+		unit->config = read_config(body.kind, body.parameters, body.count);
 }
 
 void units_read_hw_id(struct recording *recording, const struct perf_record *record)

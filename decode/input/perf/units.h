@@ -8,6 +8,7 @@
 
 int units_read_info(struct recording *recording, const struct perf_record *record,
 		    struct trbe_error *err);
+void units_read_late(struct recording *recording, const struct perf_record *record);
 void units_read_hw_id(struct recording *recording, const struct perf_record *record);
 
 /* @cpu wrote the AUX record, and may be TRBE_NO_ID. Both return NULL if no unit fits. */
