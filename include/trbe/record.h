@@ -55,6 +55,9 @@ struct trbe_record_opts {
 
 	void (*warn)(void *context, const char *message);
 	void *context;
+
+	bool no_watermark;  /* run the buffer in FILL mode, which loses some trace at each wrap */
+	uint8_t padding[7]; /* ignored */
 };
 
 enum trbe_ending {
@@ -73,6 +76,10 @@ struct trbe_record_summary {
 	uint64_t ring_full;
 	uint64_t faults;
 	uint64_t lost_records;
+	/* The gaps with the causes of these names. */
+	uint64_t untraced;
+	uint64_t protected_programs;
+	uint64_t outlived;
 };
 
 /*

@@ -31,6 +31,8 @@ misuse() {
 	misuse 'needs one to start at' --stop f -- touch ran
 	misuse 'only once' --start f --start g -- touch ran
 	misuse 'not whole CPUs' -a --function f -- touch ran
+	misuse 'only once' -o a -o b -- touch ran
+	misuse 'needs the watermark' --lossless --no-watermark -- touch ran
 	misuse 'needs --live' --json -- touch ran
 	misuse 'needs --branches' --branch-period 5000 -- touch ran
 	misuse 'cannot share' --live -o - -- touch ran
@@ -63,4 +65,12 @@ misuse() {
 	run -2 trbe record -o program -- ./program
 	[[ $output == *"name another output"* ]]
 	cmp program /bin/true
+}
+
+@test "nor that of a file that the command reads" {
+	echo precious >text
+	run -2 trbe record -o text -- sort ./text
+	[[ $output == *"also an input"* ]]
+	run -2 trbe record --profile ./text -- sort <text
+	[ "$(<text)" = precious ]
 }

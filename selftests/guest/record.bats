@@ -39,8 +39,10 @@ ends_before_landmark() {
 @test "cycle counts, the return stack and branch broadcast" {
 	exact options
 	exact broadcast
-	[ "$(packets options I_CCNT)" -gt 0 ]
-	[ "$(packets options I_ADDR)" -lt "$(packets broadcast I_ADDR)" ]
+	packets options I_CCNT '. > 0'
+	packets options I_ADDR '. > 0'
+	# shellcheck disable=SC2154 # packets sets it.
+	packets broadcast I_ADDR ". > $packets"
 }
 
 @test "the vDSO is in the file, and in perf's cache" {
@@ -55,6 +57,11 @@ ends_before_landmark() {
 	reported wraps '$model.wraps > 1 and .aux_wraps == $model.wraps'
 	said wraps "lost at $(jq .wraps "$SHARE/wraps.json") wraps"
 	against_log flagged wraps
+}
+
+@test "by default there is none" {
+	reported watermark '$model.triggers > 10 and $model.wraps == 0 and .gaps.wrap == null'
+	against_log flagged watermark
 }
 
 @test "--live and the file of the same run agree" {

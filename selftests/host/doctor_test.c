@@ -42,8 +42,6 @@ static const struct story {
 	{ "one-ete-node", SINK SOURCE BOTH("ok"), &root, true, "limited CPU 1:*ARMHC500*", 0 },
 	{ "one-erratum", SINK SOURCE BOTH("ok") TRBE(1, "status=erratum"), &root, true,
 	  "limited CPU 1: an erratum*", 0 },
-	{ "no-watermark", HEALTHY TRBE(1, "features=ete"), &root, true,
-	  "limited CPU 1: errata rule out the watermark*", 0 },
 	{ "in-tree", IN_TREE PMU_DIR "/sinks/trbe0=", &root, true,
 	  "limited the in-tree*; modprobe -r*", 0 },
 	{ "in-tree-without-trbe", IN_TREE, &root, false, "blocked the in-tree*", 0 },

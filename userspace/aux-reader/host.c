@@ -122,6 +122,11 @@ bool pmu_set_term(struct perf_event_attr *attr, const char *term)
 	return true;
 }
 
+bool driver_is_ours(void)
+{
+	return host_has(PMU_DIR "/format/watermark");
+}
+
 static void *do_nothing(void *unused)
 {
 	return unused;

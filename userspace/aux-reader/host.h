@@ -30,6 +30,9 @@ bool cpu_list_has(const GArray *cpus, int cpu);
 /* Sets a one-bit term of the PMU's format folder. Returns false if the driver lacks it. */
 bool pmu_set_term(struct perf_event_attr *attr, const char *term);
 
+/* Whether the PMU is that of arm_ete, and not the in-tree one. */
+bool driver_is_ours(void);
+
 /* What the kernel lets this process do. */
 struct privileges {
 	bool sys_admin;

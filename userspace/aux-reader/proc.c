@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "userspace/aux-reader/host.h"
@@ -36,6 +37,40 @@ GArray *proc_threads(int pid)
 	return numbers_in(path);
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+unsigned int proc_thread_count(int pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	struct stat st;
+
+	return stat(path, &st) ? 0 : st.st_nlink - 2;
+}
+
+GArray *proc_family(int pid)
+{
+	GArray *family = proc_threads(pid);
+
+	if (!family->len || family->len != proc_thread_count(pid)) {
+		g_array_unref(family);
+		return NULL;
+	}
+	for (unsigned int i = family->len; i--;) {
+		g_autofree char *list =
+			host_text("/proc/%d/task/%d/children", pid, g_array_index(family, int, i));
+		char *next = list;
+		int child;
+
+		while (next && (child = strtol(next, &next, 10)) > 0)
+			g_array_append_val(family, child);
+	}
+	g_array_sort(family, compare_ids);
+	return family;
+}
+
 int proc_living_thread(int pid)
 {
 	g_autoptr(GArray) tids = proc_threads(pid);
@@ -44,6 +79,21 @@ int proc_living_thread(int pid)
 		if (host_has("/proc/%d/exe", g_array_index(tids, int, i)))
 			return g_array_index(tids, int, i);
 	return pid;
+}
+
+static uint64_t signal_set(const char *status, const char *field)
+{
+	const char *line = status ? strstr(status, field) : NULL;
+
+	return line ? strtoull(line + strlen(field), NULL, 16) : 0;
+}
+
+bool proc_takes_default_action(int tid, int signal)
+{
+	g_autofree char *status = host_text("/proc/%d/status", tid);
+	uint64_t taken = signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigIgn:");
+
+	return !(taken >> (signal - 1) & 1);
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE NAME" */

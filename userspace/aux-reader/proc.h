@@ -4,6 +4,7 @@
 #define TRBE_AUX_READER_PROC_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct proc_mapping {
@@ -22,10 +23,19 @@ struct proc_mapping {
 GArray *proc_processes(void);
 GArray *proc_threads(int pid);
 
+/* While threads exit, a list of them can miss one that stays. This count cannot. */
+unsigned int proc_thread_count(int pid);
+
+/* A process's threads and their children, in ascending order; NULL if the threads are changing. */
+GArray *proc_family(int pid);
+
 /*
  * A thread whose /proc entry shows the process's memory. The main thread's does not once it exits.
  */
 int proc_living_thread(int pid);
+
+/* Whether a thread neither catches nor ignores a signal. */
+bool proc_takes_default_action(int tid, int signal);
 
 /* The executable mappings, as an array of struct proc_mapping. */
 GArray *proc_code_mappings(int pid);

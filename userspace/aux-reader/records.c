@@ -3,6 +3,8 @@
 
 #include <time.h>
 
+#include "userspace/aux-reader/thread.h"
+
 #define CLOCK_TRIES 4
 
 static u64 read_counter(void)
@@ -37,6 +39,42 @@ void append_clock_pair(GByteArray *bytes)
 	}
 	if (body.pair.counter)
 		append_record(bytes, RECORD_VDSO, 0, &body, sizeof(body), NULL, NULL);
+}
+
+/* The kernel changes these fields under a sequence count. */
+struct time_conv_body read_perf_clock(const struct perf_event_mmap_page *page)
+{
+	struct time_conv_body clock;
+	u32 sequence;
+
+	do {
+		sequence = load_acquire(&page->lock);
+		clock = (struct time_conv_body){
+			.shift = page->time_shift,
+			.mult = page->time_mult,
+			.zero = page->time_zero,
+			.cycles = page->time_cycles,
+			.mask = page->time_mask,
+			.has_zero = page->cap_user_time_zero,
+			.is_short = page->cap_user_time_short,
+		};
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (sequence % 2 || load_acquire(&page->lock) != sequence);
+	return clock;
+}
+
+u64 perf_time(const struct perf_event_mmap_page *page)
+{
+	struct time_conv_body clock = read_perf_clock(page);
+	u64 counter = read_counter();
+
+	return clock.has_zero && counter ? convert_counter(&clock, counter) : 0;
+}
+
+void append_mark(GByteArray *bytes, struct mark_body mark)
+{
+	memcpy(mark.magic, MARK_MAGIC, sizeof(mark.magic));
+	append_record(bytes, RECORD_VDSO, 0, &mark, sizeof(mark), NULL, NULL);
 }
 
 void append_lost(GByteArray *bytes, u64 count, const struct record_id *id)

@@ -25,6 +25,12 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int pr
 	return -error;
 }
 
+void semaphore_wait(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		;
+}
+
 int eventfd_open(void)
 {
 	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

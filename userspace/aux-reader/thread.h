@@ -4,6 +4,10 @@
 #define TRBE_AUX_READER_THREAD_H
 
 #include <pthread.h>
+#include <semaphore.h>
+
+#define load_acquire(pointer)	      __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+#define store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 
 /*
  * Starts a thread that blocks every signal, under SCHED_FIFO if @priority is not 0. Returns 0 or a
@@ -18,5 +22,8 @@ void eventfd_clear(int fd);
 
 /* Closes *@fd unless it is negative, and sets it to -1. */
 void close_fd(int *fd);
+
+/* Goes on waiting after a signal. */
+void semaphore_wait(sem_t *semaphore);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -25,6 +26,7 @@ const char record_help[] =
 	"How:\n"
 	"  -m, --ring-size SIZE each CPU's ring, a power of two (default: 4M)\n"
 	"      --lossless       make the program wait rather than lose trace\n"
+	"      --no-watermark   run the buffer in FILL mode, as plain perf does\n"
 	"      --cycles         add cycle counts\n"
 	"      --return-stack   leave out predictable return addresses\n"
 	"      --branch-broadcast\n"
@@ -53,6 +55,7 @@ enum {
 	OPT_SNAPSHOT,
 	OPT_DUTY,
 	OPT_LOSSLESS,
+	OPT_NO_WATERMARK,
 	OPT_CYCLES,
 	OPT_RETURN_STACK,
 	OPT_BRANCH_BROADCAST,
@@ -77,6 +80,7 @@ static const struct option options[] = {
 	{ "duty", required_argument, NULL, OPT_DUTY },
 	{ "ring-size", required_argument, NULL, 'm' },
 	{ "lossless", no_argument, NULL, OPT_LOSSLESS },
+	{ "no-watermark", no_argument, NULL, OPT_NO_WATERMARK },
 	{ "cycles", no_argument, NULL, OPT_CYCLES },
 	{ "return-stack", no_argument, NULL, OPT_RETURN_STACK },
 	{ "branch-broadcast", no_argument, NULL, OPT_BRANCH_BROADCAST },
@@ -135,28 +139,19 @@ static void parse_duty(struct trbe_record_opts *opts, const char *text)
 			       text));
 }
 
-static void set_once(const char **value, const char *option)
-{
-	if (*value)
-		exit(cli_usage("%s may be given only once", option));
-	*value = optarg;
-}
-
 static void take_option(struct request *request, int option, char **argv)
 {
 	struct trbe_record_opts *opts = &request->opts;
 
 	switch (option) {
 	case 'p':
-		if (opts->pid)
-			exit(cli_usage("-p may be given only once"));
 		opts->pid = cli_number("-p", optarg, 1, INT32_MAX);
 		break;
 	case 'C':
-		set_once(&opts->cpus, "-C or -a");
+		if (g_strcmp0(opts->cpus, "all"))
+			opts->cpus = cli_join(opts->cpus, optarg);
 		break;
 	case 'a':
-		set_once(&opts->cpus, "-C or -a");
 		opts->cpus = "all";
 		break;
 	case OPT_KERNEL:
@@ -166,13 +161,13 @@ static void take_option(struct request *request, int option, char **argv)
 		g_ptr_array_add(request->functions, optarg);
 		break;
 	case OPT_START:
-		set_once(&opts->start, "--start");
+		opts->start = optarg;
 		break;
 	case OPT_STOP:
-		set_once(&opts->stop, "--stop");
+		opts->stop = optarg;
 		break;
 	case OPT_SNAPSHOT_AT:
-		set_once(&opts->snapshot_at, "--snapshot-at");
+		opts->snapshot_at = optarg;
 		break;
 	case OPT_SNAPSHOT:
 		opts->snapshot = true;
@@ -185,6 +180,9 @@ static void take_option(struct request *request, int option, char **argv)
 		break;
 	case OPT_LOSSLESS:
 		opts->lossless = true;
+		break;
+	case OPT_NO_WATERMARK:
+		opts->no_watermark = true;
 		break;
 	case OPT_CYCLES:
 		opts->cycles = true;
@@ -208,10 +206,10 @@ static void take_option(struct request *request, int option, char **argv)
 		request->live = true;
 		break;
 	case OPT_PROFILE:
-		set_once(&request->profile_opts.output, "--profile");
+		request->profile_opts.output = optarg;
 		break;
 	case OPT_BINARY:
-		set_once(&request->profile_opts.binary, "--binary");
+		request->profile_opts.binary = optarg;
 		break;
 	case OPT_FORMAT:
 		request->profile_opts.format = profile_format(optarg);
@@ -236,6 +234,24 @@ static const char *profile_objection(const struct trbe_profile_opts *profile, co
 	return NULL;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The command would find the new output where its own file was. */
+static bool is_input(const char *output, char **command)
+{
+	struct stat out, in;
+
+	if (!output || !command || stat(output, &out) || !S_ISREG(out.st_mode))
+		return false;
+	while (*++command)
+		if (!stat(*command, &in) && is_same_file(&in, &out))
+			return true;
+	return !fstat(STDIN_FILENO, &in) && is_same_file(&in, &out);
+}
+
 static const char *objection(const struct request *request)
 {
 	const struct trbe_record_opts *opts = &request->opts;
@@ -253,6 +269,9 @@ static const char *objection(const struct request *request)
 		return "the report of --live and -o - cannot share standard output";
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return "-o - writes binary data; send it to a pipe or a file";
+	if (is_input(opts->output, request->command) ||
+	    is_input(request->profile_opts.output, request->command))
+		return "an output is also an input of the command; name another";
 	return profile_objection(&request->profile_opts, opts->output);
 }
 
@@ -268,8 +287,8 @@ void record_parse(struct request *request, int argc, char **argv)
 	opts->warn = request->shared.open.warn;
 
 	/* The plus sign leaves the command's own options alone. */
-	while ((option = getopt_long(argc, argv, "+" SHARED_LETTERS "p:C:am:o:", options, NULL)) !=
-	       -1)
+	while ((option = cli_next_option(argc, argv, "+" SHARED_LETTERS "p:C:am:o:", options,
+					 (const int[]){ 'C', OPT_FUNCTION, 0 })) != -1)
 		take_option(request, option, argv);
 	request->command = optind < argc ? argv + optind : NULL;
 	g_ptr_array_add(request->functions, NULL);

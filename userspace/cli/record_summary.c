@@ -65,6 +65,9 @@ void record_summarize(const struct request *request, const struct trbe_record_su
 	add_count(lost, summary->ring_full, "full ring");
 	add_count(lost, summary->faults, "fault");
 	add_count(lost, summary->lost_records, "dropped record");
+	add_count(lost, summary->untraced, "untraced period");
+	add_count(lost, summary->protected_programs, "setuid or unreadable program");
+	add_count(lost, summary->outlived, "still running child thread");
 
 	if (lost->len)
 		g_string_append_printf(line, "; some was lost at %s", lost->str);

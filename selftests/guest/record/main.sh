@@ -16,7 +16,8 @@ take options --cycles --return-stack -- branchy -r 200
 take broadcast --branch-broadcast -- branchy -r 200
 take vdso -- targets
 step vdso-cache ls ~/.debug/.build-id/*/*/vdso
-via=${AHEAD[*]} take wraps -m 16K -- "${BEHIND[@]}" branchy -r 2000
+via=${AHEAD[*]} take wraps --no-watermark -m 16K -- "${BEHIND[@]}" branchy -r 2000
+take watermark -m 128K -- branchy -r 5000
 take live --live --json -m 16K -- branchy -r 1000 -t 2 -y
 step live-only env -C "$SCRATCH" sh -c 'trbe record --live -- branchy -r 100 && ls'
 step pipe sh -c 'trbe record -o - -- branchy -r 100 >pipe.data'
@@ -61,12 +62,12 @@ measure section -- section section.data
 
 # On one CPU, since another's ring could keep an earlier stage.
 taskset -pc 1 $$ >/dev/null
-take flight --snapshot-at landmark --lossless -m 16K -- targets
-take flight-crash --snapshot-at landmark@/opt/bin/targets --lossless -m 16K -- \
+take flight --snapshot-at landmark -m 16K -- targets
+take flight-crash --snapshot-at landmark@/opt/bin/targets -m 16K -- \
 	sh -c 'targets crash; targets'
 take flight-plugin --snapshot-at plugin_work@/opt/lib/libtargets-plugin.so -- targets
-attach flight-attached --snapshot-at landmark --lossless -m 16K
-via='run-as user' take user-flight --snapshot-at landmark --lossless -m 16K -- targets
+attach flight-attached --snapshot-at landmark -m 16K
+via='run-as user' take user-flight --snapshot-at landmark -m 16K -- targets
 taskset -pc 0,1 $$ >/dev/null
 
 # An untraced shell watches the file: a traced one would overwrite what is about to be saved.
@@ -75,7 +76,7 @@ mkfifo "$SCRATCH/saved"
 	until [[ $(stat -c %s snapshot.data 2>/dev/null) -gt 30000 ]]; do sleep 0.1; done
 	echo >"$SCRATCH/saved"
 } &
-take snapshot --snapshot --lossless -m 64K -- \
+take snapshot --snapshot -m 64K -- \
 	sh -c 'branchy -r 100; kill -USR2 $PPID; read -r _ <$0; targets' "$SCRATCH/saved"
 kill $! 2>/dev/null || true
 

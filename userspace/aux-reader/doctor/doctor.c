@@ -97,11 +97,6 @@ static bool has_feature(const struct examination *e, int cpu, const char *featur
 	return file_has_word(e, cpu, "features", feature);
 }
 
-static bool works_without(const struct examination *e, int cpu, const char *feature)
-{
-	return has_status(e, cpu, "ok") && !has_feature(e, cpu, feature);
-}
-
 static bool has_source(const struct examination *e, int cpu, const char *unused G_GNUC_UNUSED)
 {
 	return host_has("%s" PMU_DIR "/cpu%d", e->root, cpu);
@@ -241,15 +236,9 @@ static void examine_memory(struct examination *e)
 
 static void examine_lossless(struct examination *e)
 {
-	g_autofree char *flawed = cpus_where(e, works_without, "watermark");
-
 	if (!host_has("%s" PMU_DIR "/format/watermark", e->root))
 		return;
-	if (flawed)
-		add_finding(e, "lossless", TRBE_VERDICT_LIMITED,
-			    "record without it, with a large ring (-m)",
-			    "%s: errata rule out the watermark that --lossless needs", flawed);
-	else if (!e->may->realtime_priority)
+	if (!e->may->realtime_priority)
 		add_finding(e, "lossless", TRBE_VERDICT_LIMITED, REALTIME_REMEDY,
 			    "--lossless needs real-time threads, which this user may not start");
 	else

@@ -22,6 +22,9 @@
 /* A decoder takes trace once two more rounds have ended. */
 #define ROUNDS_TO_RELEASE 2
 
+/* A 32-bit program may have no vDSO to show that it has been loaded. */
+#define MAX_EXEC_US 250000
+
 #define NO_ENDING (-1)
 
 enum {
@@ -53,6 +56,7 @@ struct collector {
 	s64 sleep_us;
 	bool window_open;
 	s64 window_change; /* when it next opens or closes */
+	s64 exec_deadline; /* 0 unless the first window waits for an exec */
 	struct trbe_record_summary summary;
 };
 
@@ -78,6 +82,7 @@ static void drain_all(struct collector *c, bool trace)
 {
 	if (c->drainers)
 		cpu_drainers_sync(c->drainers);
+	events_take_marks(c->events, c->batch);
 	for (unsigned int i = 0; i < c->events->nr_channels; i++)
 		drain_records(&c->drains[i], c->batch);
 	for (unsigned int i = 0; trace && i < c->events->nr_channels; i++) {
@@ -130,11 +135,27 @@ static bool has_begun(const struct collector *c)
 	return !c->events->kinds[KIND_TRACE].attr.enable_on_exec;
 }
 
+static bool is_loaded(const struct collector *c)
+{
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		if (c->drains[i].loaded)
+			return true;
+	return false;
+}
+
+/* An exec can take longer than a window, so the first is timed from when that is over. */
 static void follow_duty_cycle(struct collector *c)
 {
-	if (!c->plan.off_us || g_get_monotonic_time() < c->window_change)
+	s64 now = g_get_monotonic_time();
+
+	if (!c->plan.off_us || now < c->window_change)
 		return;
-	if (has_begun(c)) {
+	if (c->exec_deadline) {
+		if (!has_begun(c))
+			c->exec_deadline = now + MAX_EXEC_US;
+		else if (is_loaded(c) || now > c->exec_deadline)
+			c->exec_deadline = 0;
+	} else {
 		c->window_open = !c->window_open;
 		if (c->window_open)
 			events_enable(c->events);
@@ -147,10 +168,13 @@ static void follow_duty_cycle(struct collector *c)
 
 static void take_aux_snapshot(struct collector *c)
 {
+	drain_all(c, false);
+	c->summary.snapshots++;
+	if (!has_begun(c))
+		return;
 	events_disable(c->events);
 	drain_all(c, true);
-	c->summary.snapshots++;
-	if (c->window_open && has_begun(c))
+	if (c->window_open)
 		events_enable(c->events);
 }
 
@@ -175,7 +199,11 @@ static void wait_for_work(struct collector *c, bool watch_rings)
 
 static void finish(struct collector *c)
 {
+	enum trbe_ending ending = load_acquire(&c->ending);
+
 	events_freeze(c->events);
+	events_mark(c->events, MARK_FINISHED,
+		    ending == TRBE_ENDING_EXITED ? c->events->tid : TRBE_NO_ID);
 	/* The first round makes room in the drainers' copies for all that is left. */
 	drain_all(c, true);
 	drain_all(c, true);
@@ -184,7 +212,7 @@ static void finish(struct collector *c)
 			     c->batch);
 	g_clear_pointer(&c->drainers, cpu_drainers_free);
 	c->summary.snapshots += c->events->aux_snapshots;
-	c->summary.ending = load_acquire(&c->ending);
+	c->summary.ending = ending;
 	hand_over(c);
 	g_async_queue_push(c->queue, g_byte_array_new());
 }
@@ -196,6 +224,8 @@ static void *run(void *collector)
 	while (!load_acquire(&c->going) && load_acquire(&c->ending) == NO_ENDING)
 		wait_for_work(c, false);
 	c->window_change = g_get_monotonic_time() + c->plan.on_us;
+	if (c->events->kinds[KIND_TRACE].attr.enable_on_exec)
+		c->exec_deadline = c->window_change + MAX_EXEC_US;
 
 	while (load_acquire(&c->ending) == NO_ENDING) {
 		bool keeping_up = !is_backlogged(c);
@@ -285,7 +315,9 @@ void collector_go(struct collector *collector)
 {
 	struct events *events = collector->events;
 
-	if (!collector->plan.passive && !events->kinds[KIND_TRACE].attr.enable_on_exec)
+	if (events->kinds[KIND_TRACE].attr.enable_on_exec)
+		events_mark(events, MARK_ON, TRBE_NO_ID);
+	else if (!collector->plan.passive)
 		events_enable(events);
 	store_release(&collector->going, true);
 	eventfd_signal(collector->wake_fd);

@@ -17,6 +17,7 @@
 struct cpu_drainer {
 	struct cpu_drainers *all;
 	struct channel *channel;
+	cpu_set_t *home;
 	struct ring copy;
 	pthread_t thread;
 	bool running;
@@ -100,16 +101,12 @@ static bool forward(struct cpu_drainer *drainer)
 	return fuller_than(copy, data_head, aux_head, 8);
 }
 
-/* This fails for a CPU outside our cpuset, where a command of ours cannot run either. */
-static void move_to(int cpu)
+/* This fails while the CPU is offline, or outside our cpuset, where no command of ours can run. */
+static void go_home(struct cpu_drainer *drainer)
 {
-	cpu_set_t *set = CPU_ALLOC(cpu + 1);
-	size_t size = CPU_ALLOC_SIZE(cpu + 1);
+	int cpu = drainer->channel->cpu;
 
-	CPU_ZERO_S(size, set);
-	CPU_SET_S(cpu, size, set);
-	sched_setaffinity(0, size, set);
-	CPU_FREE(set);
+	sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), drainer->home);
 }
 
 static void *run(void *argument)
@@ -118,7 +115,7 @@ static void *run(void *argument)
 	struct cpu_drainers *all = drainer->all;
 	struct pollfd fds[] = { { 0 }, { .fd = drainer->wake_fd, .events = POLLIN } };
 
-	move_to(drainer->channel->cpu);
+	go_home(drainer);
 	while (!load_acquire(&all->quit)) {
 		u64 requested = load_acquire(&all->requested);
 		bool worth_draining = forward(drainer);
@@ -132,6 +129,8 @@ static void *run(void *argument)
 		channel_poll(drainer->channel, &fds[0]);
 		if (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[1].revents)
 			eventfd_clear(drainer->wake_fd);
+		if (sched_getcpu() != drainer->channel->cpu)
+			go_home(drainer);
 	}
 	return NULL;
 }
@@ -139,8 +138,10 @@ static void *run(void *argument)
 static int start(struct cpu_drainer *drainer, int priority)
 {
 	struct ring *ring = &drainer->channel->ring;
-	int ret;
+	int cpu = drainer->channel->cpu, ret;
 
+	drainer->home = g_malloc0(CPU_ALLOC_SIZE(cpu + 1));
+	CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), drainer->home);
 	drainer->wake_fd = eventfd_open();
 	if (drainer->wake_fd < 0)
 		return -errno;
@@ -228,6 +229,7 @@ void cpu_drainers_free(struct cpu_drainers *drainers)
 		}
 		close_fd(&drainer->wake_fd);
 		ring_unmap(&drainer->copy);
+		g_free(drainer->home);
 	}
 	cpu_drainers_release(drainers);
 	close_fd(&drainers->served_fd);

@@ -75,6 +75,9 @@ void drain_records(struct drain *drain, GByteArray *batch)
 			       sizeof(drain->last));
 		if (header.type == PERF_RECORD_AUX)
 			note_aux(drain, body);
+		else if (header.type == PERF_RECORD_MMAP2)
+			drain->loaded |=
+				!strcmp((char *)body + sizeof(struct mmap2_body), "[vdso]");
 		else if (header.type == PERF_RECORD_LOST)
 			note_lost(drain, load64(body + offsetof(struct lost_body, count)));
 	}

@@ -17,6 +17,7 @@ struct drain {
 	u64 announced;	       /* where the latest AUX record ends */
 	u64 taken;	       /* where the trace that has been read ends */
 	u64 lost_records;
+	bool loaded;	/* an exec has come to its last step, which is to map the vDSO */
 	bool traced;	/* there has been an AUX record */
 	bool truncated; /* one was flagged TRUNCATED; for the caller to clear */
 	GQueue losses;	/* the losses in trace that has not been read yet */

@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "decode/base/util.h"
 #include "userspace/aux-reader/doctor/doctor.h"
-#include "userspace/aux-reader/events/branches.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -18,103 +16,6 @@
  * A lossless recording needs only a small ring, since its drainer moves the trace to a larger one.
  */
 #define LOSSLESS_RING_SIZE MIB
-
-/* PROC_PID_INIT_INO, which has been the same since namespaces had inodes. */
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
-
-bool context_ids_allowed(void)
-{
-	struct stat st;
-
-	return stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NAMESPACE;
-}
-
-static struct perf_event_attr *add_kind(struct events *events, const char *name,
-					const struct trbe_record_opts *opts, int thread)
-{
-	struct event_kind *kind = &events->kinds[events->nr_kinds++];
-
-	kind->name = name;
-	kind->attr = (struct perf_event_attr){
-		.size = PERF_ATTR_SIZE_VER7,
-		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_IP | SAMPLE_ID_TYPE,
-		.read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST,
-		.disabled = 1,
-		.inherit = !opts->cpus && !thread,
-		.enable_on_exec = opts->program && !opts->cpus,
-		.exclude_kernel = !opts->kernel,
-		.exclude_hv = !opts->kernel,
-		.sample_id_all = 1,
-		.watermark = 1,
-		.wakeup_watermark = data_ring_size(events->ring_size) / 4,
-	};
-	return &kind->attr;
-}
-
-static int describe_trace(struct events *events, const struct trbe_record_opts *opts, int thread,
-			  struct trbe_error *err)
-{
-	struct perf_event_attr *attr =
-		add_kind(events, opts->kernel ? "cs_etm//" : "cs_etm//u", opts, thread);
-	const struct {
-		const char *name;
-		bool wanted;
-	} terms[] = {
-		{ "timestamp", true },
-		{ "contextid", context_ids_allowed() },
-		{ "cycacc", opts->cycles },
-		{ "retstack", opts->return_stack },
-		{ "branch_broadcast", opts->branch_broadcast },
-	};
-
-	attr->type = host_number(0, PMU_DIR "/type");
-	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
-		if (terms[i].wanted && !pmu_set_term(attr, terms[i].name))
-			return set_error(err, -EOPNOTSUPP, "the trace driver has no %s term",
-					 terms[i].name);
-	if (!opts->lossless)
-		return 0;
-	if (!pmu_set_term(attr, "watermark"))
-		return set_error(
-			err, -EOPNOTSUPP,
-			"cannot record without loss: the in-tree CoreSight driver has no watermark; load arm_trbe and arm_ete in its place");
-	/* The rest of the ring is the margin for the interrupt's delay. */
-	attr->aux_watermark = events->ring_size / 4;
-	return 0;
-}
-
-static void describe_sideband(struct events *events, const struct trbe_record_opts *opts,
-			      int thread)
-{
-	struct perf_event_attr *attr = add_kind(events, "dummy:u", opts, thread);
-
-	attr->type = PERF_TYPE_SOFTWARE;
-	attr->config = PERF_COUNT_SW_DUMMY;
-	attr->exclude_kernel = 1;
-	attr->exclude_hv = 1;
-	attr->mmap = 1;
-	attr->mmap2 = 1;
-	attr->build_id = 1;
-	attr->comm = 1;
-	attr->comm_exec = 1;
-	attr->task = 1;
-	/*
-	 * A recording of AUX snapshots may run for days, so it takes switches only if the trace has
-	 * no IDs.
-	 */
-	attr->context_switch = !events->aux_snapshots || !context_ids_allowed();
-}
-
-static void describe_branches(struct events *events, const struct trbe_record_opts *opts,
-			      int thread)
-{
-	branches_ask_samples(add_kind(events, opts->kernel ? "cycles" : "cycles:u", opts, thread),
-			     opts);
-	events->brbe_snapshot_obstacle = branches_snapshot_obstacle();
-	if (!events->brbe_snapshot_obstacle)
-		branches_ask_snapshots(add_kind(events, "brbe:brbe_wrap", opts, thread));
-}
 
 static void add_channel(struct events *events, int cpu, bool traced)
 {
@@ -129,13 +30,16 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 		       struct trbe_error *err)
 {
 	g_autofree char *online = host_text(CPU_DIR "/online");
+	g_autofree char *plugged = host_text(CPU_DIR "/present");
+	g_autoptr(GArray) present = cpu_list_parse(plugged);
 	bool listed = opts->cpus && strcmp(opts->cpus, "all") != 0;
 	g_autoptr(GArray) cpus = cpu_list_parse(listed ? opts->cpus : online);
 	int *cpu;
 
 	events->online = cpu_list_parse(online);
-	if (!cpus || !events->online)
-		return set_error(err, -ENODEV, CPU_DIR "/online cannot be read");
+	if (!cpus || !events->online || !present)
+		return set_error(err, -ENODEV, "the lists in " CPU_DIR " cannot be read");
+	events->offline = g_array_new(FALSE, FALSE, sizeof(int));
 	events->sources = g_array_new(FALSE, FALSE, sizeof(int));
 	for_each_item(cpu, cpus) {
 		if (cpu_list_has(events->online, *cpu) && host_has(PMU_DIR "/cpu%d", *cpu))
@@ -146,7 +50,11 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 					 *cpu);
 	}
 
-	events->channels = g_new0(struct channel, events->online->len);
+	for_each_item(cpu, present)
+		if (!opts->cpus && !cpu_list_has(events->online, *cpu))
+			g_array_append_val(events->offline, *cpu);
+
+	events->channels = g_new0(struct channel, events->online->len + events->offline->len);
 	if (thread) {
 		add_channel(events, -1, true);
 		return 0;
@@ -160,16 +68,19 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 	for_each_item(cpu, events->online)
 		if (!cpu_list_has(events->sources, *cpu))
 			add_channel(events, *cpu, !opts->cpus);
+	/* The in-tree driver has no ring for an offline CPU. The audit then finds what ran there. */
+	for_each_item(cpu, events->offline)
+		add_channel(events, *cpu, driver_is_ours());
 	return 0;
 }
 
-static int choose_ring_size(struct events *events, const struct trbe_record_opts *opts, int thread,
+static int choose_ring_size(struct events *events, const struct trbe_record_opts *opts,
 			    struct trbe_error *err)
 {
 	struct privileges may = host_privileges();
 	size_t size = opts->ring_size;
 
-	if (opts->lossless && !events->aux_snapshots && !thread) {
+	if (opts->lossless && !events->aux_snapshots) {
 		events->priority = may.realtime_priority;
 		if (!events->priority)
 			return set_error(
@@ -220,12 +131,8 @@ static int explain_open(const struct trbe_record_opts *opts, const struct event_
 		return set_error(
 			err, code,
 			"cannot trace: each thread needs two files for each CPU; raise ulimit -n");
-	case -EOPNOTSUPP:
-		if (opts->lossless)
-			return set_error(
-				err, code,
-				"cannot record without loss: errata of CPU %d rule out the watermark; use a large ring instead",
-				cpu);
+	default:
+		break;
 	}
 	return set_error(err, -ENODEV, "cannot open the event %s on CPU %d: %s; see trbe doctor",
 			 kind->name, cpu, g_strerror(-code));
@@ -258,12 +165,9 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 	return 0;
 }
 
-/*
- * Returns -ESRCH, with no message, for a thread that has gone. One that is @newborn may have
- * inherited our events, and then refuses a second trace event.
- */
+/* Returns -ESRCH, with no message, for a thread that has gone. */
 static int open_events(struct events *events, const struct trbe_record_opts *opts,
-		       struct channel *channel, int tid, bool newborn, struct trbe_error *err)
+		       struct channel *channel, int tid, struct trbe_error *err)
 {
 	for (unsigned int i = 0; i < events->nr_kinds; i++) {
 		struct event event = { .tid = tid, .kind = i };
@@ -276,8 +180,6 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 				   PERF_FLAG_FD_CLOEXEC);
 		if (event.fd < 0 && errno == ESRCH)
 			return -ESRCH;
-		if (event.fd < 0 && errno == EBUSY && newborn)
-			return 0;
 		if (event.fd < 0)
 			return explain_open(opts, kind, channel->cpu, -errno, err);
 		ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id);
@@ -290,49 +192,33 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 }
 
 static int open_thread(struct events *events, const struct trbe_record_opts *opts, int tid,
-		       bool newborn, struct trbe_error *err)
+		       struct trbe_error *err)
 {
 	int ret = 0;
 
 	for (unsigned int i = 0; !ret && i < events->nr_channels; i++)
-		ret = open_events(events, opts, &events->channels[i], tid, newborn, err);
+		ret = open_events(events, opts, &events->channels[i], tid, err);
 	return ret;
 }
 
-/* Repeats until no thread is new, since a thread that has no events yet may start another. */
+/* The events are of a list of threads that is taken first, so that none has inherited any. */
 static int open_process(struct events *events, const struct trbe_record_opts *opts,
 			struct trbe_error *err)
 {
-	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-	unsigned int opened;
+	g_autoptr(GArray) tids = proc_threads(opts->pid);
+	bool opened = false;
 	int *tid;
 
-	do {
-		g_autoptr(GArray) tids = proc_threads(opts->pid);
+	for_each_item(tid, tids) {
+		int ret = open_thread(events, opts, *tid, err);
 
-		opened = events->channels->events->len;
-		for_each_item(tid, tids) {
-			int ret = 0;
-
-			if (g_hash_table_add(tried, GINT_TO_POINTER(*tid)))
-				ret = open_thread(events, opts, *tid, opened > 0, err);
-			if (ret && ret != -ESRCH)
-				return ret;
-		}
-	} while (events->channels->events->len > opened);
-
-	if (events->channels[events->nr_channels - 1].events->len < events->nr_kinds)
+		if (ret && ret != -ESRCH)
+			return ret;
+		opened |= !ret;
+	}
+	if (!opened)
 		return set_error(err, -ESRCH, "cannot trace process %d: it has ended", opts->pid);
 	return 0;
-}
-
-static void control(const struct channel *channel, bool sideband, unsigned long request)
-{
-	struct event *event;
-
-	for_each_item(event, channel->events)
-		if ((event->kind == KIND_SIDEBAND) == sideband)
-			ioctl(event->fd, request, 0);
 }
 
 int events_open(struct events *events, const struct trbe_record_opts *opts, int thread,
@@ -340,29 +226,26 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 {
 	int ret;
 
-	events->aux_snapshots = opts->snapshot || opts->snapshot_at;
-	events->kernel = opts->kernel;
-	events->tid = opts->cpus ? -1 : thread ? thread : opts->pid;
+	*events = (struct events){
+		.aux_snapshots = opts->snapshot || opts->snapshot_at,
+		.kernel = opts->kernel,
+		.tid = opts->cpus ? -1 :
+		       thread	  ?:
+				    opts->pid,
+		.marks = g_byte_array_new(),
+	};
+	g_mutex_init(&events->lock);
+	g_mutex_init(&events->marks_lock);
 	ret = choose_cpus(events, opts, thread, err);
 	if (!ret)
-		ret = choose_ring_size(events, opts, thread, err);
+		ret = choose_ring_size(events, opts, err);
 	if (!ret)
-		ret = describe_trace(events, opts, thread, err);
+		ret = kinds_describe(events, opts, thread, err);
 	if (ret)
 		return ret;
-	describe_sideband(events, opts, thread);
-	if (opts->branches)
-		describe_branches(events, opts, thread);
-
 	if (opts->cpus || thread)
-		ret = open_thread(events, opts, events->tid, false, err);
-	else
-		ret = open_process(events, opts, err);
-	if (ret || events->kinds[KIND_SIDEBAND].attr.enable_on_exec)
-		return ret;
-	for (unsigned int i = 0; i < events->nr_channels; i++)
-		control(&events->channels[i], true, PERF_EVENT_IOC_ENABLE);
-	return 0;
+		return open_thread(events, opts, events->tid, err);
+	return open_process(events, opts, err);
 }
 
 int events_set_filter(struct events *events, const char *filter, struct trbe_error *err)
@@ -384,6 +267,8 @@ void events_close(struct events *events)
 {
 	struct event *event;
 
+	if (!events->marks)
+		return;
 	for (unsigned int i = 0; i < events->nr_channels; i++) {
 		struct channel *channel = &events->channels[i];
 
@@ -395,35 +280,11 @@ void events_close(struct events *events)
 	events->nr_channels = 0;
 	g_clear_pointer(&events->channels, g_free);
 	g_clear_pointer(&events->online, g_array_unref);
+	g_clear_pointer(&events->offline, g_array_unref);
 	g_clear_pointer(&events->sources, g_array_unref);
-}
-
-void channel_enable(struct events *events, struct channel *channel)
-{
-	g_mutex_lock(&events->lock);
-	if (!events->frozen)
-		control(channel, false, PERF_EVENT_IOC_ENABLE);
-	g_mutex_unlock(&events->lock);
-}
-
-void events_enable(struct events *events)
-{
-	for (unsigned int i = 0; i < events->nr_channels; i++)
-		channel_enable(events, &events->channels[i]);
-}
-
-void events_disable(struct events *events)
-{
-	for (unsigned int i = 0; i < events->nr_channels; i++)
-		control(&events->channels[i], false, PERF_EVENT_IOC_DISABLE);
-}
-
-void events_freeze(struct events *events)
-{
-	g_mutex_lock(&events->lock);
-	events->frozen = true;
-	g_mutex_unlock(&events->lock);
-	events_disable(events);
+	g_clear_pointer(&events->marks, g_byte_array_unref);
+	g_mutex_clear(&events->lock);
+	g_mutex_clear(&events->marks_lock);
 }
 
 /* A ring wakes all of its events, but one whose threads have all ended only ever says POLLHUP. */

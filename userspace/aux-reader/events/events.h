@@ -48,6 +48,7 @@ struct events {
 	size_t ring_size;
 	GArray *online;	    /* the CPUs that were online at the start */
 	GArray *sources;    /* those that can write trace to these rings */
+	GArray *offline;    /* the others that are plugged in, if the events follow a task */
 	int tid;	    /* the first thread, or -1 for whole CPUs */
 	int priority;	    /* for real-time threads; 0 if there is to be no back-pressure */
 	bool aux_snapshots; /* the kernel overwrites old trace, and it is read only on request */
@@ -57,6 +58,8 @@ struct events {
 
 	GMutex lock;
 	bool frozen;
+	GMutex marks_lock;
+	GByteArray *marks; /* those that have not been taken yet */
 };
 
 /*
@@ -68,14 +71,22 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 int events_set_filter(struct events *events, const char *filter, struct trbe_error *err);
 void events_close(struct events *events);
 
+/* In kinds.c, for events_open(): fills in @events->kinds, once the size of the rings is settled. */
+int kinds_describe(struct events *events, const struct trbe_record_opts *opts, int thread,
+		   struct trbe_error *err);
+
 /* The IDs in the trace are those of the initial namespace, and mean nothing in another. */
 bool context_ids_allowed(void);
 
-/* Turn tracing on and off. After events_freeze(), which any thread may call, it stays off. */
+/* In control.c. After events_freeze(), which any thread may call, tracing stays off. */
 void events_enable(struct events *events);
 void events_disable(struct events *events);
 void events_freeze(struct events *events);
 void channel_enable(struct events *events, struct channel *channel);
+
+/* Any thread may leave a mark of the present time. The collector moves them to its batch. */
+void events_mark(struct events *events, enum mark_kind type, int pid);
+void events_take_marks(struct events *events, GByteArray *batch);
 
 /* Prepares @pollfd for poll(), given what the last call left in it; start with it zeroed. */
 void channel_poll(struct channel *channel, struct pollfd *pollfd);

@@ -14,8 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define load_acquire(pointer)	      __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
-#define store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+#include "userspace/aux-reader/thread.h"
 
 struct area {
 	uint8_t *bytes;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "decode/base/file.h"
+#include "decode/base/replace.h"
 #include "userspace/aux-reader/thread.h"
 
 /* When the disk is full, this much trace is given up first, to make room for the features. */
@@ -142,6 +143,9 @@ static int replace(struct output *output, const GByteArray *synthesized,
 
 	if (g_file_test(output->path, G_FILE_TEST_IS_DIR) && !is_capture_folder(output->path))
 		return cannot_write(output->path, -EISDIR, err);
+	if (exists && (output_may_replace(output->path, starts_as_perf_data, err) ||
+		       output_may_replace(old, starts_as_perf_data, err)))
+		return -EINVAL;
 	if (exists) {
 		remove_capture(old);
 		if (rename(output->path, old))

@@ -9,8 +9,10 @@
 #include "decode/base/reporter.h"
 #include "userspace/aux-reader/doctor/doctor.h"
 #include "userspace/aux-reader/drain/collector.h"
+#include "userspace/aux-reader/events/attach.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/session/output.h"
+#include "userspace/aux-reader/session/review.h"
 #include "userspace/aux-reader/synthesize/code.h"
 #include "userspace/aux-reader/synthesize/events.h"
 #include "userspace/aux-reader/thread.h"
@@ -29,10 +31,13 @@ struct trbe_recording {
 	GArray *filter_sites;
 	GArray *trigger_sites;
 	struct events events;
+	struct hold *hold; /* until tracing is on */
+	struct review *review;
 	struct collector *collector;
 	struct trigger *trigger;
 	struct output *output;
 	struct trbe_error stream_error;
+	struct trbe_record_summary summary;
 	bool over;
 };
 
@@ -55,6 +60,8 @@ static const char *objection(const struct trbe_record_opts *o, int thread)
 		return "a list of CPUs looks like 0,2-3";
 	if (o->cpus && names_functions)
 		return "functions can be named only when tracing a process, not whole CPUs";
+	if (o->lossless && o->no_watermark)
+		return "a recording without loss needs the watermark";
 	if (o->branch_period && !o->branches)
 		return "a period for branch samples needs --branches";
 	if (o->stop && !o->start)
@@ -105,9 +112,12 @@ static int open_events(struct trbe_recording *r, struct trbe_error *err)
 		ret = set_error(err, -ENOTUNIQ,
 				"%u functions are called %s; give the symbol that nm shows for one",
 				r->trigger_sites->len, function);
-	if (!ret)
-		ret = events_open(&r->events, &r->opts, r->thread, err);
-	return ret ? ret : events_set_filter(&r->events, filter->str, err);
+	if (ret)
+		return ret;
+	r->review = review_new(&r->events, r->opts.cpus, err);
+	if (!r->review)
+		return err->code;
+	return attach(&r->events, &r->opts, r->thread, filter->str, &r->hold, err);
 }
 
 static void trigger_fired(void *recording, enum trbe_ending why)
@@ -118,7 +128,7 @@ static void trigger_fired(void *recording, enum trbe_ending why)
 	collector_end(r->collector, why);
 }
 
-static int start_threads(struct trbe_recording *r, struct trbe_error *err)
+static int start_collector(struct trbe_recording *r, struct trbe_error *err)
 {
 	struct collector_plan plan = {
 		.pidfd = r->pidfd,
@@ -128,8 +138,11 @@ static int start_threads(struct trbe_recording *r, struct trbe_error *err)
 	};
 
 	r->collector = collector_new(&r->events, &plan, err);
-	if (!r->collector)
-		return err->code;
+	return r->collector ? 0 : err->code;
+}
+
+static int start_trigger(struct trbe_recording *r, struct trbe_error *err)
+{
 	if (!r->opts.snapshot_at)
 		return 0;
 	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trigger_sites->data,
@@ -163,8 +176,25 @@ static void describe_code(struct trbe_recording *r, GByteArray *synthesized,
 	}
 }
 
-/* Opening an event patches the kernel's text, which is therefore copied only now. */
-static int write_synthesized(struct trbe_recording *r, struct trbe_error *err)
+static int write_synthesized(struct trbe_recording *r, GByteArray *synthesized,
+			     const struct kernel *kernel, struct trbe_error *err)
+{
+	int ret = 0;
+
+	review_batch(r->review, synthesized);
+	if (r->opts.stream)
+		ret = trbe_feed(r->opts.stream, synthesized->data, synthesized->len, err);
+	if (ret || !r->opts.output)
+		return ret;
+	r->output = output_open(r->opts.output, synthesized, kernel, err);
+	return r->output ? 0 : err->code;
+}
+
+/*
+ * Opening an event patches the kernel's text, which is therefore copied only now. Tracing is on
+ * before the trigger can fire, and an earlier capture is moved only when nothing else can fail.
+ */
+static int begin(struct trbe_recording *r, struct trbe_error *err)
 {
 	g_autoptr(GByteArray) synthesized = g_byte_array_new();
 	struct kernel text = { 0 }, *kernel = r->opts.kernel ? &text : NULL;
@@ -172,29 +202,28 @@ static int write_synthesized(struct trbe_recording *r, struct trbe_error *err)
 
 	if (!ret && kernel)
 		ret = kernel_read(kernel, err);
-	if (!ret)
+	if (!ret) {
 		describe_code(r, synthesized, kernel);
-	if (!ret && r->opts.stream)
-		ret = trbe_feed(r->opts.stream, synthesized->data, synthesized->len, err);
-	if (!ret && r->opts.output) {
-		r->output = output_open(r->opts.output, synthesized, kernel, err);
-		ret = r->output ? 0 : err->code;
+		collector_go(r->collector);
+		g_clear_pointer(&r->hold, hold_release);
+		ret = start_trigger(r, err);
 	}
+	if (!ret)
+		ret = write_synthesized(r, synthesized, kernel, err);
 	kernel_clear(&text);
 	return ret;
 }
 
-/* Warns of the CPUs in @cpus, other than those in @except, unless the user chose the CPUs. */
-static void warn_of_cpus(struct trbe_recording *r, const GArray *cpus, const GArray *except,
-			 const char *problem)
+/* If the user chose the CPUs, one that cannot trace is an error. */
+static void warn_of_cpus(struct trbe_recording *r)
 {
 	const int *cpu;
 
-	if (!cpus || (r->opts.cpus && strcmp(r->opts.cpus, "all") != 0))
+	if (r->opts.cpus && strcmp(r->opts.cpus, "all") != 0)
 		return;
-	for_each_item(cpu, cpus)
-		if (!cpu_list_has(except, *cpu))
-			report_warning(r->reporter, "CPU %d %s", *cpu, problem);
+	for_each_item(cpu, r->events.online)
+		if (!cpu_list_has(r->events.sources, *cpu))
+			report_warning(r->reporter, "CPU %d cannot trace; see trbe doctor", *cpu);
 }
 
 static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
@@ -215,12 +244,12 @@ static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
 	if (!ret)
 		ret = open_events(r, err);
 	if (!ret)
-		ret = start_threads(r, err);
+		ret = start_collector(r, err);
 	if (!ret)
-		ret = write_synthesized(r, err);
+		ret = begin(r, err);
 	if (ret)
 		return ret;
-	warn_of_cpus(r, r->events.online, r->events.sources, "cannot trace; see trbe doctor");
+	warn_of_cpus(r);
 	if (r->opts.cpus && !context_ids_allowed())
 		report_warning(
 			r->reporter,
@@ -228,16 +257,16 @@ static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
 	if (r->events.brbe_snapshot_obstacle && !r->opts.lossless)
 		report_warning(r->reporter, "--bridge will have no snapshots to use: %s",
 			       r->events.brbe_snapshot_obstacle);
-	collector_go(r->collector);
 	return 0;
 }
 
 static void destroy(struct trbe_recording *r)
 {
+	hold_release(r->hold);
 	trigger_free(r->trigger);
 	collector_free(r->collector);
 	events_close(&r->events);
-	g_mutex_clear(&r->events.lock);
+	review_free(r->review);
 	g_array_unref(r->trigger_sites);
 	g_array_unref(r->filter_sites);
 	close_fd(&r->pidfd);
@@ -255,7 +284,6 @@ static struct trbe_recording *start(const struct trbe_record_opts *opts, int thr
 	r->pidfd = -1;
 	r->filter_sites = sites_new();
 	r->trigger_sites = sites_new();
-	g_mutex_init(&r->events.lock);
 	if (set_up(r, opts, err ? err : &ignored))
 		g_clear_pointer(&r, destroy);
 	return r;
@@ -292,14 +320,12 @@ static void pass_on(struct trbe_recording *r, const GByteArray *batch)
 
 static int conclude(struct trbe_recording *r, struct trbe_error *err)
 {
-	g_autofree char *list = host_text(CPU_DIR "/online");
-	g_autoptr(GArray) online = cpu_list_parse(list);
 	int ret = r->output ? output_close(g_steal_pointer(&r->output), err) : 0;
 
 	r->over = true;
 	g_clear_pointer(&r->trigger, trigger_free);
-	warn_of_cpus(r, online, r->events.online,
-		     "came online during the recording; what ran there is missing from it");
+	r->summary = *collector_summary(r->collector);
+	review_finish(r->review, &r->summary);
 	if (!ret && r->stream_error.code)
 		ret = set_error(err, r->stream_error.code, "%s", r->stream_error.message);
 	return ret;
@@ -312,6 +338,8 @@ int trbe_record_wait(struct trbe_recording *recording, struct trbe_error *err)
 
 		if (!batch)
 			break;
+		if (batch->len)
+			review_batch(recording->review, batch);
 		pass_on(recording, batch);
 		if (!batch->len)
 			return conclude(recording, err);
@@ -332,7 +360,7 @@ void trbe_record_snapshot(struct trbe_recording *recording)
 
 const struct trbe_record_summary *trbe_record_summary(struct trbe_recording *recording)
 {
-	return recording->over ? collector_summary(recording->collector) : NULL;
+	return recording->over ? &recording->summary : NULL;
 }
 
 void trbe_record_free(struct trbe_recording *recording)

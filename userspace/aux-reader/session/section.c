@@ -15,10 +15,9 @@ struct trbe_section {
 
 struct trbe_section *trbe_section_new(const struct trbe_section_opts *opts, struct trbe_error *err)
 {
-	struct trbe_record_opts record = { .size = sizeof(record), .lossless = true };
+	struct trbe_record_opts record = { .size = sizeof(record) };
 	g_autofree struct trbe_section *section = g_new0(struct trbe_section, 1);
 	struct trbe_section_opts given;
-	struct trbe_error problem;
 
 	if (copy_opts(&given, sizeof(given), opts, err))
 		return NULL;
@@ -29,16 +28,10 @@ struct trbe_section *trbe_section_new(const struct trbe_section_opts *opts, stru
 	record.ring_size = given.ring_size;
 	record.stream = section->capture;
 
-	/* Use the watermark if the driver and the cores have one. Without it, a wrap is a gap. */
-	section->recording = record_this_thread(&record, &section->fd, &problem);
-	if (!section->recording && problem.code == -EOPNOTSUPP) {
-		record.lossless = false;
-		section->recording = record_this_thread(&record, &section->fd, &problem);
-	}
+	section->recording = record_this_thread(&record, &section->fd, err);
 	if (section->recording)
 		return g_steal_pointer(&section);
 	trbe_close(section->capture);
-	set_error(err, problem.code, "%s", problem.message);
 	return NULL;
 }
 

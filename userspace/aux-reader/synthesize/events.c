@@ -92,25 +92,10 @@ static void describe_features(GByteArray *bytes, const struct events *events)
 	flush(bytes, RECORD_FEATURE, body);
 }
 
-/* The kernel changes these fields under a sequence count. */
 static void describe_clock(GByteArray *bytes, const struct perf_event_mmap_page *page)
 {
-	struct time_conv_body clock;
-	u32 sequence;
+	struct time_conv_body clock = read_perf_clock(page);
 
-	do {
-		sequence = load_acquire(&page->lock);
-		clock = (struct time_conv_body){
-			.shift = page->time_shift,
-			.mult = page->time_mult,
-			.zero = page->time_zero,
-			.cycles = page->time_cycles,
-			.mask = page->time_mask,
-			.has_zero = page->cap_user_time_zero,
-			.is_short = page->cap_user_time_short,
-		};
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	} while (sequence % 2 || load_acquire(&page->lock) != sequence);
 	if (clock.has_zero)
 		append_record(bytes, RECORD_TIME_CONV, 0, &clock, sizeof(clock), NULL, NULL);
 	append_clock_pair(bytes);
@@ -141,7 +126,8 @@ static u64 configuration(const struct perf_event_attr *attr)
 	return configr;
 }
 
-static void describe_unit(GByteArray *body, int cpu, u64 configr)
+/* The ID registers are those of the CPU @like. */
+static void describe_unit(GByteArray *body, int cpu, int like, u64 configr)
 {
 	static const char *const files[CS_ETE_PARAMETERS] = {
 		[CS_ETM_IDR0] = "trcidr/trcidr0",	    [CS_ETM_IDR1] = "trcidr/trcidr1",
@@ -157,7 +143,7 @@ static void describe_unit(GByteArray *body, int cpu, u64 configr)
 	/* Only a guess at the trace ID, as perf's is; the driver sends the real one. */
 	append_u64(body, 0x10 + 2 * (cpu % 48));
 	for (int i = CS_ETM_IDR0; i < CS_ETE_PARAMETERS; i++)
-		append_u64(body, host_number(0, PMU_DIR "/cpu%d/%s", cpu, files[i]));
+		append_u64(body, host_number(0, PMU_DIR "/cpu%d/%s", like, files[i]));
 }
 
 static int describe_units(GByteArray *bytes, const struct events *events, struct trbe_error *err)
@@ -166,7 +152,7 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 	struct auxtrace_info_body info = {
 		.type = AUXTRACE_CS_ETM,
 		.version = CS_ETM_VERSION,
-		.cpus = events->sources->len,
+		.cpus = events->sources->len + events->offline->len,
 		.pmu_type = attr->type,
 		.snapshot = events->aux_snapshots,
 	};
@@ -176,13 +162,26 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 
 	append_value(body, info);
 	for_each_item(cpu, events->sources)
-		describe_unit(body, *cpu, configr);
+		describe_unit(body, *cpu, *cpu, configr);
+	for_each_item(cpu, events->offline)
+		describe_unit(body, *cpu, g_array_index(events->sources, int, 0), configr);
 	if (body->len > MAX_BODY_SIZE)
 		return set_error(err, -E2BIG,
 				 "perf.data cannot describe %u trace units; trace fewer CPUs",
 				 info.cpus);
 	flush(bytes, RECORD_AUXTRACE_INFO, body);
 	return 0;
+}
+
+void synthesize_late_unit(GByteArray *bytes, const struct events *events, int cpu)
+{
+	g_autoptr(GByteArray) body = g_byte_array_new();
+
+	if (!host_has(PMU_DIR "/cpu%d", cpu))
+		return;
+	g_byte_array_append(body, (const u8 *)LATE_UNIT_MAGIC, strlen(LATE_UNIT_MAGIC));
+	describe_unit(body, cpu, cpu, configuration(&events->kinds[KIND_TRACE].attr));
+	flush(bytes, RECORD_VDSO, body);
 }
 
 int synthesize_events(GByteArray *bytes, const struct events *events, struct trbe_error *err)
@@ -202,5 +201,11 @@ int synthesize_events(GByteArray *bytes, const struct events *events, struct trb
 		branches_describe_snapshots(bytes);
 	describe_clock(bytes, events->channels->ring.control);
 	describe_rings(bytes, events);
+	append_mark(bytes, (struct mark_body){
+				   .type = MARK_STARTED,
+				   .flags = driver_is_ours() ? MARK_EACH_STRETCH : 0,
+				   .cpu = TRBE_NO_ID,
+				   .pid = TRBE_NO_ID,
+			   });
 	return describe_units(bytes, events, err);
 }

@@ -8,4 +8,7 @@
 /* Appends records for the events, the machine, its clock and its trace units. */
 int synthesize_events(GByteArray *bytes, const struct events *events, struct trbe_error *err);
 
+/* The unit of a CPU that was offline is described as if it were the first. This corrects that. */
+void synthesize_late_unit(GByteArray *bytes, const struct events *events, int cpu);
+
 #endif

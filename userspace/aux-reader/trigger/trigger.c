@@ -4,8 +4,8 @@
  * and nothing remains if we are killed. ptrace holds a thread at the moments that matter: when
  * the function's file has just been mapped, when the breakpoint fires, and when it crashes.
  *
- * The breakpoint raises SIGURG, which a program ignores unless it asks for it, should one be on
- * its way as we leave. A tracer is a thread, and the kernel detaches all its tracees when it ends.
+ * The breakpoint raises SIGSTOP, since a thread may block any other signal. A tracer is a thread,
+ * and the kernel detaches all its tracees when it ends.
  */
 #include "userspace/aux-reader/trigger/trigger.h"
 
@@ -13,22 +13,25 @@
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <semaphore.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "decode/base/util.h"
+#include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/seize.h"
 #include "userspace/aux-reader/thread.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct tracee {
 	int tid;
-	int breakpoint; /* -1 while the function is not mapped */
+	int breakpoint;	    /* -1 while the function is not mapped */
+	uint64_t hits_seen; /* those whose signal has been taken back */
 	bool in_mmap;
 };
 
@@ -40,14 +43,10 @@ struct trigger {
 	void *context;
 	GHashTable *tracees; /* by tid */
 	pthread_t thread;
+	int tracer; /* its ID */
 	sem_t attached;
 	int error;
 };
-
-static long trace(enum __ptrace_request request, int tid, unsigned long address, unsigned long data)
-{
-	return syscall(SYS_ptrace, request, tid, address, data);
-}
 
 static int open_breakpoint(int tid, uint64_t address)
 {
@@ -67,7 +66,7 @@ static int open_breakpoint(int tid, uint64_t address)
 	if (fd < 0)
 		return -errno;
 	fcntl(fd, F_SETOWN_EX, &owner);
-	fcntl(fd, F_SETSIG, SIGURG);
+	fcntl(fd, F_SETSIG, BREAKPOINT_SIGNAL);
 	fcntl(fd, F_SETFL, O_ASYNC);
 	return fd;
 }
@@ -97,9 +96,26 @@ static void arm_process(struct trigger *trigger, int tid)
 	}
 }
 
-static void free_tracee(void *tracee)
+static uint64_t hits(const struct tracee *tracee)
 {
-	close_fd(&((struct tracee *)tracee)->breakpoint);
+	uint64_t count = 0;
+
+	if (tracee->breakpoint < 0 || read(tracee->breakpoint, &count, sizeof(count)) < 0)
+		return 0;
+	return count;
+}
+
+/* SIGCONT cancels a SIGSTOP that is on its way, which would otherwise outlast us. */
+static void free_tracee(void *argument)
+{
+	struct tracee *tracee = argument;
+	bool signalled;
+
+	ioctl(tracee->breakpoint, PERF_EVENT_IOC_DISABLE, 0);
+	signalled = hits(tracee) > tracee->hits_seen;
+	close_fd(&tracee->breakpoint);
+	if (signalled)
+		kill(tracee->tid, SIGCONT);
 	g_free(tracee);
 }
 
@@ -113,94 +129,102 @@ static struct tracee *add_tracee(struct trigger *trigger, int tid)
 	return tracee;
 }
 
-/* Repeats until no thread is new, since a thread that is not seized yet may start another. */
 static int attach(struct trigger *trigger)
 {
-	const unsigned long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-				      PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
-				      PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
-	unsigned int known;
-	int error = -ESRCH;
+	const unsigned long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+				      PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+				      PTRACE_O_TRACESYSGOOD;
+	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
+	int ret = seize_process(trigger->pid, options, tids), *tid;
 
-	do {
-		g_autoptr(GArray) tids = proc_threads(trigger->pid);
-
-		known = g_hash_table_size(trigger->tracees);
-		for (unsigned int i = 0; i < tids->len; i++) {
-			int tid = g_array_index(tids, int, i);
-
-			if (g_hash_table_contains(trigger->tracees, &tid))
-				continue;
-			if (trace(PTRACE_SEIZE, tid, 0, options))
-				error = -errno;
-			else if (add_tracee(trigger, tid)->breakpoint < 0 && !trigger->before_exec)
-				trace(PTRACE_INTERRUPT, tid, 0, 0);
-		}
-	} while (g_hash_table_size(trigger->tracees) > known);
-	return known ? 0 : error;
+	/* A thread that is slow to stop gets its breakpoint when it does, before it can run. */
+	if (ret && ret != -ETIMEDOUT)
+		return ret;
+	for_each_item(tid, tids)
+		add_tracee(trigger, *tid);
+	return 0;
 }
 
 static void on_syscall(struct trigger *trigger, struct tracee *tracee)
 {
 	struct __ptrace_syscall_info info = { 0 };
 
-	trace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), (unsigned long)&info);
+	ptrace_request(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), (unsigned long)&info);
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
 		tracee->in_mmap = info.entry.nr == SYS_mmap;
 	else if (tracee->in_mmap)
 		arm_process(trigger, tracee->tid);
 }
 
-static bool breakpoint_fired(const struct tracee *tracee)
+static bool dumps_core(int signal)
 {
-	uint64_t count = 0;
-
-	return tracee->breakpoint >= 0 && read(tracee->breakpoint, &count, sizeof(count)) > 0 &&
-	       count;
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS || signal == SIGQUIT ||
+	       signal == SIGXCPU || signal == SIGXFSZ;
 }
 
-/* Whether a thread that is about to exit is dying of a signal that dumps core. */
-static bool has_crashed(int tid)
+/* Whether the thread is about to take a signal that kills it, or dying of one that made no stop. */
+static bool is_crashing(int tid, int signal, int event)
 {
 	unsigned long status = 0;
-	int signal;
 
-	trace(PTRACE_GETEVENTMSG, tid, 0, (unsigned long)&status);
-	signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+	if (!event)
+		return dumps_core(signal) && proc_takes_default_action(tid, signal);
+	if (event == PTRACE_EVENT_EXIT)
+		ptrace_request(PTRACE_GETEVENTMSG, tid, 0, (unsigned long)&status);
+	return WIFSIGNALED(status) && dumps_core(WTERMSIG(status));
 }
 
-/* Lets a stopped thread go on as if we were not there. Returns true if the trigger fired. */
+/* From then on the stop's signal is ours to pass on. Returns false if the thread has been killed. */
+static bool collect_stop(int tid)
+{
+	siginfo_t info = { 0 };
+
+	waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
+	return info.si_pid;
+}
+
+/* Lets a stopped thread go on as if we were not there. */
+static void resume(struct trigger *trigger, struct tracee *tracee, int signal, int event)
+{
+	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+		ptrace_request(PTRACE_LISTEN, tracee->tid, 0, 0);
+		return;
+	}
+	if (signal == SYSCALL_STOP)
+		on_syscall(trigger, tracee);
+	if (event || signal == SYSCALL_STOP)
+		signal = 0;
+	ptrace_request(tracee->breakpoint < 0 ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0,
+		       signal);
+}
+
+/*
+ * Returns true if the trigger fired. The thread is then left for the kernel to detach: arm64 turns
+ * a thread's breakpoints off until it has stepped over the one that it hit, and a ptrace request to
+ * go on would cancel that step, and leave them off for good.
+ */
 static bool on_stop(struct trigger *trigger, int tid, int signal, int event)
 {
 	struct tracee *tracee = g_hash_table_lookup(trigger->tracees, &tid);
-	bool called;
+
+	if (tracee && hits(tracee)) {
+		trigger->fired(trigger->context, TRBE_ENDING_CALLED);
+		tracee->hits_seen = !event && signal == BREAKPOINT_SIGNAL && collect_stop(tid);
+		return true;
+	}
+	if (is_crashing(tid, signal, event)) {
+		trigger->fired(trigger->context, TRBE_ENDING_CRASHED);
+		return true;
+	}
 
 	if (event == PTRACE_EVENT_EXEC)
 		trigger->before_exec = false;
 	if (!tracee || event == PTRACE_EVENT_EXEC)
 		tracee = add_tracee(trigger, tid);
-	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-		trace(PTRACE_LISTEN, tid, 0, 0);
-		return false;
-	}
-	if (event == PTRACE_EVENT_EXIT && has_crashed(tid)) {
-		trigger->fired(trigger->context, TRBE_ENDING_CRASHED);
-		trace(PTRACE_CONT, tid, 0, 0);
-		return true;
-	}
-	if (signal == SYSCALL_STOP)
-		on_syscall(trigger, tracee);
-	called = signal == SIGURG && breakpoint_fired(tracee);
-	if (called) {
-		trigger->fired(trigger->context, TRBE_ENDING_CALLED);
-		close_fd(&tracee->breakpoint);
-	}
-	if (called || event || signal == SYSCALL_STOP)
-		signal = 0;
-	trace(tracee->breakpoint < 0 && !called ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, signal);
-	return called;
+	if (collect_stop(tid))
+		resume(trigger, tracee, signal, event);
+	return false;
 }
 
 /* Handles one change of state. Returns false when there is nothing more to watch for. */
@@ -219,14 +243,8 @@ static bool watch(struct trigger *trigger)
 	if (error)
 		return errno == EINTR;
 
-	if (info.si_code == CLD_TRAPPED) {
-		int tid = info.si_pid;
-
-		info.si_pid = 0;
-		waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
-		return !info.si_pid ||
-		       !on_stop(trigger, tid, info.si_status & 0xff, info.si_status >> 8);
-	}
+	if (info.si_code == CLD_TRAPPED)
+		return !on_stop(trigger, info.si_pid, info.si_status & 0xff, info.si_status >> 8);
 	if (info.si_pid == trigger->pid)
 		return false;
 	waitpid(info.si_pid, &status, __WALL | __WNOTHREAD);
@@ -234,16 +252,24 @@ static bool watch(struct trigger *trigger)
 	return true;
 }
 
+static void remove_tracees(void *tracees)
+{
+	g_hash_table_remove_all(tracees);
+}
+
 static void *run(void *argument)
 {
 	struct trigger *trigger = argument;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	trigger->tracer = gettid();
 	trigger->error = attach(trigger);
 	sem_post(&trigger->attached);
+	/* The breakpoints must be gone before the tracees are let go. */
+	pthread_cleanup_push(remove_tracees, trigger->tracees);
 	while (!trigger->error && watch(trigger))
 		;
-	g_hash_table_remove_all(trigger->tracees);
+	pthread_cleanup_pop(true);
 	return NULL;
 }
 
@@ -279,10 +305,10 @@ struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
 		.tracees = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_tracee),
 	};
 	sem_init(&trigger->attached, 0, 0);
-	error = thread_start(&trigger->thread, run, trigger, 0);
+	/* Until it has frozen the rings, other threads overwrite what led up to the trigger. */
+	error = thread_start(&trigger->thread, run, trigger, host_privileges().realtime_priority);
 	if (!error) {
-		while (sem_wait(&trigger->attached))
-			;
+		semaphore_wait(&trigger->attached);
 		error = trigger->error;
 		if (!error)
 			return trigger;
@@ -301,6 +327,6 @@ void trigger_free(struct trigger *trigger)
 	if (!trigger)
 		return;
 	pthread_cancel(trigger->thread);
-	pthread_join(trigger->thread, NULL);
+	tracer_join(trigger->thread, trigger->tracer);
 	destroy(trigger);
 }

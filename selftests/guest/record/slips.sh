@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # The variables in quotes are the inner shell's.
+#
+# The recordings that slips.bats examines. CPU 1 has never been online at the start.
+
+sysctl -q kernel.perf_event_paranoid=2
+
+# plain NAME OPTION...: as take, but without the model's log, which is slow.
+plain() {
+	# shellcheck disable=SC2086 # A list of words.
+	step "$1" ${via-} trbe record -o "$1.data" "${@:2}"
+	echo '{}' >"$1.json"
+	: >"$1.counters"
+}
+
+# relay NAME: attach to threads that last only until they have made the next.
+relay() {
+	local program
+
+	# shellcheck disable=SC2086 # A list of words.
+	${via-} elusive relay "/tmp/$1.go" >"$1.calls" &
+	program=$!
+	until [[ $(<"/proc/$program/comm") == elusive ]]; do :; done
+	plain "$1" -p $program -- sh -c 'touch "$0"; until [ -s "$1" ]; do sleep 0.02; done' \
+		"/tmp/$1.go" "$1.calls"
+	touch "/tmp/$1.go"
+	wait $program
+	cp "$1.calls" "$1.out"
+}
+
+take online -- elusive online
+plain online-lossless --lossless -m 16K -- elusive online
+plain online-wide -a -- elusive online
+plain online-elsewhere -C 0 -- elusive online
+echo 1 >"$CPUS/cpu1/online"
+
+plain exec -- elusive exec
+plain outlived -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
+record perf-outlived -e cs_etm//u -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
+step killed sh -c 'trbe record -o - -- sh -c "elusive paced 1
+	until [ \$(stat -c %s killed.data) -gt 30000 ]; do sleep 0.1; done; kill -KILL \$PPID" >killed.data'
+
+install -o other -m 4755 "$(command -v elusive)" /tmp/setuid
+install -m 711 "$(command -v elusive)" /tmp/unreadable
+plain setuid -- sh -c '/tmp/setuid paced 1; true'
+record perf-setuid -e cs_etm//u -- sh -c '/tmp/setuid paced 1; true'
+via='run-as user' plain unreadable -- /tmp/unreadable paced 1
+
+elusive paced 100000 &
+paced=$!
+for run in $(seq $((RUNS + 1))); do
+	via='timeout 20' plain "again$run" --snapshot-at tick -p $paced
+done
+step undisturbed grep -E '^State:\s+[RS]' /proc/$paced/status
+kill -KILL $paced
+
+for run in $(seq "$RUNS"); do
+	relay "relay$run"
+	plain "duty$run" --duty 1ms/3ms -- elusive spawn 30
+	plain "window$run" --duty 2ms/30s -- elusive paced 3
+	plain "crash$run" --lossless --snapshot-at abort -m 64K -- elusive crash
+	via='run-as user' plain "crowd$run" --snapshot-at landmark -m 16K -- elusive crowd
+done
+
+sysctl -q kernel.yama.ptrace_scope=2
+via='run-as user' relay unheld
+
+unload_ours
+modprobe -a coresight-etm4x coresight-trbe
+plain in-tree -- elusive spawn 10
+echo 0 >"$CPUS/cpu1/online"
+plain in-tree-online -- elusive online
