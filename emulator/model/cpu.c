@@ -25,6 +25,8 @@ static bool is_followed(struct hwtrace *t)
 {
 	unsigned int thread = t->context.thread % THREAD_IDS;
 
+	if (hwtrace_options.follow_all)
+		return !t->context.el;
 	if (!hwtrace_options.follow || t->context.el)
 		return false;
 	if (t->ete.visible)

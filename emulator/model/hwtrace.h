@@ -38,7 +38,7 @@ struct hwtrace_options {
 	uint32_t spurious_every;
 	uint32_t source_address;
 	bool awkward_sync;
-	bool follow;
+	bool follow, follow_all;
 	bool brbe_isb;
 	bool brbe_force;
 };

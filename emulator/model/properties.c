@@ -43,6 +43,7 @@ static const Property properties[] = {
 	DEFINE_PROP_UINT32("source-address", struct holder, options.source_address, 0),
 	DEFINE_PROP_BOOL("awkward-sync", struct holder, options.awkward_sync, true),
 	DEFINE_PROP_BOOL("follow", struct holder, options.follow, false),
+	DEFINE_PROP_BOOL("follow-all", struct holder, options.follow_all, false),
 	DEFINE_PROP_BOOL("brbe-isb", struct holder, options.brbe_isb, false),
 	DEFINE_PROP_BOOL("brbe-force", struct holder, options.brbe_force, false),
 };
