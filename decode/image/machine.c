@@ -335,6 +335,7 @@ static void apply_code(struct machine *machine, const struct sideband *sideband)
 	struct code_record record = code_record_of(sideband);
 	u16 kind = record.body.kind;
 
+	machine->has_changes |= kind == CODE_BYTES || kind == CODE_POKE;
 	if (kind == CODE_BYTES || kind == CODE_SAME || kind == CODE_CLEAN)
 		apply_look(machine, &record);
 	else if (kind == CODE_POKE)

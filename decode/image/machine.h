@@ -26,7 +26,8 @@ struct machine {
 	GPtrArray *jits;
 	GPtrArray *all_tasks;
 	GPtrArray *all_spaces;
-	u64 updates; /* calls of machine_update(), each of which may change any answer */
+	bool has_changes; /* some code may differ from its image */
+	u64 updates;	  /* calls of machine_update(), each of which may change any answer */
 };
 
 struct machine *machine_new(struct recording *recording, const struct trbe_open_opts *opts);
