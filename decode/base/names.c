@@ -102,7 +102,7 @@ static const struct cause causes[] = {
 	[TRBE_CAUSE_CHANGED_CODE] = {
 		"changed_code",
 		"The code was changed in memory, and the capture does not say which bytes ran.",
-		"Record with 'trbe record' once the code has settled; a JIT must write a jitdump record for each change.",
+		"Record with 'trbe record' as root. Code must not be writable while it runs, unless a jitdump logs each change; remove uprobes and breakpoints.",
 	},
 	[TRBE_CAUSE_UNTRACED] = {
 		"untraced",

@@ -109,6 +109,7 @@ struct recording {
 	 * contradicts a memory dump there is a gap, but OpenCSD's ranges after it still count.
 	 */
 	bool literal;
+	bool aux_snapshots;   /* the rings were overwritten, and saved on demand */
 	bool timed;	      /* the records carry times */
 	bool unstamped_trace; /* some trace came from a unit that writes no timestamps */
 	struct time_conv_body clock;

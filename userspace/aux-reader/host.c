@@ -172,15 +172,21 @@ struct privileges host_privileges(void)
 	};
 }
 
+/* The control page, and the keeper's ring with its own. */
+#define OTHER_PAGES ((size_t)6)
+
 size_t smallest_ring_size(void)
 {
 	return 4 * getpagesize();
 }
 
-/* Records come with context switches, not with trace: even a small AUX ring needs room for many. */
-size_t data_ring_size(size_t aux_size)
+/*
+ * Records come with context switches, not with trace, so even a small AUX ring needs room for many.
+ * An ordinary user's must leave some of perf_event_mlock_kb for the keeper's ring.
+ */
+size_t data_ring_size(const struct privileges *may, size_t aux_size)
 {
-	return aux_size >= MIB ? 512 * KIB : 256 * KIB;
+	return aux_size >= MIB && may->ipc_lock ? 512 * KIB : 256 * KIB;
 }
 
 /* Each user has perf_event_mlock_kb for each online CPU; the rest counts against the rlimit. */
@@ -196,7 +202,8 @@ size_t host_ring_allowance(const char *root, const struct privileges *may, unsig
 		return wanted;
 	allowed = allowed * (cpus ? cpus->len : 1) + may->locked_bytes;
 	for (size_t size = wanted; size >= smallest_ring_size(); size /= 2)
-		if (rings * (getpagesize() + data_ring_size(size) + size) <= allowed)
+		if (rings * (OTHER_PAGES * getpagesize() + data_ring_size(may, size) + size) <=
+		    allowed)
 			return size;
 	return 0;
 }

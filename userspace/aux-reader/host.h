@@ -53,6 +53,6 @@ size_t host_ring_allowance(const char *root, const struct privileges *may, unsig
 
 /* The smallest AUX ring that every core accepts, and the data ring that goes with an AUX ring. */
 size_t smallest_ring_size(void);
-size_t data_ring_size(size_t aux_size);
+size_t data_ring_size(const struct privileges *may, size_t aux_size);
 
 #endif

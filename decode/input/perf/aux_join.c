@@ -28,7 +28,6 @@ struct ring {
 struct aux_join {
 	struct recording *recording;
 	bool per_thread;
-	bool overwrite;
 	GHashTable *rings;
 	GHashTable *thread_times; /* when each thread's last AUX buffer ended */
 	GHashTable *unit_times;	  /* the same for each unit's last framed AUX buffer */
@@ -124,7 +123,7 @@ static void check_unclaimed(struct aux_join *join, struct ring *ring, struct ext
 
 	where.begin = where.end = ring->time;
 	where.position = extent->claimed;
-	if (join->overwrite || upto <= extent->claimed)
+	if (join->recording->aux_snapshots || upto <= extent->claimed)
 		return;
 
 	data += extent->claimed - extent->start;
@@ -162,7 +161,7 @@ static struct extent *find_extent(struct aux_join *join, struct ring *ring, u64 
 		if (to > from && to - from >= most) {
 			most = to - from;
 			best = extent;
-		} else if (best || (join->overwrite && extent->start >= end)) {
+		} else if (best || (join->recording->aux_snapshots && extent->start >= end)) {
 			break;
 		}
 	}
@@ -222,7 +221,7 @@ static void add_absent(struct aux_join *join, struct ring *ring, const struct au
 {
 	if (!size)
 		return;
-	if (join->overwrite) {
+	if (join->recording->aux_snapshots) {
 		join->recording->totals.overwritten_bytes += size;
 		ring->next_start = START_OVERWRITTEN;
 	} else {
@@ -285,7 +284,7 @@ static void add_record(struct aux_join *join, struct ring *ring, struct aux_buff
 	bool lost = aux_loss_after(body, &cause);
 	u64 size = body->size;
 
-	join->overwrite |= !!(body->flags & PERF_AUX_FLAG_OVERWRITE);
+	join->recording->aux_snapshots |= !!(body->flags & PERF_AUX_FLAG_OVERWRITE);
 	aux->position = body->offset;
 	if (body->flags & PERF_AUX_FLAG_OVERWRITE)
 		aux->position -= MIN(size, body->offset);

@@ -92,6 +92,7 @@ static int choose_ring_size(struct events *events, const struct trbe_record_opts
 					   events->priority ? LOSSLESS_RING_SIZE :
 							      DEFAULT_RING_SIZE);
 	events->ring_size = MAX(size, smallest_ring_size());
+	events->data_size = data_ring_size(&may, events->ring_size);
 	return 0;
 }
 
@@ -152,7 +153,7 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 					 channel->cpu, g_strerror(errno));
 		return 0;
 	}
-	ret = ring_map(&channel->ring, fd, data_ring_size(size), channel->traced ? size : 0,
+	ret = ring_map(&channel->ring, fd, events->data_size, channel->traced ? size : 0,
 		       events->aux_snapshots);
 	if (ret == -EPERM)
 		return set_error(

@@ -45,7 +45,7 @@ struct events {
 	unsigned int nr_kinds;
 	struct channel *channels; /* the first is a traced one */
 	unsigned int nr_channels;
-	size_t ring_size;
+	size_t ring_size, data_size;
 	GArray *online;	    /* the CPUs that were online at the start */
 	GArray *sources;    /* those that can write trace to these rings */
 	GArray *offline;    /* the others that are plugged in, if the events follow a task */

@@ -34,7 +34,7 @@ static struct perf_event_attr *add_kind(struct events *events, const char *name,
 		.exclude_hv = !opts->kernel,
 		.sample_id_all = 1,
 		.watermark = 1,
-		.wakeup_watermark = data_ring_size(events->ring_size) / 4,
+		.wakeup_watermark = events->data_size / 4,
 	};
 	return &kind->attr;
 }

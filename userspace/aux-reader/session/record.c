@@ -7,6 +7,7 @@
 
 #include "decode/base/output.h"
 #include "decode/base/reporter.h"
+#include "userspace/aux-reader/code/keeper.h"
 #include "userspace/aux-reader/doctor/doctor.h"
 #include "userspace/aux-reader/drain/collector.h"
 #include "userspace/aux-reader/events/attach.h"
@@ -35,6 +36,7 @@ struct trbe_recording {
 	struct review *review;
 	struct collector *collector;
 	struct trigger *trigger;
+	struct keeper *keeper;
 	struct output *output;
 	struct trbe_error stream_error;
 	struct trbe_record_summary summary;
@@ -176,6 +178,19 @@ static void describe_code(struct trbe_recording *r, GByteArray *synthesized,
 	}
 }
 
+static void start_keeper(struct trbe_recording *r, const struct kernel *kernel)
+{
+	struct keeper_plan plan = {
+		.opts = &r->opts,
+		.thread = r->thread,
+		.clock = r->events.channels->ring.control,
+		.kernel = kernel,
+		.reporter = r->reporter,
+	};
+
+	r->keeper = keeper_new(&plan);
+}
+
 static int write_synthesized(struct trbe_recording *r, GByteArray *synthesized,
 			     const struct kernel *kernel, struct trbe_error *err)
 {
@@ -203,6 +218,7 @@ static int begin(struct trbe_recording *r, struct trbe_error *err)
 	if (!ret && kernel)
 		ret = kernel_read(kernel, err);
 	if (!ret) {
+		start_keeper(r, kernel);
 		describe_code(r, synthesized, kernel);
 		collector_go(r->collector);
 		g_clear_pointer(&r->hold, hold_release);
@@ -264,6 +280,7 @@ static void destroy(struct trbe_recording *r)
 {
 	hold_release(r->hold);
 	trigger_free(r->trigger);
+	keeper_free(r->keeper);
 	collector_free(r->collector);
 	events_close(&r->events);
 	review_free(r->review);
@@ -335,9 +352,13 @@ int trbe_record_wait(struct trbe_recording *recording, struct trbe_error *err)
 {
 	for (size_t done = 0; !recording->over && done < BYTES_PER_WAIT;) {
 		g_autoptr(GByteArray) batch = collector_take(recording->collector, !done);
+		g_autoptr(GByteArray) code = NULL;
 
 		if (!batch)
 			break;
+		code = keeper_take(recording->keeper, !batch->len);
+		if (code)
+			pass_on(recording, code);
 		if (batch->len)
 			review_batch(recording->review, batch);
 		pass_on(recording, batch);
