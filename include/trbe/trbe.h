@@ -311,6 +311,10 @@ const struct trbe_event *trbe_events_next(struct trbe_events *events);
 
 void trbe_events_free(struct trbe_events *events);
 
+/* As trbe_code_at(), but the code that @event's range ran there, even if that had been patched. */
+const uint8_t *trbe_event_code(struct trbe_capture *capture, const struct trbe_event *event,
+			       const struct trbe_location *location, size_t *size);
+
 /* Packets */
 
 struct trbe_packet {
