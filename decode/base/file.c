@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,20 +39,45 @@ char *path_in_root(const char *path)
 	return g_canonicalize_filename(path + strspn(path, "/"), "/");
 }
 
+struct file_map {
+	void *start;
+	size_t size;
+};
+
+static void unmap(void *item)
+{
+	struct file_map *map = item;
+
+	munmap(map->start, map->size);
+	g_free(map);
+}
+
+/*
+ * The kernel puts its uprobes' breakpoints into every private mapping of a file, even one that is
+ * only read. A few file systems have no other kind.
+ */
 static int map_regular(int fd, GBytes **bytes)
 {
-	g_autoptr(GMappedFile) file = NULL;
+	struct file_map map;
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENODEV;
+	if (!status.st_size) {
+		*bytes = g_bytes_new(NULL, 0);
+		return 0;
+	}
 
-	file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
-	if (!file)
+	map.size = status.st_size;
+	map.start = mmap(NULL, map.size, PROT_READ, MAP_SHARED, fd, 0);
+	if (map.start == MAP_FAILED)
+		map.start = mmap(NULL, map.size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (map.start == MAP_FAILED)
 		return -ENOMEM;
-	*bytes = g_mapped_file_get_bytes(file);
+	*bytes = g_bytes_new_with_free_func(map.start, map.size, unmap,
+					    g_memdup2(&map, sizeof(map)));
 	return 0;
 }
 

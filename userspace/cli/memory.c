@@ -97,7 +97,7 @@ int posix_memalign(void **block, size_t alignment, size_t size)
 	return error;
 }
 
-/* A program that cannot be mapped would pass for a missing one. The rings are shared mappings. */
+/* A program that cannot be mapped would pass for a missing one. Its last try is a private map. */
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
 	void *block = next(mmap)(address, size, protection, flags, fd, offset);
