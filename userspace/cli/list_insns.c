@@ -7,6 +7,7 @@
 #define NR_ISAS (TRBE_ISA_T32 + 1)
 
 struct disassembler {
+	struct trbe_capture *capture;
 	bool json;
 	struct trbe_correlation *samples; /* or NULL */
 	csh handles[NR_ISAS];		  /* 0 if capstone was built without that architecture */
@@ -32,6 +33,7 @@ struct disassembler *disassembler_new(struct trbe_capture *capture, bool json)
 	struct trbe_correlation_opts opts = { .size = sizeof(opts), .samples_only = true };
 	struct disassembler *disassembler = g_new0(struct disassembler, 1);
 
+	disassembler->capture = capture;
 	disassembler->json = json;
 	disassembler->samples = trbe_correlate(capture, &opts, NULL);
 	cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &disassembler->handles[TRBE_ISA_A64]);
@@ -63,11 +65,15 @@ static void read_opcode(struct instruction *instruction, const uint8_t *code, en
 		 isa == TRBE_ISA_T32 ? first : second, isa == TRBE_ISA_T32 ? second : first);
 }
 
-static void disassemble(csh handle, struct instruction *instruction, enum trbe_isa isa)
+static void disassemble(const struct disassembler *disassembler, const struct trbe_event *event,
+			struct instruction *instruction)
 {
+	enum trbe_isa isa = event->range.isa;
+	csh handle = disassembler->handles[isa];
 	uint64_t address = instruction->location.address;
 	size_t size = 0;
-	const uint8_t *found = trbe_code_at(&instruction->location, &size);
+	const uint8_t *found =
+		trbe_event_code(disassembler->capture, event, &instruction->location, &size);
 	uint8_t bytes[4] = { 0 };
 	const uint8_t *code = bytes;
 	cs_insn *insn = handle ? cs_malloc(handle) : NULL;
@@ -171,7 +177,7 @@ void print_instructions(struct disassembler *disassembler, const struct trbe_eve
 	struct instruction instruction = { .location = range->start };
 
 	for (uint32_t left = range->instructions; left--;) {
-		disassemble(disassembler->handles[range->isa], &instruction, range->isa);
+		disassemble(disassembler, event, &instruction);
 		instruction.taken = !left && range->taken;
 		if (instruction.taken && disassembler->samples)
 			instruction.cost =
