@@ -5,6 +5,7 @@
 
 PERF=(perf record -q -B -N --no-bpf-event)
 TRBE=(trbe record --branches)
+WRAPPING=("${TRBE[@]}" --no-watermark -m 16K)
 
 # The recorder outranks the program on its CPU, so that it keeps up. Both are real-time, or the
 # kernel would at times favour the program.
@@ -26,9 +27,9 @@ logged coin -- "${AHEAD[@]}" "${TRBE[@]}" --branch-period 100000 -o /tmp/data --
 	"${BEHIND[@]}" coin 60000
 logged switching -- "${TRBE[@]}" --lossless --branch-period 50000 -o /tmp/data -- \
 	branchy -t 3 -y -m -r 1500
-logged wrapping -- "${AHEAD[@]}" "${TRBE[@]}" --branch-period 100000 -m 16K -o /tmp/data -- \
+logged wrapping -- "${AHEAD[@]}" "${WRAPPING[@]}" --branch-period 100000 -o /tmp/data -- \
 	"${BEHIND[@]}" branchy -t 2 -y -r 1500
-logged wide -- "${TRBE[@]}" --branch-period 100000 -m 16K -a -o /tmp/data -- branchy -t 2 -y -m -r 1000
+logged wide -- "${WRAPPING[@]}" --branch-period 100000 -a -o /tmp/data -- branchy -t 2 -y -m -r 1000
 logged calls -- "${PERF[@]}" -e cs_etm//u -e cycles/period=50000,branch_type=any_call/u \
 	-o /tmp/data -- branchy -t 2 -y -r 1000
 logged kernel -- "${PERF[@]}" --kcore -e cs_etm//k -e cycles/period=300000,branch_type=any/k \
@@ -44,8 +45,8 @@ step live-file trbe profile live.data --binary "$(command -v coin)" --format bol
 WRAPPER=("${BEHIND[@]}" branchy -r 2500)
 
 for delay in 16 100; do
-	logged delay-$delay irq-delay=$delay -- "${AHEAD[@]}" "${TRBE[@]}" --branch-period 100000000 \
-		-m 16K -o /tmp/data -- "${WRAPPER[@]}"
+	logged delay-$delay irq-delay=$delay -- "${AHEAD[@]}" "${WRAPPING[@]}" --branch-period 100000000 \
+		-o /tmp/data -- "${WRAPPER[@]}"
 done
 step fields perf evlist --trace-fields -i delay-16.data
 logged stock -- "${AHEAD[@]}" "${PERF[@]}" -e cs_etm//u -e cycles/period=100000000,branch_type=any/u \
