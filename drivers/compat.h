@@ -91,6 +91,12 @@ static inline int compat_request_ppi(struct platform_device *pdev, irq_handler_t
 	return err ?: irq;
 }
 
+/* Chooses a probe for mmap_lock_released, which in older kernels also gets the path of a cgroup. */
+#define compat_mmap_lock_probe(plain, with_cgroup)                                      \
+	__builtin_choose_expr(__same_type(check_trace_callback_type_mmap_lock_released, \
+					  *(void (*)(typeof(plain) *))NULL),            \
+			      plain, with_cgroup)
+
 /*
  * The BRBE driver came with 6.17. Without it nothing turns BRBE on, and nothing promises that EL2
  * and the firmware leave its registers untrapped.

@@ -7,6 +7,7 @@
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 
+#include "layout.h"
 #include "trbe/trbe.h"
 
 /* The event terms. Older versions of perf have these positions built in. */
@@ -55,7 +56,35 @@ struct ete_cpu {
 DECLARE_PER_CPU(struct ete_cpu, ete_cpus);
 
 /**
- * struct ete_filters - address filters, as the hardware takes them
+ * struct ete_filter - an address filter
+ * @file:	the file that it names, or NULL for an address in the kernel
+ * @offset:	in the file, or that address
+ * @size:	of a range
+ * @action:	whether it is a range, a start point or a stop point
+ */
+struct ete_filter {
+	const struct inode *file;
+	unsigned long offset;
+	unsigned long size;
+	enum perf_addr_filter_action_t action;
+};
+
+/**
+ * struct ete_filters - a copy of an event's address filters
+ * @list:	the filters
+ * @count:	how many of them
+ * @points:	a hash of the start and stop points, or 0 if there are none
+ * @name_files:	at least one names a file
+ */
+struct ete_filters {
+	struct ete_filter list[ETE_MAX_FILTERS];
+	unsigned int count;
+	u32 points;
+	bool name_files;
+};
+
+/**
+ * struct ete_comparators - address filters, as the hardware takes them
  * @address:	values for the comparators: ranges in pairs, then start and stop points
  * @used:	how many of them
  * @ranges:	a bit for each pair that is a range to trace
@@ -64,8 +93,10 @@ DECLARE_PER_CPU(struct ete_cpu, ete_cpus);
  * @has_range:	there is a range filter, though its file may not be mapped
  * @has_start:	likewise a start filter
  * @has_stop:	likewise a stop filter
+ * @early:	a file of the points has yet to be searched for
+ * @blind:	the points cannot be watched, so all counts as inside the section
  */
-struct ete_filters {
+struct ete_comparators {
 	u64 address[ETE_MAX_COMPARATORS];
 	u8 used;
 	u8 ranges;
@@ -74,6 +105,8 @@ struct ete_filters {
 	bool has_range;
 	bool has_start;
 	bool has_stop;
+	bool early;
+	bool blind;
 };
 
 /* Where execution is, as to the start and stop filters. */
@@ -86,57 +119,102 @@ enum ete_section {
 /**
  * struct ete_flow - the state of what is traced: a task, or else a CPU
  * @section:	as to the start and stop filters
+ * @points:	the hash of those that @section is about
  * @losing:	for trbe_attach()
  */
 struct ete_flow {
 	enum ete_section section;
+	u32 points;
 	bool losing;
 };
 
+/**
+ * struct ete_task - what the events of one traced task have in common
+ * @node:	in the table of all
+ * @rcu:	to free it
+ * @task:	the task
+ * @flow:	its state; only the CPU that it runs on touches this
+ * @has_points:	one of its events has had start or stop points
+ * @lock:	covers @events, @layout and @layout_version
+ * @events:	its struct ete_event
+ * @layout:	where the filters' files are
+ * @layout_version: changes with @layout
+ * @wanted:	the files that @layout should cover
+ * @mm:		its memory map; only ever compared
+ * @creator:	the task that made it; likewise
+ * @by_mm:	in the table of all by @mm
+ * @outdated:	in the list of those whose @layout awaits a search
+ */
+struct ete_task {
+	struct hlist_node node;
+	struct rcu_head rcu;
+	struct task_struct *task;
+	struct ete_flow flow;
+	bool has_points;
+	raw_spinlock_t lock;
+	struct list_head events;
+	struct ete_layout layout;
+	unsigned long layout_version;
+	struct ete_files wanted;
+	const struct mm_struct *mm;
+	const struct task_struct *creator;
+	struct hlist_node by_mm;
+	struct list_head outdated;
+};
+
 enum ete_role {
-	ETE_TRACED,
-	ETE_READER
+	ETE_ANNOUNCED,
 };
 
 /**
- * struct ete_shared - what the events of one task have in common
+ * struct ete_shared - a flag for some of the events that one task has opened
  * @node:	in the table of all
  * @task:	the task
- * @role:	whether the events trace it, or were opened by it
+ * @role:	what the flag says
  * @users:	the number of events
- * @flow:	for ETE_TRACED
- * @announced:	for ETE_READER: it has had a trace ID
+ * @flag:	at first 0
  */
 struct ete_shared {
 	struct hlist_node node;
 	struct task_struct *task;
 	enum ete_role role;
 	unsigned int users;
-	struct ete_flow flow;
-	atomic_t announced;
+	atomic_t flag;
 };
 
 /**
  * struct ete_event - perf_event::pmu_private
+ * @event:	the event
  * @config:	the terms in force
  * @filters:	the address filters
- * @flow:	in @traced if there is a task, or else @cpu_flow
+ * @comparators: what they come to
+ * @placed:	@comparators are those of @filters,
+ * @layout_version: and of this version of the task's layout
+ * @flow:	in @task if there is one, or else @cpu_flow
  * @cpu_flow:	see @flow
- * @traced:	for a task's event
- * @reader:	for an event that follows its task to any CPU
+ * @task:	for a task's event
+ * @node:	in its list
+ * @standing_by_on: the CPU that watches for its points while it is not scheduled, or -1
+ * @announced:	for an event that follows its task to any CPU: its reader has had a trace ID
  */
 struct ete_event {
+	struct perf_event *event;
 	u64 config;
 	struct ete_filters filters;
+	struct ete_comparators comparators;
+	bool placed;
+	unsigned long layout_version;
 	struct ete_flow *flow;
 	struct ete_flow cpu_flow;
-	struct ete_shared *traced;
-	struct ete_shared *reader;
+	struct ete_task *task;
+	struct list_head node;
+	int standing_by_on;
+	struct ete_shared *announced;
 };
 
-static inline bool ete_has_section(const struct ete_filters *filters)
+static inline bool ete_has_section(const struct ete_comparators *comparators)
 {
-	return filters->has_start || filters->has_stop;
+	return comparators->has_start || comparators->has_stop;
 }
 
 /* The return stack only shortens trace, which decodes the same without it. */
@@ -159,6 +237,7 @@ static inline u32 ete_sink_id(unsigned int cpu)
 /* filter.c */
 int ete_filters_validate(struct list_head *list);
 void ete_filters_sync(struct perf_event *event);
+bool ete_filters_place(struct ete_event *ete_event);
 
 /* hw.c */
 bool ete_hw_identify(struct ete_cpu *ete);
@@ -167,8 +246,25 @@ u64 ete_hw_terms(const struct ete_cpu *ete);
 int ete_hw_start(struct perf_event *event);
 void ete_hw_stop(struct perf_event *event);
 
+/* maps.c */
+void ete_maps_add(struct ete_task *task, const struct ete_task *creator);
+void ete_maps_remove(struct ete_task *task);
+void ete_maps_want(struct ete_task *task, const struct ete_files *files);
+int ete_maps_hook(void);
+void ete_maps_unhook(void);
+
 /* pmu.c */
 extern struct pmu ete_pmu;
+extern const struct trbe_source ete_source;
+
+/* schedule.c */
+void ete_prepare(struct perf_event *event);
+void ete_refresh_cpus(void);
+void ete_stop_watching_for(struct ete_event *ete_event);
+int ete_schedule_in(struct perf_event *event);
+void ete_schedule_out(struct perf_event *event);
+int ete_switch_hook(void);
+void ete_switch_unhook(void);
 
 /* shared.c */
 struct ete_shared *ete_shared_get(struct task_struct *task, enum ete_role role);
@@ -178,5 +274,11 @@ void ete_shared_put(struct ete_shared *shared);
 extern const struct attribute_group *ete_pmu_groups[];
 int ete_sysfs_add(unsigned int cpu);
 void ete_sysfs_remove(unsigned int cpu);
+
+/* task.c */
+struct ete_task *ete_task_find(const struct task_struct *target);
+int ete_task_join(struct ete_event *ete_event);
+void ete_task_leave(struct ete_event *ete_event);
+void ete_tasks_expect(const struct ete_files *files, bool points);
 
 #endif

@@ -142,12 +142,14 @@ static u64 excluded_levels(const struct ete_cpu *ete, const struct perf_event_at
 
 static u64 victlr(const struct ete_event *event, u64 excluded)
 {
-	const struct ete_filters *filters = &event->filters;
+	const struct ete_comparators *comparators = &event->comparators;
 	/* To the hardware no range means every address, but here no range is mapped yet. */
-	bool silent = filters->has_range && !filters->ranges;
-	bool started = !filters->has_start;
+	bool silent = comparators->has_range && !comparators->ranges;
+	bool started = !comparators->has_start;
 
-	if (ete_has_section(filters) && event->flow->section != ETE_SECTION_UNKNOWN)
+	if (comparators->blind)
+		started = true;
+	else if (ete_has_section(comparators) && event->flow->section != ETE_SECTION_UNKNOWN)
 		started = event->flow->section == ETE_SECTION_INSIDE;
 	return (silent ? 0 : VICTLR_ALWAYS) | (started ? VICTLR_STARTED : 0) |
 	       FIELD_PREP(VICTLR_EXCLUDED, excluded);
@@ -182,13 +184,13 @@ static void write_comparator(unsigned int n, u64 address, u64 attribute)
 	}
 }
 
-static void program_comparators(const struct ete_filters *filters, u64 excluded)
+static void program_comparators(const struct ete_comparators *comparators, u64 excluded)
 {
-	for (unsigned int i = 0; i < filters->used; i++)
-		write_comparator(i, filters->address[i], FIELD_PREP(ACATR_EXCLUDED, excluded));
-	write_sysreg_s(filters->ranges, SYS_TRCVIIECTLR);
-	write_sysreg_s(FIELD_PREP(VISSCTLR_START, filters->starts) |
-			       FIELD_PREP(VISSCTLR_STOP, filters->stops),
+	for (unsigned int i = 0; i < comparators->used; i++)
+		write_comparator(i, comparators->address[i], FIELD_PREP(ACATR_EXCLUDED, excluded));
+	write_sysreg_s(comparators->ranges, SYS_TRCVIIECTLR);
+	write_sysreg_s(FIELD_PREP(VISSCTLR_START, comparators->starts) |
+			       FIELD_PREP(VISSCTLR_STOP, comparators->stops),
 		       SYS_TRCVISSCTLR);
 }
 
@@ -225,7 +227,7 @@ static void program(const struct ete_cpu *ete, struct perf_event *event, u64 ter
 		write_sysreg_s(ccctlr(ete, &event->attr), SYS_TRCCCCTLR);
 	if (!ete_hw_comparators(ete))
 		return;
-	program_comparators(&ete_event->filters, excluded);
+	program_comparators(&ete_event->comparators, excluded);
 	/* Excluding no range broadcasts everywhere. */
 	if (terms & ETE_CONFIG_BROADCAST)
 		write_sysreg_s(0, SYS_TRCBBCTLR);
@@ -293,7 +295,7 @@ int ete_hw_start(struct perf_event *event)
 
 	/* A CPU that came online after the event was opened may lack what the others have. */
 	if (!ete->ready || ete_needed_terms(ete_event->config) & ~terms ||
-	    ete_event->filters.used > ete_hw_comparators(ete))
+	    ete_event->comparators.used > ete_hw_comparators(ete))
 		return -ENODEV;
 	if (!claim())
 		return -EBUSY;
@@ -325,7 +327,7 @@ void ete_hw_stop(struct perf_event *event)
 	prohibit_and_flush();
 	if (WARN_ONCE(!disable(), "the trace unit does not become idle\n"))
 		goto release;
-	if (ete_has_section(&ete_event->filters))
+	if (ete_has_section(&ete_event->comparators))
 		ete_event->flow->section = read_sysreg_s(SYS_TRCVICTLR) & VICTLR_STARTED ?
 						   ETE_SECTION_INSIDE :
 						   ETE_SECTION_OUTSIDE;

@@ -8,8 +8,13 @@
 #include <linux/module.h>
 #include <linux/of.h>
 #include <linux/platform_device.h>
+#include <linux/tracepoint.h>
 
 #include "ete.h"
+
+#ifndef CONFIG_TRACING
+#error "address filters need the kernel's tracepoints; enable CONFIG_FTRACE and a tracer"
+#endif
 
 DEFINE_PER_CPU(struct ete_cpu, ete_cpus);
 
@@ -120,6 +125,8 @@ static void __exit ete_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
 	unregister_pmu();
+	/* The hooks went with the last event, but a CPU may still be inside one. */
+	tracepoint_synchronize_unregister();
 	platform_driver_unregister(&ete_driver);
 }
 module_exit(ete_exit);

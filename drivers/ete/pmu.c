@@ -21,7 +21,15 @@ static bool ete_stateful(struct perf_event *event)
 {
 	struct ete_event *ete_event = event->pmu_private;
 
-	return ete_has_section(&ete_event->filters);
+	return ete_has_section(&ete_event->comparators);
+}
+
+/* A start point may have passed unseen, and to trace too much is the lesser evil. */
+static void ete_lose_track(struct perf_event *event)
+{
+	struct ete_event *ete_event = event->pmu_private;
+
+	ete_event->flow->section = ETE_SECTION_INSIDE;
 }
 
 /*
@@ -33,17 +41,18 @@ static void ete_announce(struct perf_event *event)
 	struct ete_event *ete_event = event->pmu_private;
 	unsigned int cpu = smp_processor_id();
 
-	if (ete_event->reader && atomic_xchg(&ete_event->reader->announced, 1))
+	if (ete_event->announced && atomic_xchg(&ete_event->announced->flag, 1))
 		return;
 	perf_report_aux_output_id(event, FIELD_PREP(HW_ID_MINOR_VERSION, 1) |
 						 FIELD_PREP(HW_ID_SINK_ID, ete_sink_id(cpu)) |
 						 FIELD_PREP(HW_ID_TRACE_ID, ete_trace_id(cpu)));
 }
 
-static const struct trbe_source ete_source = {
+const struct trbe_source ete_source = {
 	.start = ete_hw_start,
 	.stop = ete_hw_stop,
 	.stateful = ete_stateful,
+	.lose_track = ete_lose_track,
 	.announce = ete_announce,
 };
 
@@ -84,26 +93,44 @@ static void ete_event_destroy(struct perf_event *event)
 {
 	struct ete_event *ete_event = event->pmu_private;
 
-	ete_shared_put(ete_event->traced);
-	ete_shared_put(ete_event->reader);
+	if (ete_event->task)
+		ete_task_leave(ete_event);
+	ete_shared_put(ete_event->announced);
 	kfree(ete_event);
+}
+
+/*
+ * Between two related tasks, perf core would rather swap their contexts than switch their events,
+ * even disabled ones. Each task would go on with the other's layout and start/stop state, in the
+ * other's record. One of the two contexts is always inherited, and a pinned one is not swapped.
+ * The pin only forbids that shortcut, so it stays for the context's life.
+ */
+static void pin_context(struct task_struct *child)
+{
+	struct perf_event_context *ctx = child->perf_event_ctxp;
+
+	guard(raw_spinlock_irqsave)(&ctx->lock);
+	ctx->pin_count++;
 }
 
 static int share_state(struct perf_event *event, struct ete_event *ete_event)
 {
+	int err;
+
 	ete_event->flow = &ete_event->cpu_flow;
 	if (!event->hw.target)
 		return 0;
 
-	ete_event->traced = ete_shared_get(event->hw.target, ETE_TRACED);
-	if (!ete_event->traced)
-		return -ENOMEM;
-	ete_event->flow = &ete_event->traced->flow;
+	err = ete_task_join(ete_event);
+	if (err)
+		return err;
+	if (event->parent)
+		pin_context(event->hw.target);
 	if (event->cpu >= 0 || event->parent)
 		return 0;
 
-	ete_event->reader = ete_shared_get(current, ETE_READER);
-	return ete_event->reader ? 0 : -ENOMEM;
+	ete_event->announced = ete_shared_get(current, ETE_ANNOUNCED);
+	return ete_event->announced ? 0 : -ENOMEM;
 }
 
 static int ete_event_init(struct perf_event *event)
@@ -123,20 +150,22 @@ static int ete_event_init(struct perf_event *event)
 	ete_event = kzalloc(sizeof(*ete_event), GFP_KERNEL);
 	if (!ete_event)
 		return -ENOMEM;
-	event->pmu_private = ete_event;
-	err = share_state(event, ete_event);
-	if (err) {
-		ete_event_destroy(event);
-		return err;
-	}
-	event->destroy = ete_event_destroy;
-
+	ete_event->event = event;
+	ete_event->standing_by_on = -1;
 	/* CONTEXTIDR holds IDs of the initial PID namespace, which no other may learn. */
 	ete_event->config = event->attr.config;
 	if ((event->parent ?: event)->ns != &init_pid_ns)
 		ete_event->config &= ~CONTEXT_TERMS;
 	event->hw.state = PERF_HES_STOPPED;
-	return 0;
+	event->pmu_private = ete_event;
+
+	/* From here on the task's CPU may use the event. */
+	err = share_state(event, ete_event);
+	if (err)
+		ete_event_destroy(event);
+	else
+		event->destroy = ete_event_destroy;
+	return err;
 }
 
 static void ete_event_start(struct perf_event *event, int flags)
@@ -144,8 +173,8 @@ static void ete_event_start(struct perf_event *event, int flags)
 	if (!(flags & PERF_EF_RESUME)) {
 		if (!(event->hw.state & PERF_HES_STOPPED))
 			return;
-		/* This takes a lock, so it is not for a resume, which may be in an NMI. */
-		perf_event_addr_filters_sync(event);
+		/* This takes locks, so it is not for a resume, which may be in an NMI. */
+		ete_prepare(event);
 		WRITE_ONCE(event->hw.state, 0);
 	}
 	trbe_update(event);
@@ -164,35 +193,19 @@ static void ete_event_stop(struct perf_event *event, int flags)
 	trbe_update(event);
 }
 
-/*
- * Between two tasks with inherited events, perf core would rather swap the contexts than switch
- * the events. Each task would go on with the other's filter addresses and start/stop state, in the
- * other's record. It does not swap a pinned context. Our callers hold the context's lock.
- */
-static void pin_context(struct perf_event *event, int change)
-{
-	lockdep_assert_held(&event->ctx->lock);
-	event->ctx->pin_count += change;
-}
-
 static int ete_event_add(struct perf_event *event, int flags)
 {
-	struct ete_event *ete_event = event->pmu_private;
-	int err = trbe_attach(event, &ete_source, &ete_event->flow->losing);
+	int err = ete_schedule_in(event);
 
-	if (err)
-		return err;
-	pin_context(event, 1);
-	if (flags & PERF_EF_START)
+	if (!err && flags & PERF_EF_START)
 		ete_event_start(event, 0);
-	return 0;
+	return err;
 }
 
 static void ete_event_del(struct perf_event *event, int flags)
 {
 	ete_event_stop(event, PERF_EF_UPDATE);
-	pin_context(event, -1);
-	trbe_detach(event);
+	ete_schedule_out(event);
 }
 
 /* There is no count. */

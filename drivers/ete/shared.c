@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * State that spans events. A tool opens an event for each task on each CPU, and perf core does
- * not relate them; but a thread that passed a start point on one CPU is past it on all.
- */
+/* Flags that span the events which one task has opened. perf core does not relate those. */
 #include <linux/cleanup.h>
 #include <linux/hashtable.h>
 #include <linux/mutex.h>

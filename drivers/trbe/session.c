@@ -52,6 +52,7 @@ enum hardware_state {
  * @ring:	the ring behind @handle
  * @window:	the part of it that the TRBE has
  * @wrap_told:	the tracepoint has fired for this window
+ * @watching:	@event is not scheduled, and only its source is to run
  * @asleep:	the CPU may lose power
  * @busy:	a change of state is under way
  * @outdated:	a request came in while @busy
@@ -71,6 +72,7 @@ struct trbe_session {
 	struct trbe_ring *ring;
 	struct trbe_window window;
 	bool wrap_told;
+	bool watching;
 	bool asleep;
 	bool busy;
 	bool outdated;
@@ -195,13 +197,20 @@ static bool start_tracing(struct trbe_session *s, const struct trbe_cpu *trbe)
 	return true;
 }
 
-static void start_discarding(struct trbe_session *s)
+/* No trace can be kept, but a stateful source has to see all that runs. */
+static void keep_track(struct trbe_session *s, const struct trbe_cpu *trbe)
 {
-	trbe_hw_start_discarding();
-	if (s->source->start(s->event))
+	if (!s->source->stateful(s->event))
+		return;
+	if (trbe->status == TRBE_OK) {
+		trbe_hw_start_discarding();
+		if (!s->source->start(s->event)) {
+			s->state = DISCARDING;
+			return;
+		}
 		trbe_hw_reset();
-	else
-		s->state = DISCARDING;
+	}
+	s->source->lose_track(s->event);
 }
 
 static void report_fault(struct trbe_session *s, const struct trbe_result *result)
@@ -291,31 +300,36 @@ static bool halt(struct trbe_session *s)
 	return true;
 }
 
-static void run(struct trbe_session *s, bool healthy)
+/* Returns whether trace is running. */
+static bool try_tracing(struct trbe_session *s, const struct trbe_cpu *trbe, bool healthy)
 {
-	const struct trbe_cpu *trbe = this_cpu_ptr(&trbe_cpus);
-	bool paused;
-
-	s->waiting = false;
-	if (!s->event || s->asleep || (READ_ONCE(s->event->hw.state) & PERF_HES_STOPPED))
-		return;
-
-	paused = compat_aux_paused(s->event);
 	if (trbe->status != TRBE_OK) {
-		if (!paused && begin_record(s))
+		if (begin_record(s))
 			end_without_trace(s, FAILED);
-		return;
+		return false;
 	}
-	if (!paused && healthy && start_tracing(s, trbe))
-		return;
+	if (healthy && start_tracing(s, trbe))
+		return true;
 
-	s->waiting = !paused;
-	if (s->waiting && !s->polling) {
+	s->waiting = true;
+	if (!s->polling) {
 		s->polling = true;
 		irq_work_queue(&s->work);
 	}
-	if (s->source->stateful(s->event))
-		start_discarding(s);
+	return false;
+}
+
+static void run(struct trbe_session *s, bool healthy)
+{
+	const struct trbe_cpu *trbe = this_cpu_ptr(&trbe_cpus);
+
+	s->waiting = false;
+	if (!s->event || s->asleep)
+		return;
+	if (!s->watching && (READ_ONCE(s->event->hw.state) & PERF_HES_STOPPED))
+		return;
+	if (s->watching || compat_aux_paused(s->event) || !try_tracing(s, trbe, healthy))
+		keep_track(s, trbe);
 }
 
 /* An NMI runs to its end before we go on, so a compiler barrier is all the ordering needed. */
@@ -438,6 +452,25 @@ void trbe_detach(struct perf_event *event)
 	stop_polling(s);
 }
 EXPORT_SYMBOL_GPL(trbe_detach);
+
+void trbe_watch(struct perf_event *event, const struct trbe_source *source)
+{
+	struct trbe_session *s = this_cpu_ptr(&sessions);
+
+	if (WARN_ON_ONCE(trbe_attach(event, source, NULL)))
+		return;
+	s->watching = true;
+	refresh(s);
+}
+EXPORT_SYMBOL_GPL(trbe_watch);
+
+void trbe_unwatch(struct perf_event *event)
+{
+	this_cpu_write(sessions.watching, false);
+	trbe_update(event);
+	trbe_detach(event);
+}
+EXPORT_SYMBOL_GPL(trbe_unwatch);
 
 /* The CPU's status has changed. */
 void trbe_session_refresh(void)

@@ -15,12 +15,14 @@
  * @stop:	Prohibit trace, and return once all of it has left the unit.
  * @stateful:	Whether what is traced depends on what ran before. The source then goes on
  *		while its trace has to be discarded, so that it misses no start or stop point.
+ * @lose_track:	A stateful source cannot run, and so may miss a point.
  * @announce:	A ring is about to get its first trace.
  */
 struct trbe_source {
 	int (*start)(struct perf_event *event);
 	void (*stop)(struct perf_event *event);
 	bool (*stateful)(struct perf_event *event);
+	void (*lose_track)(struct perf_event *event);
 	void (*announce)(struct perf_event *event);
 };
 
@@ -40,6 +42,10 @@ void trbe_free_aux(void *aux);
 int trbe_attach(struct perf_event *event, const struct trbe_source *source, bool *losing);
 void trbe_update(struct perf_event *event);
 void trbe_detach(struct perf_event *event);
+
+/* While no event is attached, keeps a stateful source running for one that is stopped. */
+void trbe_watch(struct perf_event *event, const struct trbe_source *source);
+void trbe_unwatch(struct perf_event *event);
 
 void trbe_tsb(void);
 

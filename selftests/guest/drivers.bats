@@ -223,9 +223,9 @@ setup_file() {
 
 @test "a user's trace ends at a setuid program" {
 	ran setuid
-	reported setuid '.gaps == {} and entries("execve") == 1 and $calls.step == 100 and
-		entries("step") == 0'
-	against_log equal setuid
+	reported setuid '.gaps == {protected_program: 1} and entries("execve") == 1 and
+		$calls.step == 100 and entries("step") == 0'
+	against_log flagged setuid '.decoded > 0 and .decoded == .logged'
 }
 
 @test "the modules stay while in use, and load with a CPU offline" {

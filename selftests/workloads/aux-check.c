@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cases that need a reader which does exactly as it is told. Each traces this very program. */
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <stddef.h>
 
@@ -128,18 +129,115 @@ static bool is_tracing(struct ring *ring)
 	return ring_head(ring) > head + 1000;
 }
 
-/* The trace unit must go on watching for the stop point while there is no room for trace. */
-static void stop_point_in_gap(unsigned long pages)
+/* The linker's names for where the text begins and ends. */
+extern char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier,cert-*) */
+
+static unsigned long file_offset(void (*function)(void))
 {
-	extern const char __executable_start[]; /* NOLINT(bugprone-reserved-identifier,cert-*) */
-	struct ring ring;
+	return (uintptr_t)function - (uintptr_t)__executable_start;
+}
+
+static void set_points(struct ring *ring, void (*start)(void), void (*stop)(void))
+{
 	char filter[128];
 
 	snprintf(filter, sizeof(filter), "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe",
-		 (uintptr_t)start_point - (uintptr_t)__executable_start,
-		 (uintptr_t)stop_point - (uintptr_t)__executable_start);
+		 file_offset(start), file_offset(stop));
+	expect(!ioctl(ring->fd, PERF_EVENT_IOC_SET_FILTER, filter));
+}
+
+/* The first of each pair of points passes right after the disable, and the second after a switch. */
+static void points_while_disabled(unsigned long pages)
+{
+	struct ring ring;
+
+	trace_self(&ring, trace_attr(), pages ?: 64);
+	set_points(&ring, start_point, stop_point);
+	for (int round = 0; round < 4; round++) {
+		bool inside = round % 2 == 0;
+		uint64_t head;
+
+		ring_enable(&ring, false);
+		head = ring_head(&ring);
+		if (round >= 2)
+			usleep(1000);
+		(inside ? start_point : stop_point)();
+		make_trace(10000);
+		usleep(1000);
+		expect(ring_head(&ring) == head);
+		ring_enable(&ring, true);
+		expect(is_tracing(&ring) == inside);
+	}
+	/* The event is freed while it stands by. */
+	ring_enable(&ring, false);
+	ring_close(&ring);
+}
+
+static void replaced_points(unsigned long pages)
+{
+	struct ring ring;
+
+	trace_self(&ring, trace_attr(), pages ?: 64);
+	set_points(&ring, start_point, stop_point);
+	start_point();
+	expect(is_tracing(&ring));
+
+	set_points(&ring, stop_point, start_point);
+	expect(!is_tracing(&ring));
+	stop_point();
+	expect(is_tracing(&ring));
+
+	/* The same points, but with a time without any in between. */
+	expect(!ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, "filter 0/0x100000@/proc/self/exe"));
+	set_points(&ring, stop_point, start_point);
+	expect(!is_tracing(&ring));
+}
+
+/* The program puts an anonymous copy in the place of its text, as one does for huge pages. */
+static void copied_text(unsigned long pages)
+{
+	size_t size = etext - __executable_start;
+	char *copy = mmap(NULL, size + getpagesize(), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ring ring;
+
+	trace_self(&ring, trace_attr(), pages ?: 64);
+	set_points(&ring, start_point, stop_point);
+
+	size += -size % getpagesize();
+	expect(copy != MAP_FAILED);
+	memcpy(copy, __executable_start, size);
+	__builtin___clear_cache(copy, copy + size);
+	expect(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, __executable_start) !=
+	       MAP_FAILED);
+
+	expect(!is_tracing(&ring));
+	start_point();
+	expect(is_tracing(&ring));
+}
+
+/* With more copies of the points than comparators, everything is traced. */
+static void many_copies(unsigned long copies)
+{
+	int fd = open("/proc/self/exe", O_RDONLY);
+	struct ring ring;
+
+	trace_self(&ring, trace_attr(), 64);
+	set_points(&ring, start_point, stop_point);
+	expect(!is_tracing(&ring));
+	while (copies--)
+		expect(mmap(NULL, file_offset(stop_point) + file_offset(start_point),
+			    PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) != MAP_FAILED);
+	expect(is_tracing(&ring));
+}
+
+/* The trace unit must go on watching for the stop point while there is no room for trace. */
+static void stop_point_in_gap(unsigned long pages)
+{
+	struct ring ring;
+
 	trace_self(&ring, trace_attr(), pages ?: SMALL_RING);
-	expect(!ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, filter));
+	set_points(&ring, start_point, stop_point);
 	expect(!is_tracing(&ring));
 	start_point();
 	expect(is_tracing(&ring));
@@ -382,6 +480,10 @@ static const struct {
 	{ "outlive-wraps", outlive_wraps },
 	{ "disabled-by-wrap", disabled_by_wrap },
 	{ "stop-point-in-gap", stop_point_in_gap },
+	{ "points-while-disabled", points_while_disabled },
+	{ "replaced-points", replaced_points },
+	{ "copied-text", copied_text },
+	{ "many-copies", many_copies },
 	{ "pause-and-resume", pause_and_resume },
 	{ "bad-requests", bad_requests },
 	{ "permissions", permissions },

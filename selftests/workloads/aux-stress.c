@@ -80,20 +80,10 @@ static int open_random_event(const struct slot *slot)
 	}
 }
 
-/*
- * A fork that overlaps an enable may copy the old state, and perf core may then swap that copy into
- * the parent. It does so for any inherited event, so keep the task from forking meanwhile.
- */
 static void set_enabled(struct slot *slot, bool on)
 {
-	bool forks = on && slot->task && is_inherited(slot);
-
-	if (forks)
-		expect(!kill(slot->task, SIGSTOP) && waitpid(slot->task, NULL, WUNTRACED) > 0);
 	ring_enable(&slot->ring, on);
 	slot->enabled = on;
-	if (forks)
-		kill(slot->task, SIGCONT);
 }
 
 static void begin(struct slot *slot)

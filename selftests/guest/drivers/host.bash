@@ -7,10 +7,14 @@
 KERNEL=latest
 [[ ${BATS_TEST_FILENAME-} != *-6.12.bats ]] || KERNEL=6.12
 
-# boot SCRIPT [OPTION...]: run drivers/SCRIPT.sh in the guest; with STEPS, only the steps that match.
+# [with_trbe=yes] boot SCRIPT [OPTION...]: run drivers/SCRIPT.sh in the guest; with STEPS, only the
+# steps that match.
 boot() {
-	echo "STEPS=${STEPS:+${STEPS@Q}}" | cat - "$TOP"/selftests/guest/drivers/{lib,"$1"}.sh |
-		guest --kernel $KERNEL --without-trbe "${@:2}"
+	local options=(--kernel "$KERNEL")
+
+	[[ ${with_trbe-} ]] || options+=(--without-trbe)
+	echo "STEPS=${STEPS:+${STEPS@Q}} ROUNDS=${ROUNDS:-1}" |
+		cat - "$TOP"/selftests/guest/drivers/{lib,"$1"}.sh | guest "${options[@]}" "${@:2}"
 }
 
 on_model() {
