@@ -119,6 +119,11 @@ static const struct cause causes[] = {
 		"A child process ran on after the traced one had ended, and so after the recording.",
 		"Make the command wait for its children, or attach to the child with 'trbe record -p'.",
 	},
+	[TRBE_CAUSE_OVERWRITTEN] = {
+		"overwritten",
+		"A snapshot has some of a thread's trace, but what it ran next, on another CPU, was overwritten.",
+		"Record with a larger ring, or keep the thread on one CPU with taskset.",
+	},
 };
 
 static const struct cause *describe(enum trbe_cause cause)

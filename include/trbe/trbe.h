@@ -177,6 +177,7 @@ enum trbe_cause {
 	TRBE_CAUSE_UNTRACED,
 	TRBE_CAUSE_PROTECTED_PROGRAM,
 	TRBE_CAUSE_OUTLIVED,
+	TRBE_CAUSE_OVERWRITTEN,
 };
 
 /* A name such as "ring_full", a sentence on what happened, and one on what to do about it. */

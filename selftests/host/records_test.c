@@ -106,6 +106,22 @@ static void test_snapshot(void)
 	expect_counts(story, "overwritten 5098");
 }
 
+/* The thread goes from CPU 0 to CPU 1 and back, and only the second ring has been overwritten. */
+static void test_snapshot_with_hole(const void *rounds)
+{
+	g_autoptr(story_t) story = story_new();
+
+	add_program(story);
+	story_trace(story, PERF_AUX_FLAG_OVERWRITE, ONE_RANGE);
+	if (rounds)
+		story_record(story, RECORD_FINISHED_ROUND, 0, NULL, 0, NULL);
+	story->cpu = 1;
+	story_aux(story, RAW | PERF_AUX_FLAG_OVERWRITE, 4096);
+	story_aux(story, RAW | PERF_AUX_FLAG_OVERWRITE, 4096);
+	story_trace(story, PERF_AUX_FLAG_OVERWRITE, ONE_RANGE);
+	story_expect(story, rounds ? RANGE " " RANGE : RANGE " !overwritten " RANGE);
+}
+
 static void test_framed(const void *version)
 {
 	g_autoptr(story_t) story = story_new();
@@ -268,6 +284,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/records/other-losses", test_other_losses);
 	g_test_add_func("/records/trace-without-record", test_trace_without_record);
 	g_test_add_func("/records/snapshot", test_snapshot);
+	g_test_add_data_func("/records/snapshot-with-hole", NULL, test_snapshot_with_hole);
+	g_test_add_data_func("/records/hole-between-snapshots", "", test_snapshot_with_hole);
 	g_test_add_data_func("/records/framed-version-0", GINT_TO_POINTER(0), test_framed);
 	g_test_add_data_func("/records/framed-version-1", GINT_TO_POINTER(1), test_framed);
 	g_test_add_func("/records/trace-ids-repeat", test_trace_ids_repeat);

@@ -13,6 +13,7 @@ struct extent {
 	u64 start, end;
 	u64 claimed; /* the bytes before this offset have been given to AUX records */
 	GBytes *bytes;
+	u64 round; /* of the recorder over all rings, from 1; in AUX snapshots, each is one */
 };
 
 struct ring {
@@ -29,8 +30,10 @@ struct aux_join {
 	struct recording *recording;
 	bool per_thread;
 	GHashTable *rings;
-	GHashTable *thread_times; /* when each thread's last AUX buffer ended */
-	GHashTable *unit_times;	  /* the same for each unit's last framed AUX buffer */
+	GHashTable *thread_times;  /* when each thread's last AUX buffer ended */
+	GHashTable *thread_rounds; /* the AUX snapshot that has each thread's latest trace */
+	u64 round;
+	GHashTable *unit_times; /* the same for each unit's last framed AUX buffer */
 };
 
 static void free_extent(void *extent)
@@ -52,6 +55,8 @@ struct aux_join *aux_join_new(struct recording *recording)
 	join->recording = recording;
 	join->rings = g_hash_table_new_full(NULL, NULL, NULL, free_ring);
 	join->thread_times = g_hash_table_new(NULL, NULL);
+	join->thread_rounds = g_hash_table_new(NULL, NULL);
+	join->round = 1;
 	join->unit_times = g_hash_table_new(NULL, NULL);
 	return join;
 }
@@ -60,6 +65,7 @@ void aux_join_free(struct aux_join *join)
 {
 	g_hash_table_unref(join->rings);
 	g_hash_table_unref(join->thread_times);
+	g_hash_table_unref(join->thread_rounds);
 	g_hash_table_unref(join->unit_times);
 	g_free(join);
 }
@@ -67,6 +73,11 @@ void aux_join_free(struct aux_join *join)
 void aux_join_set_per_thread(struct aux_join *join)
 {
 	join->per_thread = true;
+}
+
+void aux_join_end_round(struct aux_join *join)
+{
+	join->round++;
 }
 
 static struct ring *find_ring(struct aux_join *join, int cpu, int tid)
@@ -100,6 +111,7 @@ void aux_join_add_trace(struct aux_join *join, const struct auxtrace_body *body,
 	extent->start = extent->claimed = body->offset;
 	extent->end = body->offset + g_bytes_get_size(trace);
 	extent->bytes = g_bytes_ref(trace);
+	extent->round = join->round;
 	g_queue_push_tail(&ring->extents, extent);
 }
 
@@ -216,6 +228,28 @@ static void add_bytes(struct aux_join *join, struct aux_buffer *aux, GBytes *byt
 				  g_bytes_get_size(bytes));
 }
 
+/*
+ * An AUX snapshot is meant to lack what is older than it. But each ring reaches back a different
+ * way, so a thread that changed CPU can lack a stretch after one that the same snapshot has.
+ */
+static void check_overwritten(struct aux_join *join, struct ring *ring,
+			      const struct aux_buffer *where)
+{
+	void *tid = GINT_TO_POINTER(where->tid);
+	u64 round = GPOINTER_TO_SIZE(g_hash_table_lookup(join->thread_rounds, tid));
+
+	g_hash_table_remove(join->thread_rounds, tid);
+	for (GList *link = ring->extents.head; round && link; link = link->next) {
+		const struct extent *extent = link->data;
+
+		if (extent->end <= where->position)
+			continue;
+		if (extent->round == round)
+			recording_add_gap(join->recording, where, TRBE_CAUSE_OVERWRITTEN, 0);
+		break;
+	}
+}
+
 static void add_absent(struct aux_join *join, struct ring *ring, const struct aux_buffer *where,
 		       u64 size)
 {
@@ -223,6 +257,7 @@ static void add_absent(struct aux_join *join, struct ring *ring, const struct au
 		return;
 	if (join->recording->aux_snapshots) {
 		join->recording->totals.overwritten_bytes += size;
+		check_overwritten(join, ring, where);
 		ring->next_start = START_OVERWRITTEN;
 	} else {
 		add_gap(join, ring, where, TRBE_CAUSE_MISSING_TRACE, size);
@@ -256,6 +291,9 @@ static void add_trace(struct aux_join *join, struct ring *ring, struct aux_buffe
 		aux->cause = ring->last_cause;
 		add_bytes(join, aux, bytes, raw);
 		ring->next_start = START_FRESH;
+		if (join->recording->aux_snapshots && aux->tid > 0)
+			g_hash_table_insert(join->thread_rounds, GINT_TO_POINTER(aux->tid),
+					    GSIZE_TO_POINTER(extent->round));
 	}
 
 	aux->position = end;

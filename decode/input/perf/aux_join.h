@@ -25,6 +25,7 @@ void aux_join_free(struct aux_join *join);
 void aux_join_set_per_thread(struct aux_join *join);
 
 void aux_join_add_trace(struct aux_join *join, const struct auxtrace_body *body, GBytes *trace);
+void aux_join_end_round(struct aux_join *join);
 
 /* Makes AUX buffers of an event. They must come in time order, and after their trace. */
 void aux_join_add_event(struct aux_join *join, const struct aux_event *event);

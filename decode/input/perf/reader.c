@@ -310,6 +310,7 @@ static void finish(struct perf_reader *reader, bool cut_short)
  */
 static void end_round(struct perf_reader *reader)
 {
+	aux_join_end_round(reader->join);
 	if (reader->live)
 		release(reader, reader->last_round);
 	reader->last_round = reader->latest;
