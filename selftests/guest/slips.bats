@@ -90,6 +90,11 @@ whole() {
 	succeeded undisturbed
 }
 
+@test "and in a plug-in that was unloaded, and loaded again elsewhere" {
+	said reload 'was called'
+	reported reload 'entries("last_words") == 7'
+}
+
 @test "the flight recorder holds the thread that crashed or called, whatever the others do" {
 	for run in $(seq "$RUNS"); do
 		ended_with 139 "crash$run"

@@ -9,7 +9,9 @@
  *	elusive crash		one thread faults in stumble(), while three spin
  *	elusive crowd		one thread calls landmark() instead, and then the program ends
  *	elusive exec		a second thread executes "elusive paced 1"
+ *	elusive reload		it loads a plug-in, unloads it, loads it elsewhere, and only then calls it
  */
+#include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -19,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "targets.h"
@@ -156,6 +159,27 @@ static void *exec_again(void *unused)
 	return unused;
 }
 
+static void *load_work(void **plugin)
+{
+	*plugin = dlopen("libtargets-plugin.so", RTLD_NOW);
+	if (!*plugin)
+		errx(1, "%s", dlerror());
+	return dlsym(*plugin, "plugin_work");
+}
+
+static void reload(void)
+{
+	void *plugin;
+	char *work = load_work(&plugin);
+
+	dlclose(plugin);
+	if (mmap(work - (size_t)work % getpagesize(), 1, PROT_NONE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+		err(1, "the plug-in's place");
+	repeat(last_words, 7);
+	repeat(load_work(&plugin), 1);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -176,6 +200,8 @@ int main(int argc, char **argv)
 		pthread_join(start(leave_crowd), NULL);
 	} else if (!strcmp(mode, "exec")) {
 		pthread_join(start(exec_again), NULL);
+	} else if (!strcmp(mode, "reload")) {
+		reload();
 	} else {
 		errx(2, "unknown mode '%s'", mode);
 	}

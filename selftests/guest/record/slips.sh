@@ -47,6 +47,7 @@ plain setuid -- sh -c '/tmp/setuid paced 1; true'
 record perf-setuid -e cs_etm//u -- sh -c '/tmp/setuid paced 1; true'
 via='run-as user' plain unreadable -- /tmp/unreadable paced 1
 
+plain reload --snapshot-at plugin_work@/opt/lib/libtargets-plugin.so -- elusive reload
 elusive paced 100000 &
 paced=$!
 for run in $(seq $((RUNS + 1))); do

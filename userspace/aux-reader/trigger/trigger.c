@@ -2,7 +2,7 @@
 /*
  * Each thread gets a hardware breakpoint, as a perf event, so the program's code stays as it is
  * and nothing remains if we are killed. ptrace holds a thread at the moments that matter: when
- * the function's file has just been mapped, when the breakpoint fires, and when it crashes.
+ * the function's file has just been mapped or unmapped, when the breakpoint fires, and when it crashes.
  *
  * The breakpoint raises SIGSTOP, since a thread may block any other signal. A tracer is a thread,
  * and the kernel detaches all its tracees when it ends.
@@ -25,13 +25,21 @@
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/seize.h"
 #include "userspace/aux-reader/thread.h"
+#include "userspace/aux-reader/trigger/linked.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+
+/* Where the function is in a process. */
+struct place {
+	uint64_t address; /* or 0 */
+	bool lasting;	  /* it cannot be unloaded, so system calls need not be watched */
+};
 
 struct tracee {
 	int tid;
 	int breakpoint;	    /* -1 while the function is not mapped */
 	uint64_t hits_seen; /* those whose signal has been taken back */
+	struct place place;
 	bool in_mmap;
 };
 
@@ -71,31 +79,6 @@ static int open_breakpoint(int tid, uint64_t address)
 	return fd;
 }
 
-static void arm(struct trigger *trigger, struct tracee *tracee)
-{
-	uint64_t address;
-
-	if (trigger->before_exec || tracee->breakpoint >= 0)
-		return;
-	address = site_address(trigger->site, tracee->tid);
-	if (address)
-		tracee->breakpoint = open_breakpoint(tracee->tid, address);
-}
-
-/* A mapping is there for all the threads of its process, also those that make no system calls. */
-static void arm_process(struct trigger *trigger, int tid)
-{
-	g_autoptr(GArray) tids = proc_threads(tid);
-
-	for (unsigned int i = 0; i < tids->len; i++) {
-		struct tracee *tracee =
-			g_hash_table_lookup(trigger->tracees, &g_array_index(tids, int, i));
-
-		if (tracee)
-			arm(trigger, tracee);
-	}
-}
-
 static uint64_t hits(const struct tracee *tracee)
 {
 	uint64_t count = 0;
@@ -103,6 +86,44 @@ static uint64_t hits(const struct tracee *tracee)
 	if (tracee->breakpoint < 0 || read(tracee->breakpoint, &count, sizeof(count)) < 0)
 		return 0;
 	return count;
+}
+
+static struct place find_place(const struct trigger *trigger, int tid)
+{
+	uint64_t address = trigger->before_exec ? 0 : site_address(trigger->site, tid);
+
+	return (struct place){ address, address && is_linked_code(tid, address) };
+}
+
+/* A breakpoint that has been hit stays, for its thread's stop to fire the trigger. */
+static void arm(struct tracee *tracee, struct place place)
+{
+	if (place.address == tracee->place.address || hits(tracee))
+		return;
+	close_fd(&tracee->breakpoint);
+	tracee->place = place;
+	if (place.address)
+		tracee->breakpoint = open_breakpoint(tracee->tid, place.address);
+}
+
+/* A mapping is there for all the threads of its process, also those that make no system calls. */
+static void arm_process(struct trigger *trigger, struct tracee *mapper)
+{
+	g_autoptr(GArray) tids = NULL;
+	struct place place;
+	const int *tid;
+
+	if (trigger->before_exec ||
+	    site_address(trigger->site, mapper->tid) == mapper->place.address)
+		return;
+	place = find_place(trigger, mapper->tid);
+	tids = proc_threads(mapper->tid);
+	for_each_item(tid, tids) {
+		struct tracee *tracee = g_hash_table_lookup(trigger->tracees, tid);
+
+		if (tracee)
+			arm(tracee, place);
+	}
 }
 
 /* SIGCONT cancels a SIGSTOP that is on its way, which would otherwise outlast us. */
@@ -119,13 +140,13 @@ static void free_tracee(void *argument)
 	g_free(tracee);
 }
 
-static struct tracee *add_tracee(struct trigger *trigger, int tid)
+static struct tracee *add_tracee(struct trigger *trigger, int tid, struct place place)
 {
 	struct tracee *tracee = g_new(struct tracee, 1);
 
 	*tracee = (struct tracee){ .tid = tid, .breakpoint = -1 };
 	g_hash_table_replace(trigger->tracees, &tracee->tid, tracee);
-	arm(trigger, tracee);
+	arm(tracee, place);
 	return tracee;
 }
 
@@ -136,12 +157,14 @@ static int attach(struct trigger *trigger)
 				      PTRACE_O_TRACESYSGOOD;
 	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
 	int ret = seize_process(trigger->pid, options, tids), *tid;
+	struct place place;
 
 	/* A thread that is slow to stop gets its breakpoint when it does, before it can run. */
 	if (ret && ret != -ETIMEDOUT)
 		return ret;
+	place = find_place(trigger, proc_living_thread(trigger->pid));
 	for_each_item(tid, tids)
-		add_tracee(trigger, *tid);
+		add_tracee(trigger, *tid, place);
 	return 0;
 }
 
@@ -151,9 +174,9 @@ static void on_syscall(struct trigger *trigger, struct tracee *tracee)
 
 	ptrace_request(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), (unsigned long)&info);
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
-		tracee->in_mmap = info.entry.nr == SYS_mmap;
+		tracee->in_mmap = info.entry.nr == SYS_mmap || info.entry.nr == SYS_munmap;
 	else if (tracee->in_mmap)
-		arm_process(trigger, tracee->tid);
+		arm_process(trigger, tracee);
 }
 
 static bool dumps_core(int signal)
@@ -195,7 +218,7 @@ static void resume(struct trigger *trigger, struct tracee *tracee, int signal, i
 		on_syscall(trigger, tracee);
 	if (event || signal == SYSCALL_STOP)
 		signal = 0;
-	ptrace_request(tracee->breakpoint < 0 ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0,
+	ptrace_request(tracee->place.lasting ? PTRACE_CONT : PTRACE_SYSCALL, tracee->tid, 0,
 		       signal);
 }
 
@@ -221,7 +244,7 @@ static bool on_stop(struct trigger *trigger, int tid, int signal, int event)
 	if (event == PTRACE_EVENT_EXEC)
 		trigger->before_exec = false;
 	if (!tracee || event == PTRACE_EVENT_EXEC)
-		tracee = add_tracee(trigger, tid);
+		tracee = add_tracee(trigger, tid, find_place(trigger, tid));
 	if (collect_stop(tid))
 		resume(trigger, tracee, signal, event);
 	return false;
