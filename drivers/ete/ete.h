@@ -17,6 +17,8 @@
 #define ETE_CONFIG_CONTEXTID2	 BIT_ULL(15)
 #define ETE_CONFIG_TIMESTAMP	 BIT_ULL(28)
 #define ETE_CONFIG_RETSTACK	 BIT_ULL(29)
+#define ETE_CONFIG1_FREEZE	 GENMASK_ULL(14, 8)
+#define ETE_CONFIG1_FREEZE_GROUP GENMASK_ULL(63, 32)
 #define ETE_CONFIG2_SINKID	 GENMASK_ULL(31, 0)
 #define ETE_CONFIG3_CC_THRESHOLD GENMASK_ULL(11, 0)
 
@@ -162,22 +164,20 @@ struct ete_task {
 	struct list_head outdated;
 };
 
-enum ete_role {
-	ETE_ANNOUNCED,
-};
+#define ETE_ANNOUNCED 0
 
 /**
  * struct ete_shared - a flag for some of the events that one task has opened
  * @node:	in the table of all
  * @task:	the task
- * @role:	what the flag says
+ * @key:	which of them: ETE_ANNOUNCED, or a value of the freeze terms
  * @users:	the number of events
  * @flag:	at first 0
  */
 struct ete_shared {
 	struct hlist_node node;
 	struct task_struct *task;
-	enum ete_role role;
+	u64 key;
 	unsigned int users;
 	atomic_t flag;
 };
@@ -196,6 +196,7 @@ struct ete_shared {
  * @node:	in its list
  * @standing_by_on: the CPU that watches for its points while it is not scheduled, or -1
  * @announced:	for an event that follows its task to any CPU: its reader has had a trace ID
+ * @frozen:	with the freeze term: the trace has ended. An inherited event borrows its parent's
  */
 struct ete_event {
 	struct perf_event *event;
@@ -210,6 +211,7 @@ struct ete_event {
 	struct list_head node;
 	int standing_by_on;
 	struct ete_shared *announced;
+	struct ete_shared *frozen;
 };
 
 static inline bool ete_has_section(const struct ete_comparators *comparators)
@@ -239,6 +241,11 @@ int ete_filters_validate(struct list_head *list);
 void ete_filters_sync(struct perf_event *event);
 bool ete_filters_place(struct ete_event *ete_event);
 
+/* freeze.c */
+bool ete_freeze_enter(struct perf_event *event);
+void ete_freeze_leave(struct perf_event *event);
+void ete_freeze_init(void);
+
 /* hw.c */
 bool ete_hw_identify(struct ete_cpu *ete);
 unsigned int ete_hw_comparators(const struct ete_cpu *ete);
@@ -263,11 +270,12 @@ void ete_refresh_cpus(void);
 void ete_stop_watching_for(struct ete_event *ete_event);
 int ete_schedule_in(struct perf_event *event);
 void ete_schedule_out(struct perf_event *event);
+void ete_stop_scheduled(void);
 int ete_switch_hook(void);
 void ete_switch_unhook(void);
 
 /* shared.c */
-struct ete_shared *ete_shared_get(struct task_struct *task, enum ete_role role);
+struct ete_shared *ete_shared_get(struct task_struct *task, u64 key);
 void ete_shared_put(struct ete_shared *shared);
 
 /* sysfs.c */

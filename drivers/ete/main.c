@@ -104,6 +104,7 @@ static int __init ete_init(void)
 	if (err)
 		return err;
 
+	ete_freeze_init();
 	err = perf_pmu_register(&ete_pmu, "cs_etm", -1);
 	if (err)
 		goto release;
@@ -127,6 +128,8 @@ static void __exit ete_exit(void)
 	unregister_pmu();
 	/* The hooks went with the last event, but a CPU may still be inside one. */
 	tracepoint_synchronize_unregister();
+	/* Likewise a call to freeze may be on its way. */
+	kick_all_cpus_sync();
 	platform_driver_unregister(&ete_driver);
 }
 module_exit(ete_exit);

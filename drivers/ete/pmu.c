@@ -12,6 +12,8 @@
 	(CONTEXT_TERMS | ETE_CONFIG_BROADCAST | ETE_CONFIG_CYCACC | ETE_CONFIG_TIMESTAMP | \
 	 ETE_CONFIG_RETSTACK)
 
+#define FREEZE_TERMS (ETE_CONFIG1_FREEZE | ETE_CONFIG1_FREEZE_GROUP)
+
 /* The payload of PERF_RECORD_AUX_OUTPUT_HW_ID. */
 #define HW_ID_TRACE_ID	    GENMASK_ULL(7, 0)
 #define HW_ID_SINK_ID	    GENMASK_ULL(39, 8)
@@ -58,8 +60,10 @@ const struct trbe_source ete_source = {
 
 static int check_attr(const struct perf_event_attr *attr)
 {
-	if (attr->config & ~ALL_TERMS || attr->config1 & ~TRBE_CONFIG1_WATERMARK ||
+	if (attr->config & ~ALL_TERMS || attr->config1 & ~(TRBE_CONFIG1_WATERMARK | FREEZE_TERMS) ||
 	    attr->config3 & ~ETE_CONFIG3_CC_THRESHOLD)
+		return -EINVAL;
+	if (FIELD_GET(ETE_CONFIG1_FREEZE, attr->config1) > _NSIG)
 		return -EINVAL;
 	/* Any of our sinks may be named, though a CPU can only write to its own. */
 	if (attr->config2 > ete_sink_id(nr_cpu_ids - 1))
@@ -96,6 +100,8 @@ static void ete_event_destroy(struct perf_event *event)
 	if (ete_event->task)
 		ete_task_leave(ete_event);
 	ete_shared_put(ete_event->announced);
+	if (!event->parent)
+		ete_shared_put(ete_event->frozen);
 	kfree(ete_event);
 }
 
@@ -111,6 +117,19 @@ static void pin_context(struct task_struct *child)
 
 	guard(raw_spinlock_irqsave)(&ctx->lock);
 	ctx->pin_count++;
+}
+
+static int share_freeze(struct perf_event *event, struct ete_event *ete_event)
+{
+	u64 terms = event->attr.config1 & FREEZE_TERMS;
+
+	if (!(terms & ETE_CONFIG1_FREEZE))
+		return 0;
+	if (event->parent)
+		ete_event->frozen = ((struct ete_event *)event->parent->pmu_private)->frozen;
+	else
+		ete_event->frozen = ete_shared_get(current->group_leader, terms);
+	return ete_event->frozen ? 0 : -ENOMEM;
 }
 
 static int share_state(struct perf_event *event, struct ete_event *ete_event)
@@ -160,7 +179,7 @@ static int ete_event_init(struct perf_event *event)
 	event->pmu_private = ete_event;
 
 	/* From here on the task's CPU may use the event. */
-	err = share_state(event, ete_event);
+	err = share_freeze(event, ete_event) ?: share_state(event, ete_event);
 	if (err)
 		ete_event_destroy(event);
 	else
@@ -171,7 +190,7 @@ static int ete_event_init(struct perf_event *event)
 static void ete_event_start(struct perf_event *event, int flags)
 {
 	if (!(flags & PERF_EF_RESUME)) {
-		if (!(event->hw.state & PERF_HES_STOPPED))
+		if (!(event->hw.state & PERF_HES_STOPPED) || !ete_freeze_enter(event))
 			return;
 		/* This takes locks, so it is not for a resume, which may be in an NMI. */
 		ete_prepare(event);
@@ -205,6 +224,7 @@ static int ete_event_add(struct perf_event *event, int flags)
 static void ete_event_del(struct perf_event *event, int flags)
 {
 	ete_event_stop(event, PERF_EF_UPDATE);
+	ete_freeze_leave(event);
 	ete_schedule_out(event);
 }
 

@@ -172,6 +172,14 @@ void ete_schedule_out(struct perf_event *event)
 		start_watching(schedule);
 }
 
+void ete_stop_scheduled(void)
+{
+	struct perf_event *event = this_cpu_read(schedules.scheduled);
+
+	if (event)
+		event->pmu->stop(event, PERF_EF_UPDATE);
+}
+
 /* This comes before perf core's part of the switch. */
 static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)

@@ -12,13 +12,13 @@ static DEFINE_HASHTABLE(table, 8);
 static DEFINE_MUTEX(table_lock);
 
 /* Returns NULL if out of memory. */
-struct ete_shared *ete_shared_get(struct task_struct *task, enum ete_role role)
+struct ete_shared *ete_shared_get(struct task_struct *task, u64 key)
 {
 	struct ete_shared *shared;
 
 	guard(mutex)(&table_lock);
 	hash_for_each_possible(table, shared, node, (unsigned long)task) {
-		if (shared->task == task && shared->role == role) {
+		if (shared->task == task && shared->key == key) {
 			shared->users++;
 			return shared;
 		}
@@ -28,7 +28,7 @@ struct ete_shared *ete_shared_get(struct task_struct *task, enum ete_role role)
 	if (!shared)
 		return NULL;
 	shared->task = get_task_struct(task);
-	shared->role = role;
+	shared->key = key;
 	shared->users = 1;
 	hash_add(table, &shared->node, (unsigned long)task);
 	return shared;

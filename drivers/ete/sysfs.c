@@ -14,6 +14,8 @@ PMU_FORMAT_ATTR(contextid2, "config:15");
 PMU_FORMAT_ATTR(timestamp, "config:28");
 PMU_FORMAT_ATTR(retstack, "config:29");
 PMU_FORMAT_ATTR(watermark, "config1:0");
+PMU_FORMAT_ATTR(freeze, "config1:8-14");
+PMU_FORMAT_ATTR(freeze_group, "config1:32-63");
 PMU_FORMAT_ATTR(sinkid, "config2:0-31");
 PMU_FORMAT_ATTR(cc_threshold, "config3:0-11");
 
@@ -33,6 +35,8 @@ static struct attribute *format_attrs[] = {
 	&format_attr_timestamp.attr,
 	&format_attr_retstack.attr,
 	&format_attr_watermark.attr,
+	&format_attr_freeze.attr,
+	&format_attr_freeze_group.attr,
 	&format_attr_sinkid.attr,
 	&format_attr_cc_threshold.attr,
 	NULL,

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck disable=SC2016 # The variables in quotes are jq's.
 #
-# Address filters follow the code. drivers/filters.sh makes the recordings. Those that could go
-# wrong by a race are made once, or in selftests/slow twenty times.
+# What the drivers follow in a task: its code for address filters, and its signals for the freeze
+# term. drivers/filters.sh makes the recordings. Those that could go wrong by a race are made once,
+# or in selftests/slow twenty times.
 
 load ../guest/helpers
 load ../guest/drivers/host
@@ -85,4 +86,9 @@ windows_of_section() {
 
 @test "new points start the thread afresh" {
 	ran replaced-points
+}
+
+@test "a deadly signal or the cue freezes a group's trace on every CPU, and no other signal does" {
+	ran freeze-at-crash
+	ran freeze-at-cue
 }

@@ -2,7 +2,11 @@
 /* Cases that need a reader which does exactly as it is told. Each traces this very program. */
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
+#include <signal.h>
 #include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "aux-ring.h"
 
@@ -454,6 +458,75 @@ static void snapshot_watermark(unsigned long pages)
 	expect(!ring.tally.wraps && !ring.tally.full && !ring.tally.faults);
 }
 
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+/* Raises signals that are no reason to freeze, and then the one that is. Never returns. */
+static void raise_signals(int last)
+{
+	siginfo_t info = { .si_signo = last, .si_code = POLL_IN };
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	ptrace(PTRACE_TRACEME, 0, 0, 0);
+	signal(SIGBUS, ignore);
+	raise(SIGSTOP);
+	raise(SIGBUS);
+	raise(SIGURG);
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), last, &info);
+	_exit(1);
+}
+
+/* The signal freezes this process's own event too, but not one of another group. */
+static void freeze(unsigned long signal)
+{
+	struct perf_event_attr attr = trace_attr();
+	const int harmless[] = { SIGSTOP, SIGBUS, SIGURG };
+	struct ring own, childs;
+	pid_t child = fork();
+	struct sched_param realtime = { .sched_priority = 1 };
+	siginfo_t info;
+	uint64_t head;
+	int status;
+
+	if (!child)
+		raise_signals((int)signal);
+	expect(waitpid(child, &status, 0) == child);
+	expect(pin(0, 0) && pin(child, 1));
+	attr.config1 = CONFIG1_WATERMARK | CONFIG1_FREEZE(SIGURG, 1);
+	expect(ring_map(&childs, open_event(&attr, child, -1), 64, false));
+	ring_enable(&childs, true);
+	trace_self(&own, attr, 64);
+
+	for (size_t i = 1; i < sizeof(harmless) / sizeof(harmless[0]); i++) {
+		expect(!ptrace(PTRACE_CONT, child, 0, 0) && waitpid(child, &status, 0) == child);
+		expect(WSTOPSIG(status) == harmless[i] && is_tracing(&own));
+	}
+
+	/* This thread keeps its CPU, so the freeze has to reach it as it runs. */
+	expect(!sched_setscheduler(0, SCHED_FIFO, &realtime));
+	expect(!ptrace(PTRACE_CONT, child, 0, 0));
+	while (waitpid(child, &status, WNOHANG) != child)
+		ring_drain(&own);
+	expect(WSTOPSIG(status) == (int)signal);
+	/* This returns once the child has left its CPU. */
+	expect(!ptrace(PTRACE_GETSIGINFO, child, 0, &info));
+	make_trace(20000);
+	ring_drain(&own);
+	head = ring_head(&own);
+	make_trace(20000);
+	ring_enable(&own, false);
+	expect(ring_head(&own) == head);
+	ring_enable(&own, true);
+	expect(!is_tracing(&own) && !own.tally.wraps && !own.tally.faults);
+	ring_close(&own);
+
+	attr.config1 = CONFIG1_FREEZE(SIGURG, 2);
+	trace_self(&own, attr, 64);
+	expect(is_tracing(&own));
+}
+
 /* The CPU is offline, and may never have been otherwise. */
 static void offline_cpu(unsigned long cpu)
 {
@@ -492,6 +565,7 @@ static const struct {
 	{ "refused-cpu", refused_cpu },
 	{ "late-reader", late_reader },
 	{ "snapshot-watermark", snapshot_watermark },
+	{ "freeze", freeze },
 	{ "offline-cpu", offline_cpu },
 };
 

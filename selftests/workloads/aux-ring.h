@@ -26,8 +26,9 @@
 /* Only a driver that is stuck makes a test wait this long. */
 #define PATIENCE_SECONDS 30
 
-#define CONFIG_TIMESTAMP  (1ULL << 28)
-#define CONFIG1_WATERMARK 1
+#define CONFIG_TIMESTAMP	      (1ULL << 28)
+#define CONFIG1_WATERMARK	      1
+#define CONFIG1_FREEZE(signal, group) ((uint64_t)(signal) << 8 | (uint64_t)(group) << 32)
 
 #define expect(condition)                                                             \
 	do {                                                                          \

@@ -47,5 +47,7 @@ record stock -e cs_etm//u --filter "filter library_work #1 @ $LIBRARY" sh -c 'pl
 for case in points-while-disabled replaced-points copied-text; do
 	check $case aux-check $case
 done
+check freeze-at-crash aux-check freeze "$(kill -l SEGV)"
+check freeze-at-cue aux-check freeze "$(kill -l URG)"
 check more-than-comparators aux-check many-copies 9
 check more-than-mappings aux-check many-copies 20
