@@ -15,10 +15,16 @@ static DEFINE_PER_CPU(call_single_data_t, freeze_call);
 /* A call cannot be sent by two CPUs at once. */
 static DEFINE_RAW_SPINLOCK(call_lock);
 
+/* Only the task itself replaces it. */
+static struct sighand_struct *own_handlers(void)
+{
+	return rcu_dereference_protected(current->sighand, true);
+}
+
 static bool is_deadly(int signal)
 {
 	return sig_kernel_coredump(signal) && !sigismember(&current->blocked, signal) &&
-	       READ_ONCE(current->sighand->action[signal - 1].sa.sa_handler) == SIG_DFL;
+	       READ_ONCE(own_handlers()->action[signal - 1].sa.sa_handler) == SIG_DFL;
 }
 
 static bool is_cue(const kernel_siginfo_t *info, int cue)
@@ -43,11 +49,11 @@ static bool has_queued_cue(int cue)
 	struct sigqueue *queued;
 	bool found = false;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !spin_trylock(&current->sighand->siglock))
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !spin_trylock(&own_handlers()->siglock))
 		return false;
 	list_for_each_entry(queued, &current->pending.list, list)
 		found |= is_cue(&queued->info, cue);
-	spin_unlock(&current->sighand->siglock);
+	spin_unlock(&own_handlers()->siglock);
 	return found;
 }
 
