@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/block_cache.h"
 
+#define CHUNK_BLOCKS 127
+
+G_STATIC_ASSERT(sizeof(struct block) == 64);
+
 struct guard {
 	u32 parent; /* the guard with the other regions, or 0 */
 	u32 number;
@@ -137,6 +141,20 @@ const struct region *block_cache_region(struct block_cache *cache, u64 address)
 	return cache->last = intern(cache, cache->regions, &region, sizeof(region));
 }
 
+/* A walk goes from block to block, so they lie close together, each in one cache line. */
+static struct block *new_block(struct block_cache *cache)
+{
+	if (!cache->spare_count) {
+		u8 *chunk =
+			path_store_alloc(cache->store, (CHUNK_BLOCKS + 1) * sizeof(struct block));
+
+		cache->spare = (void *)(chunk + -(uintptr_t)chunk % sizeof(struct block));
+		cache->spare_count = CHUNK_BLOCKS;
+	}
+	cache->spare_count--;
+	return cache->spare++;
+}
+
 struct block *block_cache_find(struct block_cache *cache, u64 address)
 {
 	struct block new = { .start = address, .region = block_cache_region(cache, address) };
@@ -156,7 +174,8 @@ struct block *block_cache_find(struct block_cache *cache, u64 address)
 	if (new.last.class == A64_PLAIN || new.last.class == A64_UNSURE)
 		return NULL;
 	new.instructions = plain + 1;
-	block = memcpy(path_store_alloc(cache->store, sizeof(new)), &new, sizeof(new));
+	block = new_block(cache);
+	*block = new;
 	g_hash_table_add(cache->blocks, block);
 	return block;
 }

@@ -40,6 +40,8 @@ struct block_cache {
 	struct path_store *store;
 	size_t offset; /* of the packets that are being decoded */
 	GHashTable *regions, *blocks;
+	struct block *spare;
+	unsigned int spare_count;
 	const struct region
 		*last; /* the region that was found last, which is still mapped; or NULL */
 

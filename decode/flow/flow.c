@@ -6,9 +6,9 @@
 
 #define EXCEPTION_INSTRUCTION_DEBUG 6
 
-void flow_init(struct flow *flow, const struct machine *machine, bool timed)
+void flow_init(struct flow *flow, const struct machine *machine, enum detail detail)
 {
-	*flow = (struct flow){ .timed = timed };
+	*flow = (struct flow){ .detail = detail };
 	locator_init(&flow->locator, machine);
 }
 
@@ -39,7 +39,7 @@ static struct slice new_slice(const struct flow *flow, enum trbe_event_type type
  */
 static void await_timestamp(struct flow *flow)
 {
-	flow->arrival.waits = flow->timed;
+	flow->arrival.waits = !flow_only_counts(flow);
 	flow->arrival.doubtful = false;
 	flow->arrival.first = flow->ops->slices->len;
 	flow->arrival.offset = flow->offset;
@@ -219,8 +219,9 @@ void flow_address(struct flow *flow, u64 address)
 
 static void push_return(struct return_stack *stack, u64 address)
 {
-	stack->slots[++stack->top % RETURN_STACK_SLOTS] = address;
-	stack->depth = MIN(stack->depth + 1, RETURN_STACK_DEPTH);
+	if (stack->depth == RETURN_STACK_DEPTH)
+		return_stack_trim(stack, RETURN_STACK_DEPTH - 1);
+	stack->slots[++stack->depth] = address;
 }
 
 u64 flow_pop_return(struct flow *flow)
@@ -229,8 +230,7 @@ u64 flow_pop_return(struct flow *flow)
 
 	if (!stack->depth || is_call(flow_waiting_kind(flow)))
 		return TRBE_NO_ADDRESS;
-	stack->depth--;
-	return stack->slots[stack->top-- % RETURN_STACK_SLOTS];
+	return stack->slots[stack->depth--];
 }
 
 void flow_path(struct flow *flow, u32 path, u32 instructions, u64 end)
@@ -268,7 +268,7 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 	end_branch(flow, return_address);
 	end_gap(flow);
 	slice.exception = (struct trbe_exception){ return_address, type };
-	if (!flow->timed && flow->slice)
+	if (flow_only_counts(flow) && flow->slice)
 		flow->slice->exceptions++;
 	else
 		add_slice(flow, &slice);
@@ -284,7 +284,7 @@ void flow_pause(struct flow *flow)
 
 	end_branch(flow, TRBE_NO_ADDRESS);
 	end_gap(flow);
-	if (flow->timed) {
+	if (!flow_only_counts(flow)) {
 		if (flow->running)
 			add_slice(flow, &slice);
 		await_timestamp(flow);
@@ -298,7 +298,9 @@ void flow_pause(struct flow *flow)
 void flow_timestamp(struct flow *flow, u64 timestamp)
 {
 	const struct recording *recording = flow->locator.machine->source.recording;
-	u64 time = flow->timed ? recording_time(recording, flow->segment->aux, timestamp) : 0;
+	u64 time = flow_only_counts(flow) ?
+			   0 :
+			   recording_time(recording, flow->segment->aux, timestamp);
 
 	if (!time)
 		return;
@@ -317,7 +319,7 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 
 void flow_cycles(struct flow *flow, u32 cycles)
 {
-	if (!flow->timed || !cycles || flow->offset < flow->segment->overlap)
+	if (flow_only_counts(flow) || !cycles || flow->offset < flow->segment->overlap)
 		return;
 	flow->cycles += cycles;
 	flow->slice = NULL;

@@ -12,20 +12,33 @@
 
 /* A unit's return stack has up to 16 entries. Ours may be deeper, since it only has to have those. */
 #define RETURN_STACK_DEPTH 64
-#define RETURN_STACK_SLOTS 128
 
 /* The addresses after the calls that have not returned. Bit 0 marks T32. */
 struct return_stack {
 	bool enabled;
-	unsigned int top, depth;
-	u64 slots[RETURN_STACK_SLOTS];
+	unsigned int depth;
+	u64 slots[1 + RETURN_STACK_DEPTH]; /* the newest is at @depth, and the first is not used */
+};
+
+/* Forgets all but the newest @depth entries. */
+static inline void return_stack_trim(struct return_stack *stack, unsigned int depth)
+{
+	memmove(stack->slots + 1, stack->slots + 1 + stack->depth - depth, depth * sizeof(u64));
+	stack->depth = depth;
+}
+
+/* What a consumer needs beside the paths. */
+enum detail {
+	DETAIL_COUNTS, /* nothing: no times, no pauses, no positions, and only the number of exceptions */
+	DETAIL_EVENTS, /* all of those, and cycle counts */
+	DETAIL_CALLS,  /* those, and runs */
 };
 
 struct flow {
 	struct ops *ops;
 	struct locator locator;
 	const struct segment *segment;
-	bool timed;    /* timestamps and cycle counts are wanted */
+	enum detail detail;
 	size_t offset; /* of the packet being decoded */
 
 	u64 pc;	      /* the next instruction, or TRBE_NO_ADDRESS */
@@ -62,8 +75,13 @@ struct flow {
 	} arrival;
 };
 
-void flow_init(struct flow *flow, const struct machine *machine, bool timed);
+void flow_init(struct flow *flow, const struct machine *machine, enum detail detail);
 void flow_clear(struct flow *flow);
+
+static inline bool flow_only_counts(const struct flow *flow)
+{
+	return flow->detail == DETAIL_COUNTS;
+}
 
 /* Starts on @segment, which must stay valid, and returns the offset of its first sync. */
 size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *ops);

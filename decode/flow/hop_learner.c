@@ -17,6 +17,7 @@ struct walk {
 	const struct region *guarded;
 	u32 guard; /* 0 if the hop cannot be cached */
 	u64 instructions;
+	unsigned int pushes; /* onto the return stack, that are still there */
 	u32 length;
 	struct path_step steps[2 * MAX_ATOMS * HOP_MAX_ATOM_BYTES + 1];
 };
@@ -43,7 +44,7 @@ static void add_step(struct walk *walk, u32 element, unsigned int offset)
 	walk->steps[walk->length++] = (struct path_step){ element, offset };
 }
 
-static bool take_branch(struct walk *walk, u64 target)
+static inline bool take_branch(struct walk *walk, u64 target)
 {
 	const struct region *region = walk->block->region;
 
@@ -68,7 +69,7 @@ static struct block *next_block(struct walk *walk)
 	return next;
 }
 
-static bool enter_block(struct walk *walk, bool atom)
+static inline bool enter_block(struct walk *walk, bool atom)
 {
 	struct block *block = walk->pc == TRBE_NO_ADDRESS ? NULL : next_block(walk);
 
@@ -77,17 +78,17 @@ static bool enter_block(struct walk *walk, bool atom)
 	walk->block = block;
 	walk->atom = atom;
 	walk->pc = block_end(block);
+	walk->instructions += block->instructions;
 	return true;
 }
 
 /* Ends a range with the current block. @offset is that of its packet in the hop. */
-static bool end_range(struct walk *walk, u32 range, unsigned int offset)
+static inline bool end_range(struct walk *walk, u32 range, unsigned int offset)
 {
 	const struct a64_instruction *last = &walk->block->last;
 
 	walk->range = range;
 	add_step(walk, range, offset);
-	walk->instructions += element_at(walk->blocks->store, range)->range.instructions;
 	if (!walk->atom || !last->kind)
 		return a64_may_fall_through(last, walk->pc);
 	walk->pc = TRBE_NO_ADDRESS;
@@ -145,12 +146,22 @@ static bool take_exception(struct walk *walk, u32 distance)
 	return true;
 }
 
+static bool take_bare_atoms(struct walk *walk, u32 bits)
+{
+	for (; bits > 1; bits >>= 1)
+		if (!take_atom(walk, bits & 1, 0))
+			return false;
+	return walk->length;
+}
+
 static bool take_packets(struct walk *walk, u64 key)
 {
 	if (key & KEY_SOURCE)
 		return take_source(walk, key);
 	if (key & KEY_EXCEPTION)
 		return take_exception(walk, key);
+	if (key & KEY_BARE)
+		return take_bare_atoms(walk, key);
 	for (u32 bytes = key, offset = 0; bytes; bytes >>= 8, offset++) {
 		struct atoms atoms = atoms_of(bytes);
 
@@ -200,15 +211,15 @@ static bool follow_returns(struct walk *walk, struct return_hop *hop, bool more_
 	if (is_call(kind)) {
 		s64 distance = block_end(walk->block) - hop->hop.start;
 
-		hop->pushed[hop->pushes++] = distance;
+		hop->pushed[walk->pushes++] = distance;
 		if (distance != (int32_t)distance)
 			walk->guard = 0;
 	}
 	if (!is_indirect(kind))
-		return hop->pushes < MAX_PUSHES;
-	if (!is_call(kind) && hop->pushes && more_atoms &&
-	    take_branch(walk, hop->hop.start + hop->pushed[hop->pushes - 1])) {
-		hop->pushes--;
+		return walk->pushes < MAX_PUSHES;
+	if (!is_call(kind) && walk->pushes && more_atoms &&
+	    take_branch(walk, hop->hop.start + hop->pushed[walk->pushes - 1])) {
+		walk->pushes--;
 		return true;
 	}
 	hop->state |= walk->range << (KEY_BRANCH_SHIFT - 32);
@@ -239,7 +250,7 @@ struct return_hop *learn_return_hop(struct hop_table *table, struct block_cache 
 				    u64 start)
 {
 	struct return_hop new = { .hop = { .start = start, .key = key }, .state = KEY_OPEN >> 32 };
-	u32 branch = FIELD(key, KEY_BRANCH_SHIFT + STORE_NUMBER_BITS - 1, KEY_BRANCH_SHIFT);
+	u32 branch = branch_of(key);
 	struct hop *hop = hop_table_find(table, &new.hop, blocks);
 	struct walk walk;
 
@@ -258,7 +269,12 @@ struct return_hop *learn_return_hop(struct hop_table *table, struct block_cache 
 		return NULL;
 	if (key & KEY_SOURCE)
 		follow_returns(&walk, &new, false);
-	if (new.pops == 1 && new.pushes)
-		walk.pc = start + new.pushed[new.pushes - 1];
+	if (new.pops == 1 && walk.pushes)
+		walk.pc = start + new.pushed[walk.pushes - 1];
+	if (walk.pc == TRBE_NO_ADDRESS) {
+		new.to_caller = ~0ULL;
+		walk.pc = 0;
+	}
+	new.growth = walk.pushes - new.pops;
 	return (struct return_hop *)add_hop(&walk, table, &new.hop);
 }

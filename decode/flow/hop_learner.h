@@ -12,6 +12,9 @@
 #define KEY_SOURCE    BIT(62)
 #define KEY_EXCEPTION BIT(63)
 
+/* With this, they are the atoms themselves, the oldest in bit 0, and then a one. */
+#define KEY_BARE BIT(34)
+
 /*
  * With the return stack, a return has no address packet, and may come at any atom. A hop then also
  * ends at a return to a caller from before the hop, and the next starts inside an atom packet. Its
@@ -23,21 +26,27 @@
 #define MAX_PUSHES 3
 
 /* For @pops: the branch that ends the hop is a call, which needs an address packet. */
-#define CANNOT_POP UINT8_MAX
+#define CANNOT_POP 100
 
-/* If it ends in a return, hop.end is the top of the stack if it pushed that, else TRBE_NO_ADDRESS. */
 struct return_hop {
 	struct hop hop;
+	u64 to_caller; /* all ones if the next hop starts at the top of the stack; hop.end is then 0 */
 	int32_t pushed[MAX_PUSHES]; /* by its calls that do not return within it, less its start */
-	u32 state;		    /* the upper half of the next hop's key */
-	u32 ahead; /* the offset of the slot that came two hops later last time, to prefetch */
-	u8 bytes;  /* the whole atom packets that it takes */
-	u8 pushes, pops;
+	u32 ahead;     /* the offset of the slot that came two hops later last time, to prefetch */
+	u32 state;     /* the upper half of the next hop's key */
+	u8 bytes;      /* the whole atom packets that it takes */
+	u8 pops;       /* unless an address packet follows */
+	int8_t growth; /* its pushes, less @pops */
 } __attribute__((aligned(64)));
 
 static inline u32 skip_of(u64 key)
 {
 	return FIELD(key, KEY_BRANCH_SHIFT - 1, KEY_SKIP_SHIFT);
+}
+
+static inline u32 branch_of(u64 key)
+{
+	return FIELD(key, KEY_BRANCH_SHIFT + STORE_NUMBER_BITS - 1, KEY_BRANCH_SHIFT);
 }
 
 /* These return NULL if the packets do not fit the code, or lead where there is none. */

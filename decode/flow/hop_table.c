@@ -12,7 +12,8 @@
 #define MAX_RIVALS 4
 
 #define HUGE_PAGE_SIZE (2 << 20)
-#define MAX_SLOT_SIZE  64
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Lookups go all over the table, and with small pages would mostly miss the TLB. */
 static void allocate(struct hop_table *table)
@@ -29,7 +30,9 @@ static void allocate(struct hop_table *table)
 
 void hop_table_init(struct hop_table *table, size_t slot_size)
 {
-	*table = (struct hop_table){ .slot_size = slot_size, .bits = MIN_BITS };
+	*table = (struct hop_table){ .slot_size = slot_size,
+				     .bits = MIN_BITS,
+				     .factor = GOLDEN_RATIO };
 	allocate(table);
 }
 
@@ -38,15 +41,14 @@ void hop_table_clear(struct hop_table *table)
 	g_clear_pointer(&table->slots, g_aligned_free);
 }
 
-static struct hop *slot_at(const struct hop_table *table, size_t index)
+static struct hop *slot_at(const struct hop_table *table, size_t offset)
 {
-	return (struct hop *)(table->slots + (index & (BIT(table->bits) - 1)) * table->slot_size);
+	return (struct hop *)(table->slots + (offset & table->mask));
 }
 
 static size_t home_of(const struct hop_table *table, const struct hop *hop)
 {
-	return first_offset(table, hop->key, hop->start, hop->key & KEY_OPEN ? 0 : hop->end) /
-	       table->slot_size;
+	return first_offset(table, hop->key, hop->start, hop->key & KEY_OPEN ? 0 : hop->end);
 }
 
 static bool same_key(const struct hop *a, const struct hop *b)
@@ -55,53 +57,69 @@ static bool same_key(const struct hop *a, const struct hop *b)
 	       ((a->key & KEY_OPEN) || a->end == b->end);
 }
 
+static struct hop *insert(struct hop_table *table, const struct hop *hop)
+{
+	size_t at = home_of(table, hop);
+
+	for (int rivals = 0; slot_at(table, at)->guard; at += table->slot_size)
+		if (same_key(slot_at(table, at), hop) && ++rivals == MAX_RIVALS)
+			break;
+	table->used += !slot_at(table, at)->guard;
+	return memcpy(slot_at(table, at), hop, table->slot_size);
+}
+
+static void rebuild(struct hop_table *table, unsigned int bits, u64 factor)
+{
+	struct hop_table old = *table;
+
+	*table = (struct hop_table){ .slot_size = old.slot_size, .bits = bits, .factor = factor };
+	allocate(table);
+	for (size_t at = 0; at < hop_table_size(&old); at += old.slot_size)
+		if (slot_at(&old, at)->guard)
+			insert(table, slot_at(&old, at));
+	hop_table_clear(&old);
+}
+
+static void swap_slots(const struct hop_table *table, struct hop *a, struct hop *b)
+{
+	for (size_t at = 0; at < table->slot_size; at += sizeof(*a)) {
+		struct hop spare;
+
+		memcpy(&spare, (u8 *)a + at, sizeof(spare));
+		memcpy((u8 *)a + at, (u8 *)b + at, sizeof(spare));
+		memcpy((u8 *)b + at, &spare, sizeof(spare));
+	}
+}
+
 struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,
 			   struct block_cache *blocks)
 {
-	size_t home = home_of(table, wanted);
-	struct hop *hop, *first = slot_at(table, home);
-	u8 spare[MAX_SLOT_SIZE];
+	struct hop *hop, *first;
+	size_t at;
 
-	for (size_t i = home; (hop = slot_at(table, i))->guard; i++) {
+	/* Two busy hops with one first slot keep ousting each other. Another hash parts them. */
+	if (table->ousted > BIT(table->bits) / 4 && hop_table_size(table) < HUGE_PAGE_SIZE)
+		rebuild(table, table->bits, table->factor * GOLDEN_RATIO);
+
+	at = home_of(table, wanted);
+	first = slot_at(table, at);
+	for (; (hop = slot_at(table, at))->guard; at += table->slot_size) {
 		if (!same_key(hop, wanted) || !block_cache_check_guard(blocks, hop->guard))
 			continue;
 		if (hop != first) {
-			memcpy(spare, first, table->slot_size);
-			memcpy(first, hop, table->slot_size);
-			memcpy(hop, spare, table->slot_size);
+			table->ousted += !same_key(first, wanted);
+			swap_slots(table, first, hop);
 		}
 		return first;
 	}
 	return NULL;
 }
 
-static struct hop *insert(struct hop_table *table, const struct hop *hop)
-{
-	size_t index = home_of(table, hop);
-
-	for (int rivals = 0; slot_at(table, index)->guard; index++)
-		if (same_key(slot_at(table, index), hop) && ++rivals == MAX_RIVALS)
-			break;
-	table->used += !slot_at(table, index)->guard;
-	return memcpy(slot_at(table, index), hop, table->slot_size);
-}
-
-static void grow(struct hop_table *table)
-{
-	struct hop_table old = *table;
-
-	table->bits += hop_table_size(table) < HUGE_PAGE_SIZE / 2 ? 2 : 1;
-	table->used = 0;
-	allocate(table);
-	for (size_t i = 0; i < BIT(old.bits); i++)
-		if (slot_at(&old, i)->guard)
-			insert(table, slot_at(&old, i));
-	hop_table_clear(&old);
-}
-
 struct hop *hop_table_add(struct hop_table *table, const struct hop *hop)
 {
-	if (table->used >= BIT(table->bits) / (hop_table_size(table) < SPARSE_SIZE ? 4 : 2))
-		grow(table);
+	size_t size = hop_table_size(table);
+
+	if (table->used >= BIT(table->bits) / (size < SPARSE_SIZE ? 4 : 2))
+		rebuild(table, table->bits + (size < HUGE_PAGE_SIZE / 2 ? 2 : 1), table->factor);
 	return insert(table, hop);
 }

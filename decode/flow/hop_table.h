@@ -25,6 +25,8 @@ struct hop_table {
 	size_t slot_size;  /* a power of two; each starts with a struct hop */
 	unsigned int bits; /* of the number of slots */
 	size_t used;
+	size_t ousted;	 /* how often a hop has had to leave its first slot to another */
+	u64 factor;	 /* of the hash */
 	u64 shift, mask; /* from a hash to the offset of a slot */
 };
 
@@ -46,7 +48,7 @@ static inline size_t hop_table_size(const struct hop_table *table)
 /* @end is 0 for an open hop. Where the three overlap, they are mostly the same from hop to hop. */
 static inline size_t first_offset(const struct hop_table *table, u64 key, u64 start, u64 end)
 {
-	u64 hash = ((key << 32 | key >> 32) + start + (end << 19)) * 0x9e3779b97f4a7c15ULL;
+	u64 hash = ((key << 32 | key >> 32) + start + (end << 19)) * table->factor;
 
 	return hash >> table->shift & table->mask;
 }

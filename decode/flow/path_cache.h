@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The walker's inner loops. The same atom packets from the same address always run the same blocks.
+ * The same atom packets from the same address always run the same blocks.
  * So a hop is walked through the blocks once, and from then on costs one lookup and one op.
  */
 #ifndef TRBE_FLOW_PATH_CACHE_H

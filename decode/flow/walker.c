@@ -35,7 +35,7 @@ static bool restart(struct walker *walker, size_t sync)
 
 	packet_reader_init(&walker->reader, &segment->config, segment->data + sync,
 			   segment->size - sync);
-	walker->has_info = false;
+	walker->has_info = walker->leads_stamps = false;
 	return true;
 }
 
@@ -236,6 +236,9 @@ static bool run_flow_packet(struct walker *walker, enum packet_type type,
 	u64 address = walker->reader.history[0];
 	struct flow *flow = walker->flow;
 
+	if (walker->leads_stamps)
+		stamps_follow(&flow->locator.stamps, &walker->reader, type,
+			      flow->segment->data + flow->offset);
 	if (type == PACKET_EXCEPTION) {
 		if (!packet->is_target && !resolve_branch(walker))
 			return false;
@@ -288,6 +291,7 @@ static bool run_other_bytes(struct walker *walker, enum packet_type type)
 
 	if (sync == offset && !cut_off)
 		return decline(walker, DECLINE_BAD_PACKET);
+	walker->leads_stamps = false;
 	walker->reader.next = segment->data + (sync == offset ? segment->size : sync);
 	return true;
 }
@@ -328,6 +332,7 @@ void walker_begin(struct walker *walker, struct flow *flow, struct path_cache *c
 
 	*walker = (struct walker){ .flow = flow, .cache = cache };
 	restart(walker, sync);
+	walker->leads_stamps = flow->locator.stamps.used;
 	if ((config->configr & CONFIGR_UNSUPPORTED) ||
 	    (!is_ete(config) && FIELD(config->idr1, 11, 8) != 4))
 		decline(walker, DECLINE_UNSUPPORTED);

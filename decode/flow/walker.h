@@ -28,7 +28,8 @@ struct walker {
 	struct flow *flow;
 	struct path_cache *cache;
 	struct packet_reader reader;
-	bool has_info; /* a Trace Info has come since the walker last had to find a sync */
+	bool has_info;	   /* a Trace Info has come since the walker last had to find a sync */
+	bool leads_stamps; /* they are in use, and the walker has passed over no packet */
 	enum decline declined;
 };
 

@@ -27,6 +27,14 @@ void hop_window_fill(struct hop_window *window, const u8 *data, size_t size)
 	window->end = data + size;
 	memcpy(window->bytes, data, size);
 	memset(window->bytes + size, 0, HOP_WINDOW_PADDING);
+	window->measured = false;
+}
+
+void hop_window_measure_all(struct hop_window *window)
+{
+	size_t size = window->end - window->start;
+
+	window->measured = true;
 
 	/* The first pass leaves the addresses' sizes where the second, in order, puts the hops'. */
 	for (size_t at = 0; at <= size + sizeof(bytes16); at += sizeof(bytes16))
@@ -35,7 +43,7 @@ void hop_window_fill(struct hop_window *window, const u8 *data, size_t size)
 		bytes16 all_atoms = ~(bytes16){ 0 }, atoms = { 0 },
 			address = AT(window->sizes + at);
 
-		__builtin_prefetch(data + at + PREFETCH_DISTANCE);
+		__builtin_prefetch(window->start + at + PREFETCH_DISTANCE);
 #pragma GCC unroll 4
 		for (int i = 0; i < HOP_MAX_ATOM_BYTES; i++) {
 			all_atoms &= (bytes16)(AT(window->bytes + at + i) >= HEADER_ATOMS);
@@ -45,17 +53,22 @@ void hop_window_fill(struct hop_window *window, const u8 *data, size_t size)
 		AT(window->atoms + at) = atoms;
 		AT(window->sizes + at) = atoms + address;
 	}
+
+	/* A hop that the window cuts off is none. */
+	for (size_t at = size - MIN(size, HOP_MAX_SIZE); at < size; at++)
+		if (at + window->sizes[at] > size)
+			window->atoms[at] = window->sizes[at] = 0;
 }
 
-const u8 *hop_skim(const struct hop_window *window, const u8 *next)
+const u8 *hop_skim(struct hop_window *window, const u8 *next)
 {
-	size_t at, size, limit;
+	size_t at;
 
 	if (!window->start || next < window->start || next >= window->end)
 		return next;
+	hop_window_measure(window);
 	at = next - window->start;
-	limit = window->end - window->start;
-	while ((size = window->sizes[at]) && at + size <= limit)
-		at += size;
+	while (window->sizes[at])
+		at += window->sizes[at];
 	return window->start + at;
 }

@@ -12,6 +12,7 @@
 #include "decode/packet/packet.h"
 
 #define HOP_MAX_ATOM_BYTES 4
+#define HOP_MAX_SIZE	   (HOP_MAX_ATOM_BYTES + 9)
 
 /* Linux asks for a sync every 4 KiB, so that most segments fit. */
 #define HOP_WINDOW_SIZE	   8192
@@ -23,9 +24,18 @@ struct hop_window {
 	u8 sizes[HOP_WINDOW_SIZE +
 		 HOP_WINDOW_PADDING]; /* its size; the same if it has no address */
 	const u8 *start, *end;	      /* of the trace that was copied; @start is NULL for none */
+	bool measured;		      /* @atoms and @sizes are filled in */
 };
 
 void hop_window_fill(struct hop_window *window, const u8 *data, size_t size);
+
+void hop_window_measure_all(struct hop_window *window);
+
+static inline void hop_window_measure(struct hop_window *window)
+{
+	if (!window->measured)
+		hop_window_measure_all(window);
+}
 
 static inline void hop_window_forget(struct hop_window *window)
 {
@@ -41,64 +51,86 @@ static inline void hop_window_reach(struct hop_window *window, const u8 *next, c
 }
 
 /* Passes over the atoms and plain addresses from @next on, as far as the window holds them. */
-const u8 *hop_skim(const struct hop_window *window, const u8 *next);
+const u8 *hop_skim(struct hop_window *window, const u8 *next);
 
-/* The last three addresses, as scalars so that they stay in registers. */
-struct address_history {
-	u64 newest, middle, oldest;
+/* How an A64 address is put together from an earlier one and its packet's payload. */
+struct address_form {
+	u64 kept;	   /* the bits of the earlier address */
+	u64 payload;	   /* those of the payload that are in place already */
+	u32 first, second; /* those of the payload moved up by two bits, and by one */
+	u32 age;	   /* those of the header that say which earlier address it is */
+	u32 absent;	   /* 1 if there is no packet; the address is then 0 */
 };
 
-static inline void history_push(struct address_history *history, u64 address)
+/* A packet's size tells its form. */
+static inline const struct address_form *address_form(size_t size)
 {
-	*history = (struct address_history){ address, history->newest, history->middle };
+	static const struct address_form forms[] __attribute__((aligned(64))) = {
+		[0] = { .absent = 1 },
+		[1] = { .kept = ~0ULL, .age = 3 },
+		[2] = { .kept = ~0x1ffULL, .first = 0x1fc },
+		[3] = { .kept = ~0x1ffffULL, .first = 0x1fc, .second = 0x1fe00 },
+		[5] = { ~0xffffffffULL, 0xffff0000, 0x1fc, 0xfe00 },
+		[9] = { 0, ~0xffffULL, 0x1fc, 0xfe00 },
+	};
+
+	return &forms[size];
 }
 
-/* The bits that an A64 address takes from each of these. */
-struct address_form {
-	struct address_history history;
-	u64 payload;	   /* those that are in place already */
-	u32 first, second; /* of the payload moved up by two bits, and by one */
-} __attribute__((aligned(64)));
-
-/* The address in a hop's packet at @packet, which has @size bytes. It takes no branch. */
-static inline u64 address_of(const u8 *packet, u8 header, size_t size,
-			     const struct address_history *history)
+/* How many addresses came after the one that the packet builds on. */
+static inline size_t address_age(const u8 *packet, const struct address_form *form)
 {
-	/* The header plus the size tells the forms apart in its low four bits. */
-	static const struct address_form forms[16] = {
-		[0x1] = { .history.newest = ~0ULL },
-		[0x2] = { .history.middle = ~0ULL },
-		[0x3] = { .history.oldest = ~0ULL },
-		[0x7] = { .history.newest = ~0x1ffULL, .first = 0x1fc },
-		[0x8] = { .history.newest = ~0x1ffffULL, .first = 0x1fc, .second = 0x1fe00 },
-		[0xf] = { { .newest = ~0xffffffffULL }, 0xffff0000, 0x1fc, 0xfe00 },
-		[0x6] = { { 0 }, ~0xffffULL, 0x1fc, 0xfe00 },
-	};
-	const struct address_form *form = &forms[(header + size) & 0xf];
+	return *packet & form->age;
+}
+
+static inline u64 address_from(const u8 *packet, const struct address_form *form, u64 earlier)
+{
 	u64 payload = load64(packet + 1);
 
-	return (history->newest & form->history.newest) | (history->middle & form->history.middle) |
-	       (history->oldest & form->history.oldest) | (payload & form->payload) |
+	return (earlier & form->kept) | (payload & form->payload) |
 	       (((u32)payload << 2 & form->first) | ((u32)payload << 1 & form->second));
 }
 
-/* The size of the A64 Source Address packet at @packet, or 0; and in @address, what it says. */
-static inline size_t read_source(const u8 *packet, const struct address_history *history,
-				 u64 *address)
+/* The address in the packet at @packet, which has @size bytes. It takes no branch. */
+static inline u64 address_of(const u8 *packet, size_t size, const u64 *history)
 {
-	/* The address packet that has the same payload, and its size. */
-	static const u8 like[][2] = {
-		{ 0x90, 1 },	   { 0x91, 1 },	      { 0x92, 1 },
-		[4] = { 0x95, 2 }, [6] = { 0x9a, 5 }, [8] = { 0x9d, 9 },
-	};
-	u8 form = *packet - HEADER_SOURCE_MATCH;
-	size_t size;
+	const struct address_form *form = address_form(size);
 
-	if (form >= G_N_ELEMENTS(like))
+	return address_from(packet, form, history[address_age(packet, form)]);
+}
+
+/* The size of the A64 address packet without a context at @packet, or 0. */
+static inline size_t address_size(const u8 *packet)
+{
+	static const u8 sizes[UINT8_MAX + 1] = {
+		[HEADER_EXACT_MATCH... HEADER_EXACT_MATCH + 2] = 1,
+		[HEADER_ADDRESS_SHORT] = 2,
+		[HEADER_ADDRESS_32] = 5,
+		[HEADER_ADDRESS_64] = 9,
+	};
+
+	return sizes[*packet] + ((*packet == HEADER_ADDRESS_SHORT) & packet[1] >> 7);
+}
+
+/* The size of the A64 Source Address packet at @packet, or 0. Its forms are those of an address. */
+static inline size_t source_size(const u8 *packet)
+{
+	static const u8 sizes[] = { 1, 1, 1, [4] = 2, [6] = 5, [8] = 9 };
+	u8 form = *packet - HEADER_SOURCE_MATCH;
+
+	if (form >= G_N_ELEMENTS(sizes))
 		return 0;
-	size = like[form][1] + (*packet == HEADER_SOURCE_SHORT && packet[1] >= 0x80);
-	*address = address_of(packet, like[form][0], size, history);
-	return size;
+	return sizes[form] + ((*packet == HEADER_SOURCE_SHORT) & packet[1] >> 7);
+}
+
+/* The size of a cycle count in one of its usual forms, without a commit field; or 0. */
+static inline size_t cycles_size(const u8 *packet)
+{
+	if (*packet < HEADER_CYCLES_2 || *packet > HEADER_CYCLES_3 + 15)
+		return 0;
+	if (*packet == HEADER_CYCLES_1)
+		return packet[1] < 0x80 ? 2 : packet[2] < 0x80 ? 3 : 0;
+	return 1 + (*packet < HEADER_CYCLES_1);
 }
 
 #endif

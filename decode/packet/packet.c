@@ -39,29 +39,22 @@ bool is_padding(const u8 *data, size_t size)
 	return at == size;
 }
 
-struct atoms atoms_of(u8 header)
-{
-	static const u8 format4[] = { 0xe, 0x0, 0xa, 0x5 };
-	static const u8 format5[] = { [1] = 0x00, [2] = 0x0a, [3] = 0x15 };
-	unsigned int run = FIELD(header, 4, 0) + 3;
+/* Format 6 is a run of taken atoms, and then one of either kind. */
+#define RUN(n) \
+	[0xc0 + (n)] = { BIT((n) + 4) - 1, (n) + 4 }, [0xe0 + (n)] = { BIT((n) + 3) - 1, (n) + 4 }
+#define RUNS(n) RUN(n), RUN((n) + 1), RUN((n) + 2)
 
-	switch (header) {
-	case 0xf6 ... 0xf7:
-		return (struct atoms){ header & 1, 1 };
-	case 0xd8 ... 0xdb:
-		return (struct atoms){ header & 3, 2 };
-	case 0xf8 ... 0xff:
-		return (struct atoms){ header & 7, 3 };
-	case 0xdc ... 0xdf:
-		return (struct atoms){ format4[header & 3], 4 };
-	case 0xd5 ... 0xd7:
-		return (struct atoms){ format5[header & 3], 5 };
-	case 0xf5:
-		return (struct atoms){ 0x1e, 5 };
-	default:
-		return (struct atoms){ BIT(run + !(header & 0x20)) - 1, run + 1 };
-	}
-}
+/* clang-format off */
+const struct atoms atoms_by_header[UINT8_MAX + 1] = {
+	[0xf6] = { 0, 1 }, { 1, 1 },
+	[0xd8] = { 0, 2 }, { 1, 2 }, { 2, 2 }, { 3, 2 },
+	[0xf8] = { 0, 3 }, { 1, 3 }, { 2, 3 }, { 3, 3 }, { 4, 3 }, { 5, 3 }, { 6, 3 }, { 7, 3 },
+	[0xdc] = { 0xe, 4 }, { 0x0, 4 }, { 0xa, 4 }, { 0x5, 4 },
+	[0xd5] = { 0x00, 5 }, { 0x0a, 5 }, { 0x15, 5 },
+	[0xf5] = { 0x1e, 5 },
+	RUNS(0), RUNS(3), RUNS(6), RUNS(9), RUNS(12), RUNS(15), RUNS(18),
+};
+/* clang-format on */
 
 /* Of each pair of headers, the second is for T32. */
 bool is_address_header(u8 header)
@@ -238,9 +231,7 @@ static bool read_payload(struct packet_reader *reader, u8 header, u64 *address)
 /* Only a whole packet may change the reader, since an incomplete one is read again. */
 static bool remember(struct packet_reader *reader, u64 address, struct packet *packet)
 {
-	reader->history[2] = reader->history[1];
-	reader->history[1] = reader->history[0];
-	reader->history[0] = address;
+	history_push(reader->history, address);
 	packet->has_address = true;
 	return true;
 }

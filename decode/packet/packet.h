@@ -12,6 +12,9 @@
 
 #define SYNC_SIZE 12
 
+/* The addresses that a packet can refer back to. */
+#define HISTORY_SIZE 3
+
 /* An exception's address packet comes after its first two bytes. */
 #define EXCEPTION_SIZE 2
 
@@ -120,12 +123,19 @@ struct packet {
 struct packet_reader {
 	const u8 *next, *end;
 	const struct unit_config *config;
-	u64 history[3]; /* of addresses, newest first; bit 0 marks T32 */
+	u64 history[HISTORY_SIZE]; /* of addresses, newest first; bit 0 marks T32 */
 	u64 timestamp;
 	u32 cycle_threshold;
 	struct context context;
 	bool starved; /* the last read ran out of bytes */
 };
+
+static inline void history_push(u64 *history, u64 address)
+{
+	history[2] = history[1];
+	history[1] = history[0];
+	history[0] = address;
+}
 
 void packet_reader_init(struct packet_reader *reader, const struct unit_config *config,
 			const u8 *data, size_t size);
@@ -136,7 +146,13 @@ static inline bool is_packet(enum packet_type type)
 	return type > PACKET_INCOMPLETE;
 }
 
-struct atoms atoms_of(u8 header);
+extern const struct atoms atoms_by_header[UINT8_MAX + 1] __attribute__((visibility("hidden")));
+
+static inline struct atoms atoms_of(u8 header)
+{
+	return atoms_by_header[header];
+}
+
 bool is_address_header(u8 header);
 
 static inline bool is_resolution_header(u8 header)

@@ -21,7 +21,7 @@ static bool crosses(enum packet_type type, const struct context *old, const stru
 }
 
 void stamps_init(struct stamps *stamps, const struct recording *recording,
-		 const struct hop_window *window)
+		 struct hop_window *window)
 {
 	*stamps = (struct stamps){ .recording = recording, .window = window };
 }
@@ -54,37 +54,60 @@ static bool has_time_after(const struct stamps *stamps, size_t offset)
 	       stamps->all[stamps->count - 1].offset > offset;
 }
 
+static void start_reading(struct stamps *stamps)
+{
+	const struct segment *segment = stamps->segment;
+
+	if (stamps->reader.config)
+		return;
+	packet_reader_init(&stamps->reader, &segment->config, segment->data,
+			   segment->size + MIN(segment->lookahead, STAMP_REACH));
+	stamps->reader.next += find_sync(segment->data, segment->size);
+}
+
+/* Notes the packet at @start, which @reader has just read. The context before it was @old. */
+static void see_packet(struct stamps *stamps, const struct packet_reader *reader,
+		       enum packet_type type, const u8 *start, const struct context *old)
+{
+	const struct segment *segment = stamps->segment;
+	struct stamp stamp = { 0 };
+
+	/* The instructions that lead up to an exception are decoded at its packets. */
+	stamp.offset = (type == PACKET_EXCEPTION ? reader->next : start) - segment->data;
+	if (type == PACKET_TIMESTAMP)
+		stamp.time = recording_time(stamps->recording, segment->aux, reader->timestamp);
+	if (stamp.time || crosses(type, old, &reader->context))
+		add_stamp(stamps, stamp);
+}
+
+void stamps_follow(struct stamps *stamps, const struct packet_reader *reader, enum packet_type type,
+		   const u8 *start)
+{
+	start_reading(stamps);
+	if (stamps->ended || start < stamps->reader.next || type == PACKET_DISCARD)
+		return;
+	see_packet(stamps, reader, type, start, &stamps->reader.context);
+	stamps->reader.next = reader->next;
+	stamps->reader.timestamp = reader->timestamp;
+	stamps->reader.context = reader->context;
+}
+
 /* Reads on through the first timestamp after @offset, which may be in the next segment. */
 static void read_beyond(struct stamps *stamps, size_t offset)
 {
-	const struct segment *segment = stamps->segment;
 	struct packet_reader *reader = &stamps->reader;
 
-	if (!reader->config) {
-		packet_reader_init(reader, &segment->config, segment->data,
-				   segment->size + MIN(segment->lookahead, STAMP_REACH));
-		reader->next += find_sync(segment->data, segment->size);
-	}
+	start_reading(stamps);
+	stamps->used = true;
 	while (!stamps->ended && !has_time_after(stamps, offset)) {
 		struct context old = reader->context;
-		struct stamp stamp = { 0 };
-		enum packet_type type;
+		const u8 *start = reader->next = hop_skim(stamps->window, reader->next);
 		struct packet packet;
+		enum packet_type type = packet_read(reader, &packet);
 
-		reader->next = hop_skim(stamps->window, reader->next);
-		stamp.offset = reader->next - segment->data;
-		type = packet_read(reader, &packet);
 		stamps->ended =
 			!is_packet(type) || type == PACKET_OVERFLOW || type == PACKET_DISCARD;
-
-		/* The instructions that lead up to an exception are decoded at its packets. */
-		if (type == PACKET_EXCEPTION)
-			stamp.offset = reader->next - segment->data;
-		if (type == PACKET_TIMESTAMP)
-			stamp.time =
-				recording_time(stamps->recording, segment->aux, reader->timestamp);
-		if (stamp.time || crosses(type, &old, &reader->context))
-			add_stamp(stamps, stamp);
+		see_packet(stamps, reader, type, start, &old);
 	}
 }
 

@@ -17,18 +17,26 @@ u64 first_timestamp(const struct recording *recording, const struct segment *seg
 struct stamps {
 	const struct recording *recording;
 	const struct segment *segment;
-	const struct hop_window *window;
+	struct hop_window *window;
 	struct packet_reader reader; /* its config is NULL until the first use */
 	bool ended;
+	bool used; /* in any segment so far */
 	struct stamp *all;
 	size_t count, capacity;
 };
 
 /* Reading is faster where @window, which someone else moves, holds the segment. */
 void stamps_init(struct stamps *stamps, const struct recording *recording,
-		 const struct hop_window *window);
+		 struct hop_window *window);
 void stamps_clear(struct stamps *stamps);
 void stamps_enter(struct stamps *stamps, const struct segment *segment);
+
+/*
+ * Spares the stamps reading up to the end of the packet at @start, which @reader has just read. That
+ * must have read all before it in the segment, and have shown each that can bear on the stamps.
+ */
+void stamps_follow(struct stamps *stamps, const struct packet_reader *reader, enum packet_type type,
+		   const u8 *start);
 
 /* Narrows @when for the packet at @offset. Returns the offset up to which that holds. */
 size_t stamps_narrow(struct stamps *stamps, size_t offset, struct when *when);

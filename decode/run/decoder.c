@@ -9,7 +9,6 @@
 
 struct decoder {
 	enum trbe_engine engine;
-	enum detail detail;
 	struct path_store *store;
 	struct path_cache cache;
 	struct flow flow;
@@ -40,8 +39,7 @@ struct decoder *decoder_new(const struct machine *machine, enum trbe_engine engi
 	struct decoder *decoder = g_new0(struct decoder, 1);
 
 	decoder->engine = engine;
-	decoder->detail = detail;
-	flow_init(&decoder->flow, machine, detail != DETAIL_COUNTS);
+	flow_init(&decoder->flow, machine, detail);
 	decoder->opencsd = opencsd_new(&decoder->flow);
 	start_store(decoder);
 	return decoder;
@@ -143,7 +141,7 @@ bool decoder_fill(struct decoder *decoder, struct ops *ops)
 		decoder->batch = rest;
 		decoder->in_segment = start_segment(decoder, ops);
 	}
-	if (decoder->detail == DETAIL_CALLS)
+	if (decoder->flow.detail == DETAIL_CALLS)
 		ops_find_runs(ops);
 	return decoder->in_segment || decoder->batch.size;
 }

@@ -5,13 +5,6 @@
 
 #include "decode/flow/walker.h"
 
-/* What a consumer needs beside the paths. */
-enum detail {
-	DETAIL_COUNTS, /* nothing */
-	DETAIL_EVENTS, /* timestamps and cycle counts */
-	DETAIL_CALLS,  /* those, and runs */
-};
-
 /* Bytes of segments, by why the walker declined them. */
 struct engine_stats {
 	u64 bytes[NR_DECLINES];

@@ -206,6 +206,41 @@ static void test_cycle_counts(void)
 	trbe_close(capture);
 }
 
+/* The calls go far deeper than any return stack, and the unit predicts the last 16 returns. */
+static void test_deep_returns(void)
+{
+	g_autoptr(GString) packets = g_string_new("start:1000 ");
+	g_autoptr(story_t) story = story_new();
+	const struct trbe_totals *totals;
+	struct trbe_capture *capture;
+	struct trbe_counts *counts;
+	u32 code[2 * 200 + 1];
+
+	/* Each of 200 functions calls the next and returns. */
+	for (size_t i = 0; i < G_N_ELEMENTS(code); i++)
+		code[i] = i % 2 || i == 400 ? RET : BL(2);
+	story->units[0].config.configr |= CONFIGR_RETURN_STACK;
+	story_program(story, "/a", "main=0", code, G_N_ELEMENTS(code));
+	story_mmap(story, "/a", 0x1000);
+	for (int i = 0; i < 200; i++)
+		g_string_append(packets, "E");
+	for (int depth = 199; depth >= 0; depth--)
+		g_string_append_printf(packets, depth >= 200 - 16 ? " E" : " E @%x",
+				       0x1004 + 8 * depth);
+	story_trace(story, 0, packets->str);
+
+	capture = story_open(story, NULL);
+	assert_engines_agree(capture, 1);
+	counts = trbe_counts_new(capture, NULL, NULL);
+	trbe_counts_update(counts);
+	totals = trbe_counts_totals(counts);
+	g_assert_cmpuint(totals->instructions, ==, 400);
+	g_assert_cmpuint(totals->gaps, ==, 0);
+	g_assert_cmpuint(totals->accelerated_bytes, ==, totals->trace_bytes);
+	trbe_counts_free(counts);
+	trbe_close(capture);
+}
+
 /* Without speculation it is damage, whether or not the wrap has cut off its count. */
 static void test_cancel_at_wrap(void)
 {
@@ -246,6 +281,7 @@ int main(int argc, char **argv)
 		g_test_add_data_func(path, &rows[i], test_row);
 	}
 	g_test_add_func("/trace/cycles-in-events", test_cycle_counts);
+	g_test_add_func("/trace/deep-returns", test_deep_returns);
 	g_test_add_func("/trace/cancel-at-wrap", test_cancel_at_wrap);
 	g_test_add_func("/trace/timestamp-in-gap", test_timestamp_in_gap);
 	g_test_add_func("/trace/aarch32", test_aarch32);

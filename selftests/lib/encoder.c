@@ -16,7 +16,10 @@ void encode_sync(struct encoder *encoder)
 {
 	encode_le(encoder, 0, 8);
 	encode_le(encoder, 0x80000000, 4);
-	encode_le(encoder, 0x0001, 2);
+	if (encoder->cycle_threshold)
+		encode_le(encoder, 0x010901 | encoder->cycle_threshold << 24, 4);
+	else
+		encode_le(encoder, 0x0001, 2);
 	memset(encoder->history, 0, sizeof(encoder->history));
 }
 

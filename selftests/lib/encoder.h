@@ -8,8 +8,9 @@
 struct encoder {
 	GByteArray *bytes;
 	u64 history[3];
-	u32 tid;  /* for context packets; 0 leaves the ID out */
-	u8 level; /* the exception level */
+	u32 tid;	    /* for context packets; 0 leaves the ID out */
+	u8 level;	    /* the exception level */
+	u8 cycle_threshold; /* below 128; 0 if cycles are not counted */
 	bool aarch32;
 	bool vmid; /* the ID goes out as the VMID */
 };

@@ -191,6 +191,7 @@ GByteArray *random_run(struct story *story, struct random_run *run)
 	cpu->random = g_rand_new_with_seed(run->seed);
 	cpu->atoms = g_string_new(NULL);
 	cpu->encoder = (struct encoder){ .bytes = g_byte_array_new(), .tid = 10 };
+	cpu->encoder.cycle_threshold = run->cycles ? 16 : 0;
 
 	make_program(cpu);
 	story->units[0].config.configr |= run->return_stack ? CONFIGR_RETURN_STACK : 0;
