@@ -45,7 +45,7 @@ int trbe_write_folded(struct trbe_capture *capture, const struct trbe_events_opt
 	g_autoptr(GString) stack = g_string_new(NULL);
 	g_autoptr(output_file_t) file = NULL;
 	int ret = picture_open(capture, path, &file, err);
-	struct context_tree *tree = file ? context_tree_new(capture, opts, NULL, err) : NULL;
+	struct context_tree *tree = file ? context_tree_new(capture, opts, NULL, NULL, err) : NULL;
 	const struct context_node *root;
 
 	if (!tree)

@@ -45,12 +45,33 @@ struct slice {
 	};
 };
 
+/* Why the walker leaves a segment to OpenCSD. */
+enum decline {
+	DECLINE_NONE,
+	DECLINE_REQUESTED, /* the user asked for OpenCSD */
+	DECLINE_UNSUPPORTED,
+	DECLINE_AARCH32,
+	DECLINE_Q_ELEMENT,
+	DECLINE_TRANSACTION,
+	DECLINE_RESET,
+	DECLINE_UNKNOWN_OPCODE,
+	DECLINE_BAD_PACKET,
+	DECLINE_INCONSISTENT,
+	NR_DECLINES,
+};
+
+/* Bytes of segments, by why the walker declined them. */
+struct engine_stats {
+	u64 bytes[NR_DECLINES];
+};
+
 struct ops {
 	struct path_store *store; /* a reference; or NULL, if there are no ops */
 	u32 *items;
 	size_t count, capacity;
 	GArray *slices;
 	u64 skipped_bytes; /* before the first sync of an AUX buffer whose start is explained */
+	struct engine_stats stats; /* of the segments that begin in these ops */
 
 	struct run *runs;
 	size_t run_capacity;

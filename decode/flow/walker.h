@@ -8,20 +8,6 @@
 
 #include "decode/flow/path_cache.h"
 
-enum decline {
-	DECLINE_NONE,
-	DECLINE_REQUESTED, /* the user asked for OpenCSD */
-	DECLINE_UNSUPPORTED,
-	DECLINE_AARCH32,
-	DECLINE_Q_ELEMENT,
-	DECLINE_TRANSACTION,
-	DECLINE_RESET,
-	DECLINE_UNKNOWN_OPCODE,
-	DECLINE_BAD_PACKET,
-	DECLINE_INCONSISTENT,
-	NR_DECLINES,
-};
-
 const char *decline_name(enum decline reason);
 
 struct walker {

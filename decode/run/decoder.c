@@ -14,7 +14,6 @@ struct decoder {
 	struct flow flow;
 	struct walker walker;
 	struct opencsd *opencsd;
-	struct engine_stats stats;
 
 	struct segment batch, segment;
 	bool in_segment; /* a long one, which is not done */
@@ -51,11 +50,6 @@ void decoder_free(struct decoder *decoder)
 	opencsd_free(decoder->opencsd);
 	flow_clear(&decoder->flow);
 	g_free(decoder);
-}
-
-const struct engine_stats *decoder_stats(const struct decoder *decoder)
-{
-	return &decoder->stats;
 }
 
 void decoder_begin(struct decoder *decoder, const struct segment *batch)
@@ -117,7 +111,7 @@ static bool start_segment(struct decoder *decoder, struct ops *ops)
 			reset_ops(decoder, ops);
 		decoder->declined = decoder->walker.declined;
 	}
-	decoder->stats.bytes[decoder->declined] += segment->size - segment->overlap;
+	ops->stats.bytes[decoder->declined] += segment->size - segment->overlap;
 	if (!decoder->declined && !is_long(segment))
 		return false;
 
@@ -131,15 +125,17 @@ static bool start_segment(struct decoder *decoder, struct ops *ops)
 bool decoder_fill(struct decoder *decoder, struct ops *ops)
 {
 	struct segment rest = decoder->batch;
+	bool first = !decoder->in_segment;
 
 	reset_ops(decoder, ops);
 	if (decoder->in_segment)
 		decoder->in_segment = run_part(decoder);
 	while (!decoder->in_segment && batch_take_segment(&rest, &decoder->segment)) {
-		if (is_long(&decoder->segment) && (ops->slices->len || ops->skipped_bytes))
+		if (is_long(&decoder->segment) && !first)
 			break;
 		decoder->batch = rest;
 		decoder->in_segment = start_segment(decoder, ops);
+		first = false;
 	}
 	if (decoder->flow.detail == DETAIL_CALLS)
 		ops_find_runs(ops);

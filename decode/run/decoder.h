@@ -5,9 +5,15 @@
 
 #include "decode/flow/walker.h"
 
-/* Bytes of segments, by why the walker declined them. */
-struct engine_stats {
-	u64 bytes[NR_DECLINES];
+/*
+ * A consumer of ops in any order. It is called from several threads at once. Each has a number below
+ * the number of jobs, and no two calls with the same @worker overlap. An AUX buffer without bytes
+ * gives one slice, its gap.
+ */
+struct ops_sink {
+	void (*consume)(void *context, unsigned int worker, const struct aux_buffer *aux,
+			const struct ops *ops);
+	void *context;
 };
 
 /* It is for one thread at a time, and gets faster as its caches fill. */
@@ -25,7 +31,5 @@ void decoder_begin(struct decoder *decoder, const struct segment *batch);
  * to keep @ops small; it then returns true, and must be called again.
  */
 bool decoder_fill(struct decoder *decoder, struct ops *ops);
-
-const struct engine_stats *decoder_stats(const struct decoder *decoder);
 
 #endif

@@ -23,6 +23,7 @@ struct merge {
 	struct trbe_capture *capture;
 	struct merge_scope scope;
 	struct pool *pool;
+	const struct ops_sink *tap; /* or NULL */
 	bool taken;
 	GArray *aux_buffers;
 	guint next_aux;
@@ -84,6 +85,24 @@ static void seek(struct merge *merge, struct queue *queue)
 	merge->total -= queue->splitter.used;
 }
 
+static void tap_job(const struct merge *merge, const struct job *job)
+{
+	if (merge->tap)
+		merge->tap->consume(merge->tap->context, job->worker, job->batch.aux, &job->ops);
+}
+
+static void tap_gap(const struct merge *merge, const struct aux_buffer *aux)
+{
+	struct ops ops;
+
+	if (!merge->tap)
+		return;
+	ops_init(&ops);
+	ops_set_gap(&ops, aux);
+	merge->tap->consume(merge->tap->context, 0, aux, &ops);
+	ops_clear(&ops);
+}
+
 /* Makes a queue of the next AUX buffer, behind the other early ones. Returns NULL at the end. */
 static struct queue *add_queue(struct merge *merge)
 {
@@ -100,6 +119,8 @@ static struct queue *add_queue(struct merge *merge)
 		queue->next.cpu = aux->cpu;
 		splitter_init(&queue->splitter, aux);
 		seek(merge, queue);
+		if (!aux->bytes)
+			tap_gap(merge, aux);
 		g_queue_push_tail(&merge->early, queue);
 		return queue;
 	}
@@ -209,9 +230,11 @@ static bool advance(struct merge *merge, struct queue *queue)
 			slice->time = time;
 			return !queue->next_slice++;
 		}
-		while (!queue->job || queue->next_slice == queue->job->ops.slices->len)
+		while (!queue->job || queue->next_slice == queue->job->ops.slices->len) {
 			if (!next_ops(merge, queue))
 				return false;
+			tap_job(merge, queue->job);
+		}
 
 		*slice = *slice_at(&queue->job->ops, queue->next_slice++);
 		slice->time =
@@ -313,6 +336,11 @@ struct merge *merge_new(struct trbe_capture *capture, enum detail detail,
 	merge->active = g_ptr_array_new();
 	merge->last_before = g_hash_table_new(NULL, NULL);
 	return merge;
+}
+
+void merge_tap(struct merge *merge, const struct ops_sink *sink)
+{
+	merge->tap = sink;
 }
 
 void merge_free(struct merge *merge)

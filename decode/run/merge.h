@@ -35,6 +35,9 @@ struct merge *merge_new(struct trbe_capture *capture, enum detail detail,
 			const struct merge_scope *scope);
 void merge_free(struct merge *merge);
 
+/* Shows all ops to @sink too, on the caller's thread. It must come before the first slice. */
+void merge_tap(struct merge *merge, const struct ops_sink *sink);
+
 /* The next slice, valid until the next call. NULL at the end, or if a stream has none yet. */
 const struct merged *merge_next(struct merge *merge);
 

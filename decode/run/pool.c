@@ -11,6 +11,7 @@ struct pool {
 	GMutex lock; /* for what follows, and for each job's state */
 	GCond submitted, finished;
 	GQueue waiting;
+	unsigned int started; /* threads that have taken a number */
 	bool closing;
 };
 
@@ -54,12 +55,14 @@ void pool_free(struct pool *pool)
 }
 
 /* Called and left with the lock held. A batch that is not done keeps the decoder. */
-static void run_job(struct pool *pool, struct job *job, struct decoder **decoder)
+static void run_job(struct pool *pool, struct job *job, unsigned int worker,
+		    struct decoder **decoder)
 {
 	struct trbe_capture *capture = pool->capture;
 
 	g_queue_unlink(&pool->waiting, &job->link);
 	job->state = JOB_RUNNING;
+	job->worker = worker;
 	g_mutex_unlock(&pool->lock);
 
 	g_rw_lock_reader_lock(&capture->feeding);
@@ -79,11 +82,13 @@ static void *work(void *context)
 {
 	struct decoder *decoder = NULL;
 	struct pool *pool = context;
+	unsigned int worker;
 
 	g_mutex_lock(&pool->lock);
+	worker = ++pool->started;
 	while (!pool->closing) {
 		if (pool->waiting.head)
-			run_job(pool, pool->waiting.head->data, &decoder);
+			run_job(pool, pool->waiting.head->data, worker, &decoder);
 		else
 			g_cond_wait(&pool->submitted, &pool->lock);
 	}
@@ -131,9 +136,9 @@ void pool_wait(struct pool *pool, struct job *job)
 	g_mutex_lock(&pool->lock);
 	while (job->state != JOB_DONE) {
 		if (job->state == JOB_WAITING)
-			run_job(pool, job, &pool->decoder);
+			run_job(pool, job, 0, &pool->decoder);
 		else if (pool->waiting.head)
-			run_job(pool, pool->waiting.head->data, &pool->decoder);
+			run_job(pool, pool->waiting.head->data, 0, &pool->decoder);
 		else
 			g_cond_wait(&pool->finished, &pool->lock);
 	}

@@ -13,6 +13,7 @@ struct job {
 	struct segment batch;
 	GBytes *owner; /* of its bytes */
 	struct ops ops;
+	unsigned int worker; /* the thread that decoded it; 0 is the consumer's */
 
 	/* The pool's own. */
 	enum {

@@ -12,8 +12,7 @@ struct worker {
 struct unordered {
 	struct trbe_capture *capture;
 	struct decode_settings settings;
-	ops_fn *consume;
-	void *context;
+	struct ops_sink sink;
 	struct worker *workers;
 	bool taken;
 
@@ -25,16 +24,14 @@ struct unordered {
 };
 
 struct unordered *unordered_new(struct trbe_capture *capture,
-				const struct decode_settings *settings, ops_fn *consume,
-				void *context)
+				const struct decode_settings *settings, struct ops_sink sink)
 {
 	struct unordered *unordered = g_new(struct unordered, 1);
 
 	*unordered = (struct unordered){
 		.capture = capture,
 		.settings = *settings,
-		.consume = consume,
-		.context = context,
+		.sink = sink,
 		.workers = g_new0(struct worker, settings->jobs),
 		.splitter.done = true,
 	};
@@ -91,8 +88,8 @@ static void *work(void *context)
 			ops_set_gap(&worker->ops, batch.aux);
 		do {
 			more = owner && decoder_fill(worker->decoder, &worker->ops);
-			unordered->consume(unordered->context, worker->number, batch.aux,
-					   &worker->ops);
+			unordered->sink.consume(unordered->sink.context, worker->number, batch.aux,
+						&worker->ops);
 		} while (more);
 		g_bytes_unref(owner);
 	}
@@ -132,13 +129,14 @@ void unordered_run(struct unordered *unordered)
 	g_clear_pointer(&unordered->aux_buffers, g_array_unref);
 }
 
-struct engine_stats unordered_stats(const struct unordered *unordered)
+const struct ops_sink *unordered_delegate(struct unordered *unordered)
 {
-	struct engine_stats sum = { 0 };
+	const struct trbe_capture *capture = unordered->capture;
 
-	for (unsigned int i = 0; i < unordered->settings.jobs && unordered->workers[i].decoder; i++)
-		for (int reason = 0; reason < NR_DECLINES; reason++)
-			sum.bytes[reason] +=
-				decoder_stats(unordered->workers[i].decoder)->bytes[reason];
-	return sum;
+	if (unordered->taken || capture->stream ||
+	    unordered->settings.engine != capture->settings.engine ||
+	    unordered->settings.jobs < capture->settings.jobs)
+		return NULL;
+	unordered->taken = true;
+	return &unordered->sink;
 }

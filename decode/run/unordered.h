@@ -6,23 +6,19 @@
 #include "decode/run/capture.h"
 #include "decode/run/decoder.h"
 
-/*
- * Called from several threads at once. Each has a number below the number of jobs, and no two calls
- * with the same @worker overlap. An AUX buffer without bytes gives one slice, its gap.
- */
-typedef void ops_fn(void *context, unsigned int worker, const struct aux_buffer *aux,
-		    const struct ops *ops);
-
 struct unordered;
 
 struct unordered *unordered_new(struct trbe_capture *capture,
-				const struct decode_settings *settings, ops_fn *consume,
-				void *context);
+				const struct decode_settings *settings, struct ops_sink sink);
 void unordered_free(struct unordered *unordered);
 
 /* Decodes all that has not been decoded yet. */
 void unordered_run(struct unordered *unordered);
 
-struct engine_stats unordered_stats(const struct unordered *unordered);
+/*
+ * Leaves the decoding to a merge of the whole capture, which must show all its ops to the result.
+ * Returns NULL if it is too late for that, or if a merge would decode with other settings.
+ */
+const struct ops_sink *unordered_delegate(struct unordered *unordered);
 
 #endif

@@ -28,8 +28,8 @@ record_all() {
 
 		for delay in $DELAYS; do
 			modelctl "$name-$delay" "irq-delay=$delay" -- taskset -c 0 chrt -f 1 \
-				trbe record --branches --branch-period 100000000 -m 16K -o /tmp/data -- \
-				chrt -o 0 "${command[@]}" >/dev/null 2>&1
+				trbe record --no-watermark --branches --branch-period 100000000 -m 16K \
+				-o /tmp/data -- chrt -o 0 "${command[@]}" >/dev/null 2>&1
 			mv /tmp/data "/share/$name-$delay.data"
 		done
 	done

@@ -15,6 +15,7 @@ WORKLOAD="taskset -c 1 branchy -e -r ${ROUNDS:-50000}"
 RECORDERS=(
 	"in-tree, perf|in-tree|perf record -q -B -N --no-bpf-event -e cs_etm//u -m,RING -o FILE"
 	"ours, perf|ours|perf record -q -B -N --no-bpf-event -e cs_etm//u -m,RING -o FILE"
+	"trbe record --no-watermark|ours|trbe record --no-watermark -m RING -o FILE"
 	"trbe record|ours|trbe record -m RING -o FILE"
 	"trbe record --lossless|ours|trbe record --lossless -m RING -o FILE"
 )
@@ -71,7 +72,7 @@ row() {
 		jq ".instructions * 100 / $whole" | spread)
 	read -r time _ < <(elapsed "$work/$index-$ring"-*.out | spread)
 	# shellcheck disable=SC2086 # Three numbers.
-	printf '%-24s %5s %8.2f%%  (%6.2f to %6.2f) %8.1fx\n' "${RECORDERS[index]%%|*}" "$ring" \
+	printf '%-26s %5s %8.2f%%  (%6.2f to %6.2f) %8.1fx\n' "${RECORDERS[index]%%|*}" "$ring" \
 		$shares "$(jq -n "$time / $untraced")"
 }
 
@@ -82,7 +83,7 @@ read -r untraced _ < <(elapsed "$work"/untraced-*.out | spread)
 
 echo "Share decoded of $whole instructions; medians and ranges of $RUNS runs."
 echo "Slowdown is that of the emulator, where tracing itself costs time."
-printf '%-24s %5s %9s  %18s %9s\n' recorder ring decoded '' slowdown
+printf '%-26s %5s %9s  %18s %9s\n' recorder ring decoded '' slowdown
 for ring in $RINGS; do
 	for index in "${!RECORDERS[@]}"; do
 		row "$index" "$ring"

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Both engines, and any number of threads, on seeded random programs. */
 #include <stdlib.h>
+#include <trbe/calls.h>
 
+#include "decode/run/capture.h"
 #include "selftests/lib/random_run.h"
 
 /* TRBE_SEEDS raises this, for a longer search. */
@@ -77,6 +79,46 @@ static void test_threads(void)
 		struct random_run run = run_of(seed, 200000);
 
 		check_whole_run(&run, seed & 1, 3);
+	}
+}
+
+static char *page_of(struct story *story, bool count_first)
+{
+	const char *path = story_file(story, "/page.html", "", 0);
+	struct trbe_capture *capture = story_open(story, NULL);
+	struct trbe_counts *counts;
+	char *page;
+
+	capture->settings = decode_settings(TRBE_ENGINE_AUTO, 3);
+	counts = trbe_counts_new(capture, NULL, NULL);
+	if (count_first)
+		trbe_counts_update(counts);
+	g_assert_cmpint(trbe_write_html(counts, path, NULL), ==, 0);
+	g_assert_cmpuint(trbe_counts_totals(counts)->accelerated_bytes, ==,
+			 trbe_counts_totals(counts)->trace_bytes);
+	g_assert_true(g_file_get_contents(path, &page, NULL, NULL));
+	trbe_counts_free(counts);
+	trbe_close(capture);
+	return page;
+}
+
+/* A page counts while it follows the calls, unless the counts are there already. */
+static void test_counting_in_order(void)
+{
+	for (u32 seed = 0; seed < 2; seed++) {
+		struct random_run run = run_of(4, 150000);
+		g_autoptr(story_t) story = story_new();
+		g_autoptr(GByteArray) trace = NULL;
+		g_autofree char *apart = NULL, *together = NULL;
+
+		run.missing_library = true;
+		run.one_sync = seed;
+		trace = random_run(story, &run);
+		add_trace(story, trace, false, PERF_AUX_FLAG_TRUNCATED);
+		apart = page_of(story, true);
+		together = page_of(story, false);
+		g_assert_nonnull(strstr(apart, "<h3>wrap</h3>"));
+		g_assert_cmpstr(apart, ==, together);
 	}
 }
 
@@ -161,6 +203,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/engines/whole", test_whole);
 	g_test_add_func("/engines/threads", test_threads);
 	g_test_add_func("/engines/long-segment", test_long_segment);
+	g_test_add_func("/engines/counting-in-order", test_counting_in_order);
 	g_test_add_func("/engines/damaged", test_damaged);
 	g_test_add_func("/engines/damage-is-local", test_damage_is_local);
 	return g_test_run();

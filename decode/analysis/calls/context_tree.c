@@ -209,13 +209,14 @@ static void link_nodes(struct context_tree *tree)
 
 struct context_tree *context_tree_new(struct trbe_capture *capture,
 				      const struct trbe_events_opts *opts, struct strips *strips,
-				      struct trbe_error *err)
+				      const struct ops_sink *tap, struct trbe_error *err)
 {
 	g_autofree struct context_tree *tree = g_new0(struct context_tree, 1);
 	struct tracker *tracker = &tree->tracker;
 
 	if (tracker_init(tracker, capture, opts, &builder, err))
 		return NULL;
+	merge_tap(tracker->merge, tap);
 	tree->root.name = "all";
 	tree->blocks = g_ptr_array_new_with_free_func(g_free);
 	tree->names = g_hash_table_new(NULL, NULL);

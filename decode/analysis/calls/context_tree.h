@@ -4,6 +4,7 @@
 #define TRBE_ANALYSIS_CALLS_CONTEXT_TREE_H
 
 #include "decode/analysis/calls/activity.h"
+#include "decode/run/decoder.h"
 
 /* The root's children are threads, by name. Theirs are functions, or "[unknown callers]". */
 struct context_node {
@@ -18,10 +19,10 @@ struct context_node {
 
 struct context_tree;
 
-/* Decodes the capture. If @strips is given, it is filled in on the way. */
+/* Decodes the capture. On the way it fills in @strips and shows the ops to @tap, if given. */
 struct context_tree *context_tree_new(struct trbe_capture *capture,
 				      const struct trbe_events_opts *opts, struct strips *strips,
-				      struct trbe_error *err);
+				      const struct ops_sink *tap, struct trbe_error *err);
 void context_tree_free(struct context_tree *tree);
 
 const struct context_node *context_tree_root(const struct context_tree *tree);

@@ -88,6 +88,8 @@ static void count_ops(void *context, unsigned int worker, const struct aux_buffe
 	struct share *share = &((struct trbe_counts *)context)->shares[worker];
 	const struct slice *slice;
 
+	for (int reason = 0; reason < NR_DECLINES; reason++)
+		share->counts.stats.bytes[reason] += ops->stats.bytes[reason];
 	if (ops->count)
 		count_paths(share, ops);
 	for_each_item(slice, ops->slices)
@@ -115,7 +117,8 @@ struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 
 	counts = g_new0(struct trbe_counts, 1);
 	counts->capture = capture;
-	counts->unordered = unordered_new(capture, &settings, count_ops, counts);
+	counts->unordered =
+		unordered_new(capture, &settings, (struct ops_sink){ count_ops, counts });
 	counts->jobs = settings.jobs;
 	counts->shares = g_new0(struct share, counts->jobs);
 	for (unsigned int i = 0; i < counts->jobs; i++)
@@ -127,6 +130,11 @@ void trbe_counts_update(struct trbe_counts *counts)
 {
 	g_clear_pointer(&counts->summary, summary_free);
 	unordered_run(counts->unordered);
+}
+
+const struct ops_sink *counter_delegate(struct trbe_counts *counts)
+{
+	return unordered_delegate(counts->unordered);
 }
 
 const struct counts *counter_counts(struct trbe_counts *counts)
@@ -147,8 +155,7 @@ struct trbe_capture *counter_capture(const struct trbe_counts *counts)
 static struct summary *summary_of(struct trbe_counts *counts)
 {
 	if (!counts->summary)
-		counts->summary = summary_new(counts->capture, counter_counts(counts),
-					      unordered_stats(counts->unordered));
+		counts->summary = summary_new(counts->capture, counter_counts(counts));
 	return counts->summary;
 }
 

@@ -4,9 +4,12 @@
 #define TRBE_ANALYSIS_COUNTS_COUNTER_H
 
 #include "decode/analysis/counts/counts.h"
-#include "decode/run/capture.h"
+#include "decode/run/unordered.h"
 
 struct trbe_capture *counter_capture(const struct trbe_counts *counts);
+
+/* As unordered_delegate(). trbe_counts_update() must follow the merge. */
+const struct ops_sink *counter_delegate(struct trbe_counts *counts);
 
 /* All that has been counted; valid until the next update. */
 const struct counts *counter_counts(struct trbe_counts *counts);

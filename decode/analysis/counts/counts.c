@@ -166,6 +166,8 @@ void counts_move(struct counts *counts, struct counts *from)
 		counts_add_loss(counts, item);
 	counts->exceptions += from->exceptions;
 	counts->overwritten_bytes += from->overwritten_bytes;
+	for (int reason = 0; reason < NR_DECLINES; reason++)
+		counts->stats.bytes[reason] += from->stats.bytes[reason];
 	counts_clear(from);
 	counts_init(from);
 }

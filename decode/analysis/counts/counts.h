@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_COUNTS_COUNTS_H
 #define TRBE_ANALYSIS_COUNTS_COUNTS_H
 
-#include "decode/base/util.h"
+#include "decode/flow/ops.h"
 
 /* In each of these, the fields before the counts are the key. */
 
@@ -33,6 +33,7 @@ struct counts {
 	GHashTable *losses;  /* of struct trbe_loss */
 	u64 exceptions;
 	u64 overwritten_bytes;
+	struct engine_stats stats;
 };
 
 void counts_init(struct counts *counts);

@@ -98,8 +98,7 @@ static void share_out_bytes(struct summary *summary, const struct engine_stats *
 	}
 }
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts,
-			    struct engine_stats stats)
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	struct summary *summary = g_new(struct summary, 1);
@@ -126,7 +125,7 @@ struct summary *summary_new(struct trbe_capture *capture, const struct counts *c
 		g_array_append_vals(summary->losses, loss, 1);
 	}
 
-	share_out_bytes(summary, &stats);
+	share_out_bytes(summary, &counts->stats);
 
 	g_array_sort(summary->functions, compare_functions);
 	g_array_sort(summary->threads, compare_threads);

@@ -14,8 +14,7 @@ struct summary {
 	GArray *declines;
 };
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts,
-			    struct engine_stats stats);
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts);
 void summary_free(struct summary *summary);
 
 #endif

@@ -92,13 +92,17 @@ static void write_verdict(FILE *out, const struct trbe_totals *totals)
 	fputs("</div>\n", out);
 }
 
-static void write_charts(FILE *out, struct trbe_capture *capture)
+/* The verdict and the charts. One pass over the trace serves both, if nothing is counted yet. */
+static void write_overview(FILE *out, struct trbe_counts *counts)
 {
+	struct trbe_capture *capture = counter_capture(counts);
 	struct context_tree *tree;
 	struct strips strips;
 
 	strips_init(&strips, has_timestamps(capture->recording));
-	tree = context_tree_new(capture, NULL, &strips, NULL);
+	tree = context_tree_new(capture, NULL, &strips, counter_delegate(counts), NULL);
+	trbe_counts_update(counts);
+	write_verdict(out, trbe_counts_totals(counts));
 	if (g_tree_nnodes(strips.by_cpu))
 		html_strips(out, &strips);
 	if (context_tree_root(tree)->total)
@@ -226,10 +230,8 @@ int trbe_write_html(struct trbe_counts *counts, const char *path, struct trbe_er
 
 	if (!file)
 		return ret;
-	trbe_counts_update(counts);
 	write_head(file->stream, capture->recording->name);
-	write_verdict(file->stream, trbe_counts_totals(counts));
-	write_charts(file->stream, capture);
+	write_overview(file->stream, counts);
 	write_functions(file->stream, counts);
 	write_branches(file->stream, counts);
 	write_losses(file->stream, counts);
