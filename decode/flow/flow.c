@@ -435,6 +435,12 @@ void flow_end(struct flow *flow)
 		flow_cut_packet(flow);
 	if (segment->next_address != TRBE_NO_ADDRESS)
 		flow_address(flow, segment->next_address);
+	/*
+	 * The next segment will not know of the probe. An AUX snapshot often ends at a hardware
+	 * breakpoint, that of its trigger.
+	 */
+	if (flow->probe.address && !flow->locator.machine->source.recording->aux_snapshots)
+		leave_probe(flow, TRBE_NO_ADDRESS);
 	if (segment->next_address != TRBE_NO_ADDRESS || (segment->last && segment->aux->cut))
 		flow->running = false;
 	flow_pause(flow);
