@@ -91,6 +91,12 @@ struct period {
 	bool ends_with_load;
 };
 
+/* A look that ends after the next mapping may have seen what was being written for that. */
+static bool counts_in(struct period period, const struct mapping *look)
+{
+	return period.ends_with_load || look->latest < period.until;
+}
+
 /*
  * Adds the last look before @when, those during it, and the first after it. Returns the one before,
  * or NULL if the period has none.
@@ -104,11 +110,15 @@ static const struct mapping *add_looks(struct versions *versions, const struct c
 	const struct mapping *look;
 
 	while ((look = cell_next(&cell, &forth)) && look->time < period.until) {
+		if (!counts_in(period, look))
+			continue;
 		add_look(versions, changes, look, period.ends_with_load);
 		if (look->time >= when->latest)
 			break;
 	}
 	while ((look = cell_previous(&cell, &back)) && look->time >= period.from) {
+		if (!counts_in(period, look))
+			continue;
 		add_look(versions, changes, look, false);
 		if (look->latest <= earliest)
 			return look;

@@ -12,7 +12,9 @@
  *	patches huge	the page is moved to anonymous memory, as for huge pages, and not patched
  *	patches none	nothing changes
  *	patches unlink	the program deletes its own file
- *	patches bpf	it loads and runs two BPF programs, one after the other
+ *	patches bpf	it loads and runs two BPF programs, one after the other, 50 times each
+ *	patches bpf-load COMMAND...	it loads a third, and leaves that to a command
+ *	patches bpf-run	it runs the one that was left to it
  */
 #include <err.h>
 #include <linux/bpf.h>
@@ -26,9 +28,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FIRST_CALLS 1000
-#define LATER_CALLS 3000
-#define BPF_RUNS    50
+#define FIRST_CALLS  1000
+#define LATER_CALLS  3000
+#define EARLY_BPF_FD 9
+#define BPF_RUNS     50
 
 static volatile unsigned long before_calls, after_calls;
 
@@ -131,7 +134,7 @@ static int bpf(int command, union bpf_attr *attr)
 }
 
 /* The program counts down from @rounds. */
-static void run_bpf(const char *name, int rounds)
+static int load_bpf(const char *name, int rounds)
 {
 	const struct bpf_insn code[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = rounds },
@@ -139,8 +142,7 @@ static void run_bpf(const char *name, int rounds)
 		{ .code = BPF_JMP | BPF_JNE | BPF_K, .off = -2 },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	static const char packet[64];
-	union bpf_attr load, run;
+	union bpf_attr load;
 
 	memset(&load, 0, sizeof(load));
 	load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
@@ -148,15 +150,21 @@ static void run_bpf(const char *name, int rounds)
 	load.insn_cnt = sizeof(code) / sizeof(*code);
 	load.license = (uintptr_t)"GPL";
 	snprintf(load.prog_name, sizeof(load.prog_name), "%s", name);
+	return bpf(BPF_PROG_LOAD, &load);
+}
+
+static void run_bpf(int program)
+{
+	static const char packet[64];
+	union bpf_attr run;
 
 	memset(&run, 0, sizeof(run));
-	run.test.prog_fd = bpf(BPF_PROG_LOAD, &load);
+	run.test.prog_fd = program;
 	run.test.data_in = (uintptr_t)packet;
 	run.test.data_size_in = sizeof(packet);
 	run.test.repeat = BPF_RUNS;
 	bpf(BPF_PROG_TEST_RUN, &run);
-	close(run.test.prog_fd);
-	printf("runs %s %d\n", name, BPF_RUNS);
+	close(program);
 }
 
 static void change(const char *mode, const char *program)
@@ -179,8 +187,10 @@ static void change(const char *mode, const char *program)
 		if (unlink(program))
 			err(1, "%s", program);
 	} else if (!strcmp(mode, "bpf")) {
-		run_bpf("first", 3);
-		run_bpf("second", 7);
+		run_bpf(load_bpf("first", 3));
+		run_bpf(load_bpf("second", 7));
+	} else if (!strcmp(mode, "bpf-run")) {
+		run_bpf(EARLY_BPF_FD);
 	} else if (strcmp(mode, "none") != 0) {
 		errx(2, "'%s' is not a mode", mode);
 	}
@@ -190,6 +200,11 @@ int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
 
+	if (!strcmp(mode, "bpf-load") && argc > 2) {
+		dup2(load_bpf("early", 5), EARLY_BPF_FD);
+		execvp(argv[2], argv + 2);
+		err(1, "%s", argv[2]);
+	}
 	call_site(FIRST_CALLS);
 	change(mode, argv[0]);
 	call_site(LATER_CALLS);

@@ -101,7 +101,8 @@ struct keeper *keeper_new(const struct keeper_plan *plan)
 {
 	struct keeper *keeper = g_new0(struct keeper, 1);
 
-	if (!outbox_init(&keeper->outbox, plan->clock))
+	outbox_init(&keeper->outbox, plan->clock);
+	if (!outbox_now(&keeper->outbox))
 		return keeper;
 	keeper->files = files_new(&keeper->outbox);
 	keeper->processes = processes_new(&keeper->outbox, keeper->files);

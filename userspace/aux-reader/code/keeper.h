@@ -23,7 +23,7 @@ struct keeper_plan {
 
 struct keeper;
 
-/* Call it once the side-band events are on, and before the kernel's text is copied. */
+/* Call it once the side-band events are on, and before tracing is. */
 struct keeper *keeper_new(const struct keeper_plan *plan);
 void keeper_free(struct keeper *keeper);
 

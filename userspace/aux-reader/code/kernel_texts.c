@@ -10,6 +10,9 @@
 /* BRK #0x100, which fills the memory for BPF programs while it is not in use. */
 #define BPF_FILL 0xd4202000
 
+#define BPF_ALIGNMENT 64
+#define MAX_BPF_SIZE  MIB
+
 struct text {
 	char *name;   /* as perf names it */
 	char *symbol; /* a line of kallsyms, if it has only that one; or NULL */
@@ -78,6 +81,37 @@ static struct text *read_module(struct kernel_texts *texts, const char *name, u6
 	return text;
 }
 
+/* kallsyms gives no sizes. Programs are packed together, with BRK instructions between them. */
+static u64 size_of_program(struct kcore *kcore, u64 address)
+{
+	u32 words[BPF_ALIGNMENT / sizeof(u32)];
+	u64 size = 0;
+
+	while (size < MAX_BPF_SIZE && kcore_read(kcore, address + size, words, sizeof(words)))
+		for (size_t i = 0; i < G_N_ELEMENTS(words); i++, size += sizeof(u32))
+			if (words[i] == BPF_FILL || !words[i])
+				return size;
+	return size;
+}
+
+/* The capture's kcore has none of these. */
+static void add_programs(struct kernel_texts *texts, const char *kallsyms)
+{
+	for (const char *at = kallsyms; (at = strstr(at, " bpf_prog_")); at++) {
+		g_autofree char *name = g_strndup(at + 1, strcspn(at + 1, "\t\n"));
+		const char *line = at;
+		u64 address;
+
+		if (!g_str_has_prefix(at + 1 + strlen(name), "\t[bpf]"))
+			continue;
+		while (line > kallsyms && line[-1] != '\n')
+			line--;
+		address = g_ascii_strtoull(line, NULL, 16);
+		kernel_texts_add_symbol(texts, name, address,
+					size_of_program(texts->kcore, address), 0);
+	}
+}
+
 struct kernel_texts *kernel_texts_new(struct outbox *outbox, struct kcore *kcore,
 				      const struct kernel *kernel)
 {
@@ -98,6 +132,7 @@ struct kernel_texts *kernel_texts_new(struct outbox *outbox, struct kcore *kcore
 					read_module(texts, range->name, range->start, size) :
 					read_text(texts, range->name, range->start, size));
 	}
+	add_programs(texts, kernel->kallsyms);
 	return texts;
 }
 
@@ -307,10 +342,11 @@ void kernel_texts_report(struct kernel_texts *texts)
 	g_ptr_array_set_size(texts->news, 0);
 }
 
-void kernel_texts_poke(struct kernel_texts *texts, u64 address, u32 word, u64 begin, u64 end)
+static void report_word(struct kernel_texts *texts, u64 address, u32 word, u64 begin, u64 end)
 {
 	struct code_body body = {
 		.kind = CODE_POKE,
+		.time = begin,
 		.begin = begin,
 		.end = end,
 		.address = address,
@@ -318,14 +354,27 @@ void kernel_texts_poke(struct kernel_texts *texts, u64 address, u32 word, u64 be
 	};
 
 	outbox_add(texts->outbox, &body, &word, sizeof(word));
-	g_hash_table_insert(texts->poked, GSIZE_TO_POINTER(address), GSIZE_TO_POINTER(end));
+}
+
+/* The capture's kcore is copied after tracing has begun, and may have the new word already. */
+void kernel_texts_poke(struct kernel_texts *texts, u64 address, u32 word, u64 begin, u64 end)
+{
+	bool first =
+		g_hash_table_insert(texts->poked, GSIZE_TO_POINTER(address), GSIZE_TO_POINTER(end));
+
 	for (guint i = 0; i < texts->known->len; i++) {
 		struct text *text = texts->known->pdata[i];
+		u64 into = address - text->start;
 
-		if (text->bytes && end >= text->begin && address >= text->start &&
-		    address - text->start + sizeof(word) <= text->size)
-			memcpy(text->bytes + (address - text->start), &word, sizeof(word));
+		if (!text->bytes || end < text->begin || into >= text->size ||
+		    text->size - into < sizeof(word))
+			continue;
+		if (first && begin >= text->end)
+			report_word(texts, address, load32(text->bytes + into), text->end,
+				    text->end);
+		memcpy(text->bytes + into, &word, sizeof(word));
 	}
+	report_word(texts, address, word, begin, end);
 }
 
 static void compare_chunk(GArray *differences, u64 address, const u8 *old, const u8 *new,

@@ -165,12 +165,12 @@ struct kernel_watch *kernel_watch_new(struct outbox *outbox, const struct kernel
 	g_mutex_init(&watch->lock);
 	watch->hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
 	watch->writing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	watch->compared = outbox_now(outbox);
 
 	g_mutex_lock(&watch->lock);
 	watch->sees_pokes = watch_pokes(watch, kernel);
 	watch_loads(watch, kernel);
 	watch->texts = kernel_texts_new(outbox, kcore, kernel);
+	watch->compared = outbox_now(outbox);
 	g_mutex_unlock(&watch->lock);
 	if (!watch->sees_pokes)
 		report_warning(

@@ -2,6 +2,8 @@
 #include "userspace/aux-reader/code/look.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,7 +20,8 @@
 /* A look ends here, since a JIT may reserve far more than it uses. */
 #define MAX_COST (256 * MIB)
 
-#define COST_OF_MAPS (64 * KIB)
+#define COST_OF_QUERY (16 * KIB)
+#define COST_OF_LIST  (256 * KIB)
 
 enum page_state {
 	ABSENT,
@@ -140,20 +143,63 @@ static void confirm_part(GArray *runs, const struct page_run *run,
 	g_array_append_val(runs, part);
 }
 
+/*
+ * The executable mappings among the runs, or NULL if the kernel cannot be asked for just those. That
+ * takes Linux 6.11, and is far quicker than a list of them all.
+ */
+static GArray *query_mappings(const struct look *look G_GNUC_UNUSED)
+{
+	GArray *mappings = NULL;
+#ifdef PROCMAP_QUERY
+	int fd = open_in_proc(look->tid, "maps");
+	const struct page_run *run;
+	u64 done = 0;
+
+	mappings = g_array_new(FALSE, FALSE, sizeof(struct proc_mapping));
+	for_each_item(run, look->runs) {
+		while (mappings && done < run->start + run->size) {
+			struct procmap_query query = {
+				.size = sizeof(query),
+				.query_flags = PROCMAP_QUERY_COVERING_OR_NEXT_VMA |
+					       PROCMAP_QUERY_VMA_EXECUTABLE,
+				.query_addr = MAX(done, run->start),
+			};
+			struct proc_mapping mapping = { 0 };
+
+			if (ioctl(fd, PROCMAP_QUERY, &query)) {
+				if (errno == ENOTTY)
+					g_clear_pointer(&mappings, g_array_unref);
+				break;
+			}
+			mapping.start = query.vma_start;
+			mapping.end = done = query.vma_end;
+			mapping.prot =
+				query.vma_flags & PROCMAP_QUERY_VMA_WRITABLE ? PROT_WRITE : 0;
+			mapping.flags = query.vma_flags & PROCMAP_QUERY_VMA_SHARED ? MAP_SHARED : 0;
+			g_array_append_val(mappings, mapping);
+		}
+	}
+	close_fd(&fd);
+#endif
+	return mappings;
+}
+
 void look_confirm(struct look *look)
 {
-	g_autoptr(GArray) mappings = proc_code_mappings(look->tid);
-	const struct proc_mapping *all = (void *)mappings->data;
+	g_autoptr(GArray) mappings = query_mappings(look);
 	g_autoptr(GArray) runs = look->runs;
+	const struct proc_mapping *all;
 	const struct page_run *run;
 
-	look->cost += COST_OF_MAPS;
+	look->cost += mappings ? COST_OF_QUERY : COST_OF_LIST;
+	if (!mappings)
+		mappings = proc_code_mappings(look->tid);
+	all = (void *)mappings->data;
 	look->runs = new_runs();
 	for_each_item(run, runs) {
 		size_t i = count_while(n, mappings->len, all[n].end <= run->start);
 
 		for (; i < mappings->len && all[i].start < run->start + run->size; i++)
-			if (maps_file(&all[i]) == run->of_file)
-				confirm_part(look->runs, run, &all[i]);
+			confirm_part(look->runs, run, &all[i]);
 	}
 }

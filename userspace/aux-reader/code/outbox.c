@@ -3,25 +3,13 @@
 
 #include "userspace/aux-reader/records.h"
 
-bool outbox_init(struct outbox *outbox, const volatile struct perf_event_mmap_page *clock)
+void outbox_init(struct outbox *outbox, const struct perf_event_mmap_page *clock)
 {
-	u32 sequence;
-
 	g_mutex_init(&outbox->lock);
+	outbox->clock = clock;
 	outbox->records = g_byte_array_new();
 	/* This tells the code that a JIT had logged by now from what it logs after the first look. */
 	append_clock_pair(outbox->records);
-	do {
-		sequence = clock->lock;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		outbox->shift = clock->time_shift;
-		outbox->mult = clock->time_mult;
-		outbox->zero = clock->time_zero;
-		outbox->cycles = clock->cap_user_time_short ? clock->time_cycles : 0;
-		outbox->mask = clock->cap_user_time_short ? clock->time_mask : UINT64_MAX;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	} while (clock->lock != sequence);
-	return clock->cap_user_time_zero;
 }
 
 void outbox_clear(struct outbox *outbox)
@@ -32,13 +20,7 @@ void outbox_clear(struct outbox *outbox)
 
 u64 outbox_now(const struct outbox *outbox)
 {
-	u64 counter = 0;
-
-#ifdef __aarch64__
-	asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(counter) : : "memory");
-#endif
-	counter = outbox->cycles + ((counter - outbox->cycles) & outbox->mask);
-	return outbox->zero + (u64)((unsigned __int128)counter * outbox->mult >> outbox->shift);
+	return perf_time(outbox->clock);
 }
 
 static void append(GByteArray *records, struct code_body body, const void *bytes, size_t size)

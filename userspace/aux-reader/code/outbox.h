@@ -10,13 +10,14 @@
 struct outbox {
 	GMutex lock;
 	GByteArray *records;
-	u64 shift, mult, zero, cycles, mask;
+	const struct perf_event_mmap_page *clock;
 };
 
-/* Returns false if @clock, a ring's control page, does not say how to compute perf's clock. */
-bool outbox_init(struct outbox *outbox, const volatile struct perf_event_mmap_page *clock);
+/* @clock is a ring's control page, which must outlive the outbox. */
+void outbox_init(struct outbox *outbox, const struct perf_event_mmap_page *clock);
 void outbox_clear(struct outbox *outbox);
 
+/* The time on perf's clock, or 0 if the kernel does not say how to compute that. */
 u64 outbox_now(const struct outbox *outbox);
 
 /* Adds one record, in which @size bytes follow @body. */

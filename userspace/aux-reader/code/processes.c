@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "userspace/aux-reader/code/processes.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -308,18 +309,37 @@ void process_forked(struct processes *processes, int pid)
 	g_mutex_unlock(&processes->lock);
 }
 
+/* A JIT has written to memory and is gone, so nothing shows whether its jitdump has it all. */
+static void report_missed(struct processes *all, int pid, const struct proc_mapping *mapping,
+			  u64 time)
+{
+	struct code_body body = {
+		.kind = CODE_SAME,
+		.flags = CODE_UNKNOWN,
+		.pid = pid,
+		.time = time,
+		.begin = time,
+		.end = time,
+		.address = mapping->start,
+		.size = mapping->end - mapping->start,
+	};
+
+	outbox_add(all->outbox, &body, NULL, 0);
+}
+
 void process_mapped(struct processes *processes, int pid, int tid,
 		    const struct proc_mapping *mapping, u64 time)
 {
 	struct process *process;
 	struct look look;
-	bool affordable;
+	bool affordable, has_jitdump;
 
 	g_mutex_lock(&processes->lock);
 	process = process_of(processes, pid);
 	process->clean_end = 0;
 	process->has_jitdump |= is_jitdump_name(mapping->name);
 	process->patches |= maps_file(mapping) && (mapping->prot & PROT_WRITE);
+	has_jitdump = process->has_jitdump;
 	affordable = has_credit(processes);
 	process->owed |= !affordable;
 	g_mutex_unlock(&processes->lock);
@@ -330,6 +350,9 @@ void process_mapped(struct processes *processes, int pid, int tid,
 		look_init(&look, tid);
 		look_at(&look, mapping);
 		report_look(processes, pid, &look, begin, true);
+		if (has_jitdump && !maps_file(mapping) && !look.runs->len &&
+		    !host_has("/proc/%d/exe", proc_living_thread(pid)))
+			report_missed(processes, pid, mapping, begin);
 		look_clear(&look);
 	}
 	files_identify(processes->files, pid, tid, mapping, time);
@@ -353,11 +376,25 @@ static void forget(struct processes *all, int pid)
 	g_mutex_unlock(&all->lock);
 }
 
-/* The memory goes with the last thread, which is the first unless that has left early. */
+/*
+ * The memory goes with the last thread, which is the first unless that has left early. An idle CPU
+ * would take the thread over and let it finish, so it is tied to this one meanwhile. It runs no
+ * more of its program, and cannot tell.
+ */
 void process_exiting(struct processes *processes, int pid, int tid)
 {
-	if (tid == pid || !host_has("/proc/%d/exe", pid))
-		look_at_all(processes, pid, tid, false);
+	cpu_set_t here, before;
+	bool tie;
+
+	if (tid != pid && host_has("/proc/%d/exe", pid))
+		return;
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	tie = tid > 0 && !sched_getaffinity(tid, sizeof(before), &before) &&
+	      !sched_setaffinity(tid, sizeof(here), &here);
+	look_at_all(processes, pid, tid, false);
+	if (tie)
+		sched_setaffinity(tid, sizeof(before), &before);
 }
 
 void processes_review(struct processes *processes, bool needed)

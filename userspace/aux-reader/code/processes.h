@@ -20,7 +20,7 @@ void process_forked(struct processes *processes, int pid);
 void process_mapped(struct processes *processes, int pid, int tid,
 		    const struct proc_mapping *mapping, u64 time);
 
-/* Linux 6.16 and the stable kernels since tell of an exit while the memory is still there. */
+/* Current kernels tell of an exit while the memory is still there. */
 void process_exiting(struct processes *processes, int pid, int tid);
 
 /* Looks at them all. Unless that is @needed, it is left out if the looks have cost too much. */
