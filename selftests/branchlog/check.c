@@ -112,7 +112,7 @@ static uint64_t number_of(const char *line, const char *quoted_key)
 
 static bool hides_one_thread(const char *line)
 {
-	static const char *const causes[] = { "wrap", "untraced", "changed_code",
+	static const char *const causes[] = { "wrap", "untraced", "outlived", "changed_code",
 					      "ambiguous_image" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)

@@ -7,8 +7,8 @@ if $t == null or $gaps == null then "there is no decode to check" else
 	($t.logged - $t.lost - $t.untraced) as $in_buffer |
 	(($gaps | keys) - ($excused | split(" ")) | .[] | "\($gaps[.]) gaps of cause \(.), with no reason"),
 
-	# Changed code costs the trace up to the next address. Nothing else that was written is lost.
-	(select($t.decoded < $in_buffer * (if $gaps.changed_code then 0.8 else 1 end)) |
+	# The page that is patched has three branches. Nothing else that was written is lost.
+	(select($t.decoded < $in_buffer - 3 * ($gaps.changed_code // 0)) |
 		"\($t.decoded) branches are decoded of the \($in_buffer) that reached the buffer"),
 
 	(select($gaps.ring_full == null and ($scenario | test("orphan") | not) and

@@ -96,12 +96,15 @@ FUNCTION void section_stop(void)
 	MARK(MARK_STOP);
 }
 
-/* The two callees have the same shape, so that decoding the wrong one contradicts nothing. */
-asm(".pushsection .text\n"
+/*
+ * The two callees have the same shape, so that decoding the wrong one contradicts nothing. They have
+ * a page to themselves, so that a gap for changed code excuses little.
+ */
+asm(".pushsection .text; .balign 16384\n"
     "patch_site: mov x9, x30; bl callee_a; ret x9\n"
     "callee_a: ret\n"
     "callee_b: ret\n"
-    ".popsection");
+    ".balign 16384; .popsection");
 void patch_site(void);
 
 static void live(struct task *task);
