@@ -98,6 +98,23 @@ static bool judge(const struct request *request, GPtrArray *branches)
 	return !stray;
 }
 
+/* The driver uses circular mode only to throw trace away, while it watches for a start or a stop. */
+static void untrace_discarded(GArray *log)
+{
+	g_autofree bool *discarding = g_new0(bool, UINT16_MAX + 1);
+
+	for (guint i = 0; i < log->len; i++) {
+		struct log_entry *entry = &g_array_index(log, struct log_entry, i);
+
+		if (entry->kind == LOG_MARKER && entry->detail == LOG_ETE_ON)
+			discarding[entry->cpu] = entry->to;
+		if (entry->flags & LOG_TRACED && discarding[entry->cpu]) {
+			entry->flags ^= LOG_TRACED | LOG_UNTRACED;
+			entry->lost = false;
+		}
+	}
+}
+
 bool keep_wanted(GArray *log, const char *words)
 {
 	g_autoptr(GHashTable) threads =
@@ -113,6 +130,7 @@ bool keep_wanted(GArray *log, const char *words)
 	bool agrees = true;
 	void *branches;
 
+	untrace_discarded(log);
 	request.by_function = request.functions[MARK_WORK] || request.functions[MARK_PLUG];
 	for (guint i = 0; i < log->len; i++) {
 		struct log_entry *entry = &g_array_index(log, struct log_entry, i);

@@ -7,15 +7,17 @@ if $t == null or $gaps == null then "there is no decode to check" else
 	($t.logged - $t.lost - $t.untraced) as $in_buffer |
 	(($gaps | keys) - ($excused | split(" ")) | .[] | "\($gaps[.]) gaps of cause \(.), with no reason"),
 
-	# The page that is patched has three branches. Nothing else that was written is lost.
-	(select($t.decoded < $in_buffer - 3 * ($gaps.changed_code // 0)) |
+	# The page that is patched has three branches. Nothing else that was written is lost,
+	# unless the return stack was lost with them.
+	(select(($gaps.changed_code and ($scenario | test("return-stack")) | not) and
+		$t.decoded < $in_buffer - 3 * ($gaps.changed_code // 0)) |
 		"\($t.decoded) branches are decoded of the \($in_buffer) that reached the buffer"),
 
 	(select($gaps.ring_full == null and ($scenario | test("orphan") | not) and
 		$t.decoded < $t.logged * 0.5) |
 		"only \($t.decoded) branches are decoded of the \($t.logged) that were wanted"),
 
-	# Only windows and the plug-in may select nothing, and never the first alone.
-	(select($t.decoded == 0 and ($scenario | test(",plug(,duty)?$|(work|start).*duty") | not)) |
+	# The plug-in may never run, and a window may miss what a filter selects.
+	(select($t.decoded == 0 and ($scenario | test("--(function|start).*--duty") or test(" plug ") | not)) |
 		"nothing is decoded")
 end
