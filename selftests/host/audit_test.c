@@ -172,6 +172,13 @@ static void test_still_running_at_the_end(void)
 	check(OURS, "on" EXEC "start in off aux stopped", "");
 }
 
+static void test_exiting_as_tracing_begins(void)
+{
+	check(OURS, "in.11 on exit.11 off stopped", "");
+	check(OURS, "in.11 on off exit.11 stopped", "");
+	check(OURS, "in.11 on wait exit.11 off stopped", "untraced.11");
+}
+
 static void test_swapped_contexts(void)
 {
 	const char *swap = "on" EXEC "fork.11 start in out in.11 out.11 aux.11 off stopped";
@@ -256,6 +263,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/audit/stretch-without-trace", test_stretch_without_trace);
 	g_test_add_func("/audit/event-stuck-off", test_event_stuck_off);
 	g_test_add_func("/audit/still-running-at-the-end", test_still_running_at_the_end);
+	g_test_add_func("/audit/exiting-as-tracing-begins", test_exiting_as_tracing_begins);
 	g_test_add_func("/audit/swapped-contexts", test_swapped_contexts);
 	g_test_add_func("/audit/off-on-request", test_off_on_request);
 	g_test_add_func("/audit/full-ring", test_full_ring);

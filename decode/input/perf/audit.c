@@ -12,8 +12,11 @@
  */
 #include "decode/input/perf/audit.h"
 
-/* A new thread that has not been switched in after this long is taken to lack the events. */
-#define FIRST_RUN_NS 500000000
+/*
+ * A thread writes no record from its fork until it first runs, nor from when its events are removed
+ * until its EXIT. Neither is taken to last longer than this.
+ */
+#define SILENCE_NS 500000000
 
 /* The most that Linux can be built for. */
 #define MAX_CPUS 8192
@@ -292,12 +295,18 @@ static void end_stretch(struct audit *audit, int number, struct cpu *cpu, struct
 	}
 }
 
+/*
+ * As end_stretch(), for a thread that has not been switched out. If it was exiting when tracing was
+ * turned on, there was no event to turn on and nothing left to trace.
+ */
 static void end_current_stretch(struct audit *audit, int number, struct cpu *cpu)
 {
 	struct thread *thread = find_thread(audit, cpu->tid);
+	u64 wanted = wanted_since(audit);
 
-	if (thread)
+	if (thread && (cpu->since >= wanted || audit->now - MIN(wanted, audit->now) > SILENCE_NS))
 		end_stretch(audit, number, cpu, thread);
+	cpu->tid = TRBE_NO_ID;
 }
 
 static void on_start(struct audit *audit, const struct event *event, struct cpu *cpu)
@@ -357,7 +366,7 @@ static void on_task_exit(struct audit *audit, const struct event *event, struct 
 			 struct thread *thread)
 {
 	if (cpu->tid == event->tid) {
-		end_stretch(audit, event->cpu, cpu, thread);
+		end_current_stretch(audit, event->cpu, cpu);
 		judge_suspects(audit, cpu, !cpu->tracing);
 		cpu->tracing = false;
 	}
@@ -414,8 +423,8 @@ static void judge_survivors(struct audit *audit)
 	for (GList *link = threads; link; link = link->next) {
 		const struct thread *thread = link->data;
 		bool died = audit->marked && audit->command_ended && thread->pid == audit->command;
-		bool silent = !thread->seen && audit->switches &&
-			      audit->now - thread->born > FIRST_RUN_NS;
+		bool silent =
+			!thread->seen && audit->switches && audit->now - thread->born > SILENCE_NS;
 
 		if (thread->seen && was_renamed(audit, thread))
 			continue;
