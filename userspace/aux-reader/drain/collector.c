@@ -23,7 +23,7 @@
 #define ROUNDS_TO_RELEASE 2
 
 /* A 32-bit program may have no vDSO to show that it has been loaded. */
-#define MAX_EXEC_US 250000
+#define MAX_EXEC_US 2000000
 
 #define NO_ENDING (-1)
 
@@ -57,6 +57,7 @@ struct collector {
 	bool window_open;
 	s64 window_change; /* when it next opens or closes */
 	s64 exec_deadline; /* 0 unless the first window waits for an exec */
+	bool loaded;	   /* that was over at the last look */
 	struct trbe_record_summary summary;
 };
 
@@ -143,19 +144,43 @@ static bool is_loaded(const struct collector *c)
 	return false;
 }
 
-/* An exec can take longer than a window, so the first is timed from when that is over. */
+static bool has_trace(const struct collector *c)
+{
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		if (c->drains[i].traced)
+			return true;
+	return false;
+}
+
+/*
+ * An exec can take longer than a window. So the first one ends only if the program has been loaded
+ * and has run. A record of its trace is sure to be there only when tracing has been turned off.
+ */
+static bool close_first_window(struct collector *c, s64 now)
+{
+	if (!has_begun(c))
+		c->exec_deadline = now + MAX_EXEC_US;
+	if (now >= c->exec_deadline)
+		return true;
+	if (!c->loaded) {
+		c->loaded = is_loaded(c);
+		return false;
+	}
+	events_disable(c->events);
+	drain_all(c, false);
+	if (!has_trace(c))
+		events_enable(c->events);
+	return has_trace(c);
+}
+
 static void follow_duty_cycle(struct collector *c)
 {
 	s64 now = g_get_monotonic_time();
 
 	if (!c->plan.off_us || now < c->window_change)
 		return;
-	if (c->exec_deadline) {
-		if (!has_begun(c))
-			c->exec_deadline = now + MAX_EXEC_US;
-		else if (is_loaded(c) || now > c->exec_deadline)
-			c->exec_deadline = 0;
-	} else {
+	if (!c->exec_deadline || close_first_window(c, now)) {
+		c->exec_deadline = 0;
 		c->window_open = !c->window_open;
 		if (c->window_open)
 			events_enable(c->events);
