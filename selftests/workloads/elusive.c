@@ -140,6 +140,7 @@ static __attribute__((noreturn)) void *spin_forever(void *unused __attribute__((
 
 static __attribute__((noipa)) int stumble(const volatile int *nowhere)
 {
+	*(volatile unsigned long *)&tick_calls = 0;
 	return *nowhere;
 }
 

@@ -106,8 +106,8 @@ bool cpu_list_has(const GArray *cpus, int cpu)
 	return false;
 }
 
-/* A format file reads "config:12" or "config1:0"; a wider field is set to 1. */
-bool pmu_set_term(struct perf_event_attr *attr, const char *term)
+/* A format file reads "config:12" or "config1:8-14". */
+bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value)
 {
 	g_autofree char *format = host_text(PMU_DIR "/format/%s", term);
 	__u64 *word;
@@ -118,7 +118,7 @@ bool pmu_set_term(struct perf_event_attr *attr, const char *term)
 		word = &attr->config1;
 	else
 		return false;
-	*word |= 1ULL << (strtoul(strchr(format, ':') + 1, NULL, 10) % 64);
+	*word |= value << (strtoul(strchr(format, ':') + 1, NULL, 10) % 64);
 	return true;
 }
 

@@ -27,8 +27,8 @@ GArray *cpu_list_parse(const char *text);
 char *cpu_list_format(const GArray *cpus);
 bool cpu_list_has(const GArray *cpus, int cpu);
 
-/* Sets a one-bit term of the PMU's format folder. Returns false if the driver lacks it. */
-bool pmu_set_term(struct perf_event_attr *attr, const char *term);
+/* Sets a term of the PMU's format folder. Returns false if the driver lacks it. */
+bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value);
 
 /* Whether the PMU is that of arm_ete, and not the in-tree one. */
 bool driver_is_ours(void);

@@ -51,8 +51,8 @@ void channel_enable(struct events *events, struct channel *channel)
 }
 
 /*
- * A fork reads the state of the event that it inherits before it waits for the lock that enabling
- * holds. Its child's event then stays off, so we go round a second time.
+ * A descendant's fork reads the state of the event that it inherits before it waits for the lock
+ * that enabling holds. Its child's event then stays off, so we go round a second time.
  */
 void events_enable(struct events *events)
 {

@@ -4,10 +4,14 @@
 #define TRBE_AUX_READER_EVENTS_EVENTS_H
 
 #include <poll.h>
+#include <signal.h>
 #include <trbe/record.h>
 
 #include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/records.h"
+
+/* What a thread gets when it hits the trigger's breakpoint. */
+#define BREAKPOINT_SIGNAL SIGSTOP
 
 /* The trace event owns the rings. The BRBE events are turned on and off together with it. */
 enum {
@@ -48,7 +52,7 @@ struct events {
 	size_t ring_size, data_size;
 	GArray *online;	    /* the CPUs that were online at the start */
 	GArray *sources;    /* those that can write trace to these rings */
-	GArray *offline;    /* the others that are plugged in, if the events follow a task */
+	GArray *offline;    /* the others that are plugged in */
 	int tid;	    /* the first thread, or -1 for whole CPUs */
 	int priority;	    /* for real-time threads; 0 if there is to be no back-pressure */
 	bool aux_snapshots; /* the kernel overwrites old trace, and it is read only on request */
@@ -70,6 +74,12 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 		struct trbe_error *err);
 int events_set_filter(struct events *events, const char *filter, struct trbe_error *err);
 void events_close(struct events *events);
+
+/*
+ * The kernel removes the events of a whole CPU when that goes offline. This opens a new one for the
+ * side band, on the same ring, and returns its descriptor or -1. The caller closes it.
+ */
+int events_reopen_sideband(const struct events *events, int cpu, u64 *id, u64 *former_id);
 
 /* In kinds.c, for events_open(): fills in @events->kinds, once the size of the rings is settled. */
 int kinds_describe(struct events *events, const struct trbe_record_opts *opts, int thread,

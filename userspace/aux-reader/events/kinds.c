@@ -39,6 +39,16 @@ static struct perf_event_attr *add_kind(struct events *events, const char *name,
 	return &kind->attr;
 }
 
+/* Our driver stops all the rings of a group at the trigger, long before our tracer could. */
+static void ask_to_freeze(struct perf_event_attr *attr)
+{
+	static unsigned int groups;
+
+	if (pmu_set_term(attr, "freeze", BREAKPOINT_SIGNAL))
+		pmu_set_term(attr, "freeze_group",
+			     __atomic_add_fetch(&groups, 1, __ATOMIC_RELAXED));
+}
+
 static int describe_trace(struct events *events, const struct trbe_record_opts *opts, int thread,
 			  struct trbe_error *err)
 {
@@ -57,11 +67,13 @@ static int describe_trace(struct events *events, const struct trbe_record_opts *
 
 	attr->type = host_number(0, PMU_DIR "/type");
 	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
-		if (terms[i].wanted && !pmu_set_term(attr, terms[i].name))
+		if (terms[i].wanted && !pmu_set_term(attr, terms[i].name, 1))
 			return set_error(err, -EOPNOTSUPP, "the trace driver has no %s term",
 					 terms[i].name);
+	if (opts->snapshot_at)
+		ask_to_freeze(attr);
 	/* The rest of the ring is the margin for the interrupt's delay, and for the reader's. */
-	if (!opts->no_watermark && pmu_set_term(attr, "watermark"))
+	if (!opts->no_watermark && pmu_set_term(attr, "watermark", 1))
 		attr->aux_watermark = events->ring_size / 4;
 	else if (opts->lossless)
 		return set_error(

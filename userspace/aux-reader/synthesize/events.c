@@ -120,7 +120,7 @@ static u64 configuration(const struct perf_event_attr *attr)
 	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
 		struct perf_event_attr alone = { 0 };
 
-		if (pmu_set_term(&alone, terms[i].term) && attr->config & alone.config)
+		if (pmu_set_term(&alone, terms[i].term, 1) && attr->config & alone.config)
 			configr |= terms[i].bits;
 	}
 	return configr;
@@ -149,10 +149,11 @@ static void describe_unit(GByteArray *body, int cpu, int like, u64 configr)
 static int describe_units(GByteArray *bytes, const struct events *events, struct trbe_error *err)
 {
 	const struct perf_event_attr *attr = &events->kinds[KIND_TRACE].attr;
+	unsigned int late = events->tid < 0 ? 0 : events->offline->len;
 	struct auxtrace_info_body info = {
 		.type = AUXTRACE_CS_ETM,
 		.version = CS_ETM_VERSION,
-		.cpus = events->sources->len + events->offline->len,
+		.cpus = events->sources->len + late,
 		.pmu_type = attr->type,
 		.snapshot = events->aux_snapshots,
 	};
@@ -163,8 +164,9 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 	append_value(body, info);
 	for_each_item(cpu, events->sources)
 		describe_unit(body, *cpu, *cpu, configr);
-	for_each_item(cpu, events->offline)
-		describe_unit(body, *cpu, g_array_index(events->sources, int, 0), configr);
+	for (unsigned int i = 0; i < late; i++)
+		describe_unit(body, g_array_index(events->offline, int, i),
+			      g_array_index(events->sources, int, 0), configr);
 	if (body->len > MAX_BODY_SIZE)
 		return set_error(err, -E2BIG,
 				 "perf.data cannot describe %u trace units; trace fewer CPUs",

@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "decode/base/util.h"
+#include "userspace/aux-reader/events/events.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/seize.h"
@@ -328,7 +329,7 @@ struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
 		.tracees = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_tracee),
 	};
 	sem_init(&trigger->attached, 0, 0);
-	/* Until it has frozen the rings, other threads overwrite what led up to the trigger. */
+	/* With the in-tree driver, other threads overwrite the rings until it has frozen them. */
 	error = thread_start(&trigger->thread, run, trigger, host_privileges().realtime_priority);
 	if (!error) {
 		semaphore_wait(&trigger->attached);

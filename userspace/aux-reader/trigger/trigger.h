@@ -5,12 +5,7 @@
 
 #include <trbe/record.h>
 
-#include <signal.h>
-
 #include "userspace/aux-reader/trigger/functions.h"
-
-/* What a thread gets when it hits its breakpoint. */
-#define BREAKPOINT_SIGNAL SIGSTOP
 
 struct trigger;
 
