@@ -69,7 +69,7 @@ struct aux_buffer {
 enum sideband_type {
 	SIDEBAND_THREAD,      /* a thread exists, and perhaps has a new name */
 	SIDEBAND_FORK,	      /* a thread has been created */
-	SIDEBAND_EXEC,	      /* a process has dropped every mapping */
+	SIDEBAND_EXEC,	      /* a process has dropped every mapping; with no ID, any may have */
 	SIDEBAND_MMAP,	      /* a process has mapped code */
 	SIDEBAND_KERNEL_MMAP, /* the kernel's text, or a module's */
 	SIDEBAND_DUMP,	      /* memory as one CPU saw it, from an Arm snapshot */

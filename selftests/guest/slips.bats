@@ -34,7 +34,11 @@ whole() {
 		said $name 'lost at .*untraced'
 		reported $name '.gaps.untraced > 0 and entries("tick") == 2000'
 	done
-	reported online-elsewhere '.gaps.untraced == null and entries("tick") == 2000'
+	[ "$(entries_by_perf online-wide tick)" -eq 2000 ]
+}
+
+@test "code that is mapped on such a CPU is known on the others" {
+	reported online-elsewhere 'entries("tick") == 2000'
 }
 
 @test "-p catches threads that last only until they have made the next" {

@@ -28,6 +28,7 @@ struct perf_reader {
 	u64 records;
 	u64 fed;
 	u64 latest;	/* the time of the newest record */
+	u64 released;	/* all up to this time has been passed on */
 	u64 last_round; /* what @latest was when the last round ended */
 };
 
@@ -198,6 +199,19 @@ static void read_code(struct perf_reader *reader, const struct perf_record *reco
 	g_array_append_val(reader->sideband, sideband);
 }
 
+/* A stream has acted on all that it has released, so this cannot be any earlier. */
+static void read_blind_mark(struct perf_reader *reader, const struct perf_record *record)
+{
+	struct sideband sideband = { .type = SIDEBAND_EXEC, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
+	struct mark_body mark;
+
+	if (!perf_record_get(record, &mark) || mark.type != MARK_BLIND ||
+	    memcmp(mark.magic, MARK_MAGIC, sizeof(mark.magic)) != 0)
+		return;
+	sideband.time = MAX(mark.time, reader->released);
+	g_array_append_val(reader->sideband, sideband);
+}
+
 /* A string feature is a 32-bit size, and then the string with padding. */
 static void read_feature(struct perf_reader *reader, const struct perf_record *record)
 {
@@ -256,6 +270,7 @@ static void release(struct perf_reader *reader, u64 limit)
 	GArray *sideband = reader->sideband, *events = reader->events;
 	guint n;
 
+	reader->released = limit;
 	g_array_sort(sideband, compare_sideband);
 	for (n = 0; n < sideband->len; n++)
 		if (g_array_index(sideband, struct sideband, n).time > limit)
@@ -316,6 +331,14 @@ static void end_round(struct perf_reader *reader)
 	reader->last_round = reader->latest;
 }
 
+/* Such a record comes from no ring, so its time does not say how far the rings have been read. */
+static bool is_synthesized(const struct perf_record *record)
+{
+	return (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_MMAP2) &&
+	       record->attr && record->attr->sample_type & PERF_SAMPLE_TID &&
+	       record->pid == TRBE_NO_ID;
+}
+
 static int visit(void *context, const struct perf_record *record, struct trbe_error *err)
 {
 	struct perf_reader *reader = context;
@@ -323,7 +346,8 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 
 	reader->records++;
 	reader->recording->timed = perf_stream_is_timed(reader->stream);
-	reader->latest = MAX(reader->latest, time_of(reader, record));
+	if (!is_synthesized(record))
+		reader->latest = MAX(reader->latest, time_of(reader, record));
 	if (record->attr && record->attr->use_clockid)
 		reader->recording->clock_id = record->attr->clockid;
 	audit_read(reader->audit, record, time_of(reader, record));
@@ -368,6 +392,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 		read_vdso(reader, record);
 		read_clock_pair(reader, record);
 		read_code(reader, record);
+		read_blind_mark(reader, record);
 		units_read_late(reader->recording, record);
 		break;
 	case RECORD_FEATURE:

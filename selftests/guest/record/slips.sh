@@ -31,8 +31,13 @@ relay() {
 
 take online -- elusive online
 plain online-lossless --lossless -m 16K -- elusive online
-plain online-wide -a -- elusive online
-plain online-elsewhere -C 0 -- elusive online
+
+# The program is mapped on CPU 1, once the recorder has a second side-band event there.
+LATE=(sh -c 'files() { ls -l /proc/$PPID/fd | grep -c perf_event; }; before=$(files)
+	echo 1 >$0; until [ $(files) -gt $before ]; do sleep 0.1; done
+	taskset -c 1 elusive online' "$CPUS/cpu1/online")
+plain online-wide -a -m 16M -- "${LATE[@]}"
+plain online-elsewhere -C 0 -m 16M -- "${LATE[@]}"
 echo 1 >"$CPUS/cpu1/online"
 
 plain exec -- elusive exec

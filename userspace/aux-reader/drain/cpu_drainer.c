@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "userspace/aux-reader/events/hotplug.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -101,21 +102,34 @@ static bool forward(struct cpu_drainer *drainer)
 	return fuller_than(copy, data_head, aux_head, 8);
 }
 
-/* This fails while the CPU is offline, or outside our cpuset, where no command of ours can run. */
-static void go_home(struct cpu_drainer *drainer)
+/*
+ * It cannot while its CPU is offline, and then listens on @hotplug for that to change. Nor can it
+ * go outside our cpuset, where no command of ours can run either.
+ */
+static void go_home(struct cpu_drainer *drainer, int *hotplug)
 {
-	int cpu = drainer->channel->cpu;
+	int cpu = drainer->channel->cpu, other;
 
-	sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), drainer->home);
+	if (*hotplug < 0)
+		*hotplug = hotplug_open();
+	while (*hotplug >= 0 && hotplug_next(*hotplug, &other))
+		;
+	if (!sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), drainer->home))
+		close_fd(hotplug);
 }
 
 static void *run(void *argument)
 {
 	struct cpu_drainer *drainer = argument;
 	struct cpu_drainers *all = drainer->all;
-	struct pollfd fds[] = { { 0 }, { .fd = drainer->wake_fd, .events = POLLIN } };
+	struct pollfd fds[] = {
+		{ 0 },
+		{ .fd = drainer->wake_fd, .events = POLLIN },
+		{ .fd = -1, .events = POLLIN },
+	};
+	int *hotplug = &fds[2].fd;
 
-	go_home(drainer);
+	go_home(drainer, hotplug);
 	while (!load_acquire(&all->quit)) {
 		u64 requested = load_acquire(&all->requested);
 		bool worth_draining = forward(drainer);
@@ -129,9 +143,10 @@ static void *run(void *argument)
 		channel_poll(drainer->channel, &fds[0]);
 		if (poll(fds, G_N_ELEMENTS(fds), -1) > 0 && fds[1].revents)
 			eventfd_clear(drainer->wake_fd);
-		if (sched_getcpu() != drainer->channel->cpu)
-			go_home(drainer);
+		if (*hotplug >= 0 || sched_getcpu() != drainer->channel->cpu)
+			go_home(drainer, hotplug);
 	}
+	close_fd(hotplug);
 	return NULL;
 }
 

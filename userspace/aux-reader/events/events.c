@@ -51,7 +51,7 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 	}
 
 	for_each_item(cpu, present)
-		if (!opts->cpus && !cpu_list_has(events->online, *cpu))
+		if (!cpu_list_has(events->online, *cpu))
 			g_array_append_val(events->offline, *cpu);
 
 	events->channels = g_new0(struct channel, events->online->len + events->offline->len);
@@ -70,7 +70,7 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 			add_channel(events, *cpu, !opts->cpus);
 	/* The in-tree driver has no ring for an offline CPU. The audit then finds what ran there. */
 	for_each_item(cpu, events->offline)
-		add_channel(events, *cpu, driver_is_ours());
+		add_channel(events, *cpu, !opts->cpus && driver_is_ours());
 	return 0;
 }
 
@@ -166,6 +166,16 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 	return 0;
 }
 
+/* An event of a whole CPU cannot be opened while that is offline. A task's can, and has a ring. */
+static int open_event(const struct events *events, struct perf_event_attr attr, int tid, int cpu)
+{
+	if (tid < 0 && cpu_list_has(events->offline, cpu)) {
+		tid = getpid();
+		attr.disabled = 1;
+	}
+	return syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 /* Returns -ESRCH, with no message, for a thread that has gone. */
 static int open_events(struct events *events, const struct trbe_record_opts *opts,
 		       struct channel *channel, int tid, struct trbe_error *err)
@@ -177,8 +187,7 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 
 		if (!channel->traced && i != KIND_SIDEBAND)
 			continue;
-		event.fd = syscall(SYS_perf_event_open, &kind->attr, tid, channel->cpu, -1,
-				   PERF_FLAG_FD_CLOEXEC);
+		event.fd = open_event(events, kind->attr, tid, channel->cpu);
 		if (event.fd < 0 && errno == ESRCH)
 			return -ESRCH;
 		if (event.fd < 0)
@@ -262,6 +271,26 @@ int events_set_filter(struct events *events, const char *filter, struct trbe_err
 					"the trace driver refuses these functions (%s); name fewer, since the trace unit has only a few address comparators",
 					strerrorname_np(errno));
 	return 0;
+}
+
+int events_reopen_sideband(const struct events *events, int cpu, u64 *id, u64 *former_id)
+{
+	const struct event *former = NULL, *event;
+	int fd;
+
+	for (unsigned int i = 0; i < events->nr_channels; i++)
+		for_each_item(event, events->channels[i].events)
+			if (events->channels[i].cpu == cpu && event->kind == KIND_SIDEBAND)
+				former = event;
+	if (!former)
+		return -1;
+	*former_id = former->id;
+	fd = syscall(SYS_perf_event_open, &events->kinds[KIND_SIDEBAND].attr, -1, cpu, -1,
+		     PERF_FLAG_FD_CLOEXEC);
+	if (fd >= 0 &&
+	    (ioctl(fd, PERF_EVENT_IOC_ID, id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, former->fd)))
+		close_fd(&fd);
+	return fd;
 }
 
 void events_close(struct events *events)

@@ -3,36 +3,32 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <linux/filter.h>
 #include <linux/netlink.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define KERNEL_GROUP 1
+#define BUFFER_SIZE  (8 << 20)
 #define ONLINE_CPU   "online@/devices/system/cpu/cpu"
 
 int hotplug_open(void)
 {
-	/* Other uevents, which containers make in bursts, must not fill the socket. */
-	struct sock_filter only_online[] = {
-		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 'o' << 8 | 'n', 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
-		BPF_STMT(BPF_RET | BPF_K, 0),
-	};
-	struct sock_fprog filter = { G_N_ELEMENTS(only_online), only_online };
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_GROUP };
 	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			NETLINK_KOBJECT_UEVENT);
-	int ret;
+	int size = BUFFER_SIZE, ret;
 
 	if (fd < 0)
 		return -errno;
-	if (!setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) &&
-	    !bind(fd, (struct sockaddr *)&address, sizeof(address)))
+	/*
+	 * Containers make uevents in bursts. A socket filter would keep those out, but the kernel
+	 * would compile it to code that no record announces, and run that in traced tasks.
+	 */
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	if (!bind(fd, (struct sockaddr *)&address, sizeof(address)))
 		return fd;
 	ret = -errno;
 	close(fd);
