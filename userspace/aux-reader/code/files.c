@@ -5,11 +5,13 @@
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "decode/base/build_id.h"
 #include "decode/image/jit.h"
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/thread.h"
 
 #define MAX_KEPT_SIZE (512 * MIB)
 
@@ -70,89 +72,76 @@ static s64 change_time(const struct stat *status)
 }
 
 /* On overlayfs, stat() and the mapping may give different inode numbers. */
-static bool is_mapped_file(const char *path, const struct proc_mapping *mapping, bool by_name,
-			   struct stat *status)
+static int open_if_mapped(const char *path, const struct proc_mapping *mapping, bool by_name,
+			  struct stat *status)
 {
 	struct statfs fs;
 
 	if (stat(path, status) || !S_ISREG(status->st_mode))
-		return false;
-	return status->st_ino == mapping->inode ||
-	       (by_name && !statfs(path, &fs) && fs.f_type == OVERLAYFS_SUPER_MAGIC);
+		return -1;
+	if (status->st_ino != mapping->inode &&
+	    (!by_name || statfs(path, &fs) || fs.f_type != OVERLAYFS_SUPER_MAGIC))
+		return -1;
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 /* The first three work only while the process lives, and the first only with privilege. */
-static char *find_file(int tid, const struct proc_mapping *mapping, struct stat *status)
+static int open_mapped(int tid, const struct proc_mapping *mapping, struct stat *status)
 {
 	g_auto(GStrv) paths = g_new0(char *, 5);
+	int fd = -1;
 
 	paths[0] = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
 				   mapping->end);
 	paths[1] = g_strdup_printf("/proc/%d/exe", tid);
 	paths[2] = g_strdup_printf("/proc/%d/root%s", tid, mapping->name);
 	paths[3] = g_strdup(mapping->name);
-	for (int i = 0; paths[i]; i++)
-		if (is_mapped_file(paths[i], mapping, i >= 2, status))
-			return g_strdup(paths[i]);
-	return NULL;
-}
-
-static bool is_unchanged(int fd, const struct stat *status)
-{
-	struct stat now;
-
-	return !fstat(fd, &now) && now.st_ino == status->st_ino &&
-	       change_time(&now) == change_time(status);
+	for (int i = 0; fd < 0 && paths[i]; i++)
+		fd = open_if_mapped(paths[i], mapping, i >= 2, status);
+	if (fd >= 0 && fstat(fd, status))
+		close_fd(&fd);
+	return fd;
 }
 
 /* The file is read and not mapped, since it may be cut short at any moment. */
-static int examine(const char *path, const struct stat *status, struct file *file)
+static bool examine(int fd, struct file *file)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), ret;
-	Elf *elf;
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	struct stat after;
 
-	if (fd < 0)
-		return -errno;
-	elf = elf_begin(fd, ELF_C_READ, NULL);
 	file->is_elf = elf_kind(elf) == ELF_K_ELF;
 	if (file->is_elf && !read_uncut_build_id(elf).size)
 		file->checksum = code_checksum(elf);
 	elf_end(elf);
-	ret = is_unchanged(fd, status) ? 0 : -ESTALE;
-	close(fd);
-	return ret;
+	return !fstat(fd, &after) && change_time(&after) == file->changed;
 }
 
-static int describe(struct files *files, const char *path, const struct stat *status,
-		    struct file *file)
+static bool recall(struct files *files, const struct stat *status, struct file *file)
 {
 	const struct file *known;
 	bool is_known;
-	int ret;
 
-	*file = (struct file){ .device = status->st_dev, .inode = status->st_ino };
+	*file = (struct file){ status->st_dev, status->st_ino, .changed = change_time(status) };
 	g_mutex_lock(&files->lock);
 	known = g_hash_table_lookup(files->known, file);
-	is_known = known && known->changed == change_time(status);
+	is_known = known && known->changed == file->changed;
 	if (is_known)
 		*file = *known;
 	g_mutex_unlock(&files->lock);
-	if (is_known)
-		return 0;
+	return is_known;
+}
 
-	file->changed = change_time(status);
-	ret = examine(path, status, file);
-	if (ret)
-		return ret;
+/* Returns false if the file changed while it was read. */
+static bool describe(struct files *files, int fd, const struct stat *status, struct file *file)
+{
+	if (recall(files, status, file))
+		return true;
+	if (!examine(fd, file))
+		return false;
 	g_mutex_lock(&files->lock);
 	g_hash_table_add(files->known, g_memdup2(file, sizeof(*file)));
 	g_mutex_unlock(&files->lock);
-	return 0;
-}
-
-static bool may_be_program(const struct proc_mapping *mapping)
-{
-	return mapping->inode && mapping->name[0] == '/' && !is_jitdump_name(mapping->name);
+	return true;
 }
 
 /* Once the process has gone, only the file's times can show that it is still what was mapped. */
@@ -160,37 +149,28 @@ static bool is_as_mapped(struct files *files, int tid, const struct file *file, 
 {
 	s64 age = (s64)(outbox_now(files->outbox) - time);
 
-	return host_has("/proc/%d/exe", tid) ||
-	       file->changed + TICK_NS < g_get_real_time() * 1000 - age;
+	return file->changed + TICK_NS < g_get_real_time() * 1000 - age ||
+	       host_has("/proc/%d/exe", tid);
 }
 
-void files_identify(struct files *files, int pid, int tid, const struct proc_mapping *mapping,
-		    u64 time)
+/* With no @file, what was mapped can no longer be known. */
+static void identify(struct files *files, const struct mapped *mapped, const struct file *file)
 {
 	struct code_body body = {
 		.kind = CODE_CHECKSUM,
-		.pid = pid,
-		.begin = time,
-		.address = mapping->start,
-		.size = mapping->inode,
+		.pid = mapped->pid,
+		.begin = mapped->time,
+		.address = mapped->mapping->start,
+		.size = mapped->mapping->inode,
 	};
-	g_autofree char *path = NULL;
-	struct file file = { 0 };
-	struct stat status;
-	int ret;
 
-	if (!may_be_program(mapping))
+	if (!mapped->identify)
 		return;
-	path = find_file(tid, mapping, &status);
-	ret = path ? describe(files, path, &status, &file) : -ENOENT;
-	/* What the process mapped may have been renamed over, or be in another mount namespace. */
-	if (ret == -ENOENT && !access(mapping->name, F_OK))
-		ret = -ESTALE;
-	if (!ret && !is_as_mapped(files, tid, &file, time))
-		ret = -ESTALE;
-	body.value = file.checksum;
-	body.flags = ret ? CODE_UNKNOWN : 0;
-	if (ret == -ESTALE || (!ret && file.checksum))
+	if (file && is_as_mapped(files, mapped->tid, file, mapped->time))
+		body.value = file->checksum;
+	else
+		body.flags = CODE_UNKNOWN;
+	if (body.value || body.flags)
 		outbox_add(files->outbox, &body, NULL, 0);
 }
 
@@ -211,23 +191,53 @@ static bool claim(struct files *files, const struct file *file, size_t size)
 	return claimed;
 }
 
-/* A copy that was torn by a write will not have the build ID or the checksum that is asked for. */
-void files_keep(struct files *files, int tid, const struct proc_mapping *mapping)
+static void keep(struct files *files, int fd, const struct file *file, size_t size)
 {
-	g_autofree char *path = NULL, *bytes = NULL;
-	struct stat status, named;
-	struct file file;
-	gsize size;
+	struct code_body body = { .kind = CODE_FILE, .size = size };
+	g_autofree u8 *bytes = NULL;
+	struct stat after;
 
-	if (!may_be_program(mapping))
+	if (!file->is_elf || !claim(files, file, size))
 		return;
-	path = find_file(tid, mapping, &status);
-	if (!path || (!stat(mapping->name, &named) && named.st_dev == status.st_dev &&
-		      named.st_ino == status.st_ino))
+	bytes = g_malloc(size);
+	if (pread(fd, bytes, size, 0) == (ssize_t)size && !fstat(fd, &after) &&
+	    change_time(&after) == file->changed)
+		outbox_add_parts(files->outbox, &body, bytes);
+}
+
+static bool is_inode_of(const struct stat *status, const struct proc_mapping *mapping)
+{
+	return status->st_ino == mapping->inode &&
+	       status->st_dev == makedev(mapping->major, mapping->minor);
+}
+
+void files_note(struct files *files, const struct mapped *mapped)
+{
+	const struct proc_mapping *mapping = mapped->mapping;
+	struct stat named, status;
+	struct file file;
+	bool exists, known;
+	int fd;
+
+	if (!mapping->inode || mapping->name[0] != '/' || is_jitdump_name(mapping->name))
 		return;
-	if (describe(files, path, &status, &file) || !file.is_elf ||
-	    !claim(files, &file, status.st_size) || !g_file_get_contents(path, &bytes, &size, NULL))
+	exists = !stat(mapping->name, &named);
+	if (exists && is_inode_of(&named, mapping) && recall(files, &named, &file)) {
+		identify(files, mapped, &file);
 		return;
-	outbox_add_parts(files->outbox, &(struct code_body){ .kind = CODE_FILE, .size = size },
-			 (const u8 *)bytes);
+	}
+
+	fd = open_mapped(mapped->tid, mapping, &status);
+	if (fd < 0) {
+		/* Another file has the name. One that only cannot be read is known by its inode. */
+		if (exists && named.st_ino != mapping->inode)
+			identify(files, mapped, NULL);
+		return;
+	}
+	known = describe(files, fd, &status, &file);
+	identify(files, mapped, known ? &file : NULL);
+	if (known && mapped->keep &&
+	    (!exists || named.st_dev != status.st_dev || named.st_ino != status.st_ino))
+		keep(files, fd, &file, status.st_size);
+	close(fd);
 }

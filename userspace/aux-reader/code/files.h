@@ -11,11 +11,14 @@ struct files;
 struct files *files_new(struct outbox *outbox);
 void files_free(struct files *files);
 
-/* Records the checksum of a file without a build ID. @time is that of the mapping's record. */
-void files_identify(struct files *files, int pid, int tid, const struct proc_mapping *mapping,
-		    u64 time);
+struct mapped {
+	const struct proc_mapping *mapping;
+	int pid, tid;
+	u64 time;      /* of the mapping's record */
+	bool identify; /* record the file's checksum, if it has no build ID */
+	bool keep; /* copy it into the capture, once, if its name does not lead to it from here */
+};
 
-/* Copies the file into the capture, once, if its name does not lead to it from here. */
-void files_keep(struct files *files, int tid, const struct proc_mapping *mapping);
+void files_note(struct files *files, const struct mapped *mapped);
 
 #endif

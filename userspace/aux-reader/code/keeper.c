@@ -30,6 +30,8 @@ static void on_mmap(struct keeper *keeper, const struct mmap2_body *body, u64 ti
 		.start = body->map.start,
 		.end = body->map.start + body->map.size,
 		.inode = body->inode,
+		.major = body->major,
+		.minor = body->minor,
 		.prot = body->prot,
 		.flags = body->flags,
 		.name = (char *)(body + 1),

@@ -51,9 +51,11 @@ struct report {
 	u16 flags;
 };
 
-static void free_process(void *process)
+static void free_process(void *item)
 {
-	g_hash_table_unref(((struct process *)process)->pages);
+	struct process *process = item;
+
+	g_hash_table_unref(process->pages);
 	g_free(process);
 }
 
@@ -286,10 +288,10 @@ static void look_at_all(struct processes *all, int pid, int tid, bool found)
 	look_clear(&look);
 
 	for_each_item(mapping, mappings) {
-		if (found)
-			files_identify(all->files, pid, tid, mapping, 0);
-		if (keep && (found || g_str_has_suffix(mapping->name, " (deleted)")))
-			files_keep(all->files, tid, mapping);
+		struct mapped mapped = { mapping, pid, tid, .identify = found, .keep = keep };
+
+		if (found || (keep && g_str_has_suffix(mapping->name, " (deleted)")))
+			files_note(all->files, &mapped);
 	}
 }
 
@@ -355,8 +357,7 @@ void process_mapped(struct processes *processes, int pid, int tid,
 			report_missed(processes, pid, mapping, begin);
 		look_clear(&look);
 	}
-	files_identify(processes->files, pid, tid, mapping, time);
-	files_keep(processes->files, tid, mapping);
+	files_note(processes->files, &(struct mapped){ mapping, pid, tid, time, true, true });
 }
 
 static bool can_afford(struct processes *all)
