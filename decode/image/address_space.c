@@ -309,6 +309,8 @@ static void review_past(struct tenure *tenure, struct cursor cursor)
 	for (int i = 0; i < MAX_REMAPPED && !tenure->doubtful; i++) {
 		const struct mapping *earlier = step_back(&cursor);
 
+		if (earlier && earlier->image && earlier->image->kind == IMAGE_FORGOTTEN)
+			continue;
 		if (!earlier || !same_code(earlier, map))
 			return;
 		tenure->again = true;

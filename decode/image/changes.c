@@ -171,9 +171,27 @@ static bool stayed_clean(const struct versions *versions, const struct changes *
 	       (next->image == map->image && next->start >= map->start && next->end <= map->end);
 }
 
+/* The file may have been mapped anew, or the old mapping with its changes may have been restated. */
+static void add_either_file(struct versions *versions, const struct changes *changes, u64 time)
+{
+	struct cell cell = consult(versions, &changes->looks);
+	guint count = history_count(&changes->looks, time, false);
+	const struct mapping *look = cell_previous(&cell, &count);
+
+	versions->original = true;
+	if (look)
+		add_look(versions, changes, look, false);
+}
+
+static bool is_logged_in(const struct mapping *load, struct period period)
+{
+	return load && load->time >= period.from && load->latest < period.until;
+}
+
 /*
  * Every return to being executable is recorded as a new mapping. So memory that was executable and
  * not writable at a look has been so since the last one, and the look holds from then.
+ * Failing a look, what a JIT logs of such memory holds until the next mapping.
  */
 void versions_add_tenure(struct versions *versions, const struct changes *changes,
 			 const struct tenure *tenure, const struct when *when)
@@ -187,6 +205,8 @@ void versions_add_tenure(struct versions *versions, const struct changes *change
 	if (!versions->from_file) {
 		if (sealed)
 			add_looks(versions, changes, period, when);
+		else if (is_logged_in(versions->load, period) && !map->writable && !map->shared)
+			versions->original = true;
 		else
 			versions_add_jit(versions, changes, when);
 	} else if (map->writable) {
@@ -197,8 +217,10 @@ void versions_add_tenure(struct versions *versions, const struct changes *change
 	} else if (!add_looks(versions, changes, period, when)) {
 		if (tenure->doubtful)
 			versions->unknown |= !sealed;
-		else if (!sealed || !tenure->again || !(first->flags & CODE_PROMPT))
+		else if (!tenure->again)
 			versions->original = true;
+		else if (!sealed || !(first->flags & CODE_PROMPT))
+			add_either_file(versions, changes, map->time);
 	}
 }
 

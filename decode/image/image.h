@@ -15,7 +15,8 @@ enum image_kind {
 	IMAGE_MODULE,
 	IMAGE_ANONYMOUS,
 	IMAGE_DUMP,
-	IMAGE_JIT, /* a jitdump file; its image addresses are offsets in that */
+	IMAGE_JIT,	 /* a jitdump file; its image addresses are offsets in that */
+	IMAGE_FORGOTTEN, /* stands for whatever was mapped while records were being missed */
 };
 
 /* Where images are looked for. */

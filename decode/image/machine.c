@@ -298,21 +298,26 @@ static struct mapping change_of(const struct code_body *body)
 	};
 }
 
-/* The bytes are an image too, for the code in them that no file or jitdump has. */
+/* Code that no file or jitdump has is counted under one image, which itself holds no bytes. */
+static struct trbe_image *anonymous_code(struct machine *machine)
+{
+	if (!machine->anonymous_code) {
+		machine->anonymous_code = add_image(machine, IMAGE_DUMP, "//anon");
+		image_take(machine->anonymous_code,
+			   &(struct found_file){ .bytes = g_bytes_new(NULL, 0) });
+	}
+	return machine->anonymous_code;
+}
+
 static void apply_look(struct machine *machine, const struct code_record *record)
 {
 	struct mapping look = change_of(&record->body);
 
 	if (look.kind == CODE_BYTES) {
-		struct image_part whole = { .size = record->body.size, .address = look.start };
-
-		if (whole.size > record->size)
+		if (record->body.size > record->size)
 			return;
 		look.bytes = record->data;
-		look.image = add_image(machine, IMAGE_DUMP, "//anon");
-		image_take(look.image, &(struct found_file){ .bytes = g_bytes_new_static(
-								     look.bytes, whole.size) });
-		g_array_append_val(look.image->parts, whole);
+		look.image = anonymous_code(machine);
 	}
 	address_space_add_change(space_in(machine, machine->processes, (int)record->body.pid),
 				 &look);
@@ -363,10 +368,29 @@ static void apply_late_text(struct machine *machine, const struct sideband *side
 	}
 }
 
+/* Records have been missed, so nothing is known of any user address until it is mapped again. */
+static void forget_mappings(struct machine *machine, u64 time)
+{
+	struct mapping unknown = { .time = time, .tid = TRBE_NO_ID, .end = KERNEL_START };
+	GHashTableIter each;
+	void *space;
+
+	unknown.image = add_image(machine, IMAGE_FORGOTTEN, "[unknown]");
+	image_fail(unknown.image, TRBE_CAUSE_UNTRACED,
+		   "a CPU came online, and what was mapped on it was not recorded at first");
+	g_hash_table_iter_init(&each, machine->processes);
+	while (g_hash_table_iter_next(&each, NULL, &space))
+		address_space_add(space, &unknown);
+}
+
 static void apply(struct machine *machine, const struct sideband *record, GArray *kernel_mmaps)
 {
 	struct task *task;
 
+	if (record->type == SIDEBAND_EXEC && record->pid == TRBE_NO_ID) {
+		forget_mappings(machine, record->time);
+		return;
+	}
 	switch (record->type) {
 	case SIDEBAND_THREAD:
 	case SIDEBAND_EXEC:

@@ -20,8 +20,9 @@ struct machine {
 	GHashTable *processes; /* the latest address space of each process ID */
 	GHashTable *cores;     /* each CPU's address space, in an Arm snapshot */
 	struct address_space *kernel;
-	GHashTable *named;	/* the latest image of each name */
-	GHashTable *late_texts; /* by the recorder's number for each */
+	GHashTable *named;		   /* the latest image of each name */
+	GHashTable *late_texts;		   /* by the recorder's number for each */
+	struct trbe_image *anonymous_code; /* or NULL */
 	GPtrArray *images;
 	GPtrArray *jits;
 	GPtrArray *all_tasks;
