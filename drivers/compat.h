@@ -20,6 +20,11 @@ static inline bool compat_aux_paused(struct perf_event *event)
 {
 	return READ_ONCE(event->hw.aux_paused);
 }
+
+static inline void compat_set_aux_paused(struct perf_event *event, bool paused)
+{
+	WRITE_ONCE(event->hw.aux_paused, paused);
+}
 #else
 #define PERF_PMU_CAP_AUX_PAUSE 0
 #define PERF_EF_PAUSE	       0
@@ -28,6 +33,10 @@ static inline bool compat_aux_paused(struct perf_event *event)
 static inline bool compat_aux_paused(struct perf_event *event)
 {
 	return false;
+}
+
+static inline void compat_set_aux_paused(struct perf_event *event, bool paused)
+{
 }
 #endif
 

@@ -122,11 +122,13 @@ enum ete_section {
  * struct ete_flow - the state of what is traced: a task, or else a CPU
  * @section:	as to the start and stop filters
  * @points:	the hash of those that @section is about
+ * @last_action: PERF_EF_PAUSE or PERF_EF_RESUME, whichever came last, or else 0
  * @losing:	for trbe_attach()
  */
 struct ete_flow {
 	enum ete_section section;
 	u32 points;
+	int last_action;
 	bool losing;
 };
 
@@ -270,6 +272,7 @@ void ete_refresh_cpus(void);
 void ete_stop_watching_for(struct ete_event *ete_event);
 int ete_schedule_in(struct perf_event *event);
 void ete_schedule_out(struct perf_event *event);
+void ete_end_record(void);
 void ete_stop_scheduled(void);
 int ete_switch_hook(void);
 void ete_switch_unhook(void);

@@ -184,6 +184,12 @@ static void on_release(void *unused, struct mm_struct *mm, bool write)
 	/* BPF programs have their read locks released from an interrupt. */
 	if (!in_task())
 		return;
+	/*
+	 * The new program may put its code where the old had some, and no timestamp need fall between
+	 * the two. With a record for each, no decoder can take one for the other.
+	 */
+	if (write && current->in_execve && mm == current->mm && !mm->exec_vm)
+		ete_end_record();
 	if (write)
 		map_written(mm);
 	if (list_empty(&outdated) || hlist_empty(bucket(mm)))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cs_etm PMU, which joins each CPU's trace unit to its TRBE. */
 #include <linux/module.h>
+#include <linux/mutex.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
@@ -93,6 +94,41 @@ static int check_cpus(struct perf_event *event)
 	return trbe_check_event(event);
 }
 
+static DEFINE_MUTEX(hooks_lock);
+static unsigned int hook_users;
+
+/*
+ * Filters are set under a lock that must not be held to enable a tracepoint. So the hooks are in
+ * place for as long as there is any event. An inherited one keeps its parent alive.
+ */
+static int get_hooks(void)
+{
+	int err;
+
+	guard(mutex)(&hooks_lock);
+	if (!hook_users) {
+		err = ete_maps_hook();
+		if (err)
+			return err;
+		err = ete_switch_hook();
+		if (err) {
+			ete_maps_unhook();
+			return err;
+		}
+	}
+	hook_users++;
+	return 0;
+}
+
+static void put_hooks(void)
+{
+	guard(mutex)(&hooks_lock);
+	if (--hook_users)
+		return;
+	ete_switch_unhook();
+	ete_maps_unhook();
+}
+
 static void ete_event_destroy(struct perf_event *event)
 {
 	struct ete_event *ete_event = event->pmu_private;
@@ -100,8 +136,10 @@ static void ete_event_destroy(struct perf_event *event)
 	if (ete_event->task)
 		ete_task_leave(ete_event);
 	ete_shared_put(ete_event->announced);
-	if (!event->parent)
+	if (!event->parent) {
 		ete_shared_put(ete_event->frozen);
+		put_hooks();
+	}
 	kfree(ete_event);
 }
 
@@ -169,6 +207,11 @@ static int ete_event_init(struct perf_event *event)
 	ete_event = kzalloc(sizeof(*ete_event), GFP_KERNEL);
 	if (!ete_event)
 		return -ENOMEM;
+	err = event->parent ? 0 : get_hooks();
+	if (err) {
+		kfree(ete_event);
+		return err;
+	}
 	ete_event->event = event;
 	ete_event->standing_by_on = -1;
 	/* CONTEXTIDR holds IDs of the initial PID namespace, which no other may learn. */
@@ -187,8 +230,29 @@ static int ete_event_init(struct perf_event *event)
 	return err;
 }
 
+static void note_action(struct perf_event *event, int flags)
+{
+	struct ete_event *ete_event = event->pmu_private;
+	int action = flags & (PERF_EF_PAUSE | PERF_EF_RESUME);
+
+	if (action)
+		WRITE_ONCE(ete_event->flow->last_action, action);
+}
+
+/* perf core pauses and resumes one event, but a thread that moves on has another on the next CPU. */
+static void take_over_pause(struct perf_event *event)
+{
+	struct ete_event *ete_event = event->pmu_private;
+	int action = READ_ONCE(ete_event->flow->last_action);
+
+	/* Without a group there is nothing that could resume it. */
+	if (action && event->nr_siblings)
+		compat_set_aux_paused(event, action == PERF_EF_PAUSE);
+}
+
 static void ete_event_start(struct perf_event *event, int flags)
 {
+	note_action(event, flags);
 	if (!(flags & PERF_EF_RESUME)) {
 		if (!(event->hw.state & PERF_HES_STOPPED) || !ete_freeze_enter(event))
 			return;
@@ -207,6 +271,7 @@ static void ete_event_stop(struct perf_event *event, int flags)
 	 */
 	if (!flags)
 		return;
+	note_action(event, flags);
 	if (!(flags & PERF_EF_PAUSE))
 		WRITE_ONCE(event->hw.state, PERF_HES_STOPPED);
 	trbe_update(event);
@@ -216,9 +281,12 @@ static int ete_event_add(struct perf_event *event, int flags)
 {
 	int err = ete_schedule_in(event);
 
-	if (!err && flags & PERF_EF_START)
+	if (err)
+		return err;
+	take_over_pause(event);
+	if (flags & PERF_EF_START)
 		ete_event_start(event, 0);
-	return err;
+	return 0;
 }
 
 static void ete_event_del(struct perf_event *event, int flags)

@@ -172,6 +172,17 @@ void ete_schedule_out(struct perf_event *event)
 		start_watching(schedule);
 }
 
+/* Ends the current record, and goes on in a new one. Interrupts may be on. */
+void ete_end_record(void)
+{
+	struct perf_event *event;
+
+	guard(irqsave)();
+	event = this_cpu_read(schedules.scheduled);
+	if (event)
+		trbe_update(event);
+}
+
 void ete_stop_scheduled(void)
 {
 	struct perf_event *event = this_cpu_read(schedules.scheduled);

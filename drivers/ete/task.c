@@ -15,41 +15,6 @@
 static DEFINE_MUTEX(tasks_lock);
 static DEFINE_HASHTABLE(tasks, 10);
 
-static DEFINE_MUTEX(hooks_lock);
-static unsigned int hook_users;
-
-/*
- * Filters are set under a lock that must not be held to enable a tracepoint. So the hooks are in
- * place for as long as any task has an event, with filters or without.
- */
-static int get_hooks(void)
-{
-	int err;
-
-	guard(mutex)(&hooks_lock);
-	if (!hook_users) {
-		err = ete_maps_hook();
-		if (err)
-			return err;
-		err = ete_switch_hook();
-		if (err) {
-			ete_maps_unhook();
-			return err;
-		}
-	}
-	hook_users++;
-	return 0;
-}
-
-static void put_hooks(void)
-{
-	guard(mutex)(&hooks_lock);
-	if (--hook_users)
-		return;
-	ete_switch_unhook();
-	ete_maps_unhook();
-}
-
 struct ete_task *ete_task_find(const struct task_struct *target)
 {
 	struct ete_task *task;
@@ -80,35 +45,22 @@ static struct ete_task *new_task(struct perf_event *event)
 	return task;
 }
 
-static bool join(struct ete_event *ete_event)
+int ete_task_join(struct ete_event *ete_event)
 {
 	struct ete_task *task;
 
 	guard(mutex)(&tasks_lock);
 	task = ete_task_find(ete_event->event->hw.target) ?: new_task(ete_event->event);
 	if (!task)
-		return false;
+		return -ENOMEM;
 	ete_event->task = task;
 	ete_event->flow = &task->flow;
 	scoped_guard(raw_spinlock_irqsave, &task->lock)
 		list_add_tail(&ete_event->node, &task->events);
-	return true;
+	return 0;
 }
 
-/* An inherited event keeps its parent alive, and so needs no hooks of its own. */
-int ete_task_join(struct ete_event *ete_event)
-{
-	bool inherited = ete_event->event->parent;
-	int err = inherited ? 0 : get_hooks();
-
-	if (err || join(ete_event))
-		return err;
-	if (!inherited)
-		put_hooks();
-	return -ENOMEM;
-}
-
-static void leave(struct ete_event *ete_event)
+void ete_task_leave(struct ete_event *ete_event)
 {
 	struct ete_task *task = ete_event->task;
 
@@ -122,13 +74,6 @@ static void leave(struct ete_event *ete_event)
 	ete_maps_remove(task);
 	put_task_struct(task->task);
 	kfree_rcu(task, rcu);
-}
-
-void ete_task_leave(struct ete_event *ete_event)
-{
-	leave(ete_event);
-	if (!ete_event->event->parent)
-		put_hooks();
 }
 
 static bool is_ready_for(const struct ete_task *task, const struct ete_files *files, bool points)

@@ -172,8 +172,16 @@ static void skip_to(struct trbe_session *s, u64 position)
 
 static bool start_tracing(struct trbe_session *s, const struct trbe_cpu *trbe)
 {
+	bool was_refused = s->event->hw.config;
+
 	if (!begin_record(s))
 		return false;
+	/* Only now can a record tell of what ran meanwhile. */
+	if (was_refused) {
+		end_without_trace(s, LOST);
+		if (!begin_record(s))
+			return false;
+	}
 	if (!plan_window(s, trbe)) {
 		end_without_trace(s, LOST);
 		return false;

@@ -179,7 +179,7 @@ setup_file() {
 	against_log ordered snapshot
 }
 
-@test "other events pause and resume the trace, which is no loss" {
+@test "other events pause and resume a thread on any CPU, which is no loss" {
 	ran paused
 	reported paused '.gaps == {} and entries("step") == 320 and entries("sched_getcpu") == 0'
 	against_log equal paused
@@ -194,7 +194,7 @@ setup_file() {
 	grep -q ' THROTTLE events' "$SHARE/throttled-stats.out"
 }
 
-@test "trace goes on across exec" {
+@test "trace goes on across exec, and the two programs cannot be mistaken" {
 	exact exec
 }
 

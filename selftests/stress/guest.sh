@@ -59,7 +59,8 @@ harassed_recording() {
 
 	rm -f /tmp/started
 	perf record -q -B -N --no-bpf-event -e "cs_etm/$terms/u" -m "2M,$pages" -o "/tmp/$name.data" -- \
-		sh -c ": >/tmp/started; $workload | cat; $workload -m | cat; rm /tmp/started" \
+		sh -c "ulimit -S -s 200700; : >/tmp/started
+			$workload | cat; $workload -m | cat; rm /tmp/started" \
 		>/dev/null 2>"/share/$name.err" &
 	perf=$!
 	harass $perf
@@ -91,6 +92,10 @@ leaks() {
 }
 
 echo 2 >/proc/sys/kernel/kptr_restrict # Halves perf's start-up.
+# The workload raises this limit a little. Each exec then puts ld.so where the shell had libc,
+# which otherwise is a rare chance.
+ulimit -S -s 200000
+echo 0 >/proc/sys/kernel/randomize_va_space
 mount -t debugfs debug /sys/kernel/debug
 # The leak check has to be able to see: here an event is open.
 perf record -q -B -N --no-bpf-event -e cs_etm//u -o /tmp/control.data -- \

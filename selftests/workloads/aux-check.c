@@ -133,14 +133,6 @@ static bool is_tracing(struct ring *ring)
 	return ring_head(ring) > head + 1000;
 }
 
-/* The linker's names for where the text begins and ends. */
-extern char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier,cert-*) */
-
-static unsigned long file_offset(void (*function)(void))
-{
-	return (uintptr_t)function - (uintptr_t)__executable_start;
-}
-
 static void set_points(struct ring *ring, void (*start)(void), void (*stop)(void))
 {
 	char filter[128];
@@ -356,7 +348,7 @@ static void permissions(unsigned long other_users_process)
 	expect(refusal(attr, 0, -1) == EACCES);
 }
 
-/* A reader that breaks the rules harms nobody, and gets trace again once it mends its ways. */
+/* A reader that breaks the rules harms nobody, and hears of the loss once it mends its ways. */
 static void bad_reader(unsigned long pages)
 {
 	struct ring ring;
@@ -374,6 +366,7 @@ static void bad_reader(unsigned long pages)
 
 	ring_drain(&ring);
 	trace_until(&ring, ring.end > head);
+	expect(ring.tally.full == 1);
 	ring_unmap_aux(&ring);
 	head = ring_head(&ring);
 	make_trace(100000);

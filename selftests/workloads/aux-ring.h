@@ -219,6 +219,14 @@ static inline void make_trace(unsigned long rounds)
 	}
 }
 
+/* The linker's names for where the text begins and ends. */
+extern char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier,cert-*) */
+
+static inline unsigned long file_offset(void (*function)(void))
+{
+	return (uintptr_t)function - (uintptr_t)__executable_start;
+}
+
 static inline bool pin(pid_t pid, int cpu)
 {
 	cpu_set_t set;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Does random things to several cs_etm events and their tasks: start, stop, kill, fork, migrate,
- * hotplug, stall, unmap, close. It fails if a record breaks the ABI, unread trace changes, or an
+ * hotplug, stall, unmap, filter, close. It fails if a record breaks the ABI, unread trace changes, or an
  * event is stuck, and prints the records that it saw as JSON.
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -31,18 +32,39 @@ static int nr_cpus;
 /* perf does not allow a CPU's event beside a task's, so a run has one kind. */
 static bool cpu_wide;
 
+/* With start and stop points the TRBE also runs for no record, so only some runs have them. */
+static bool with_points;
+
 static unsigned long below(unsigned long bound)
 {
 	return (unsigned long)random() % bound;
 }
 
+static __attribute__((noinline)) void work(void)
+{
+	make_trace(below(100000));
+}
+
+static __attribute__((noinline)) void rest(void)
+{
+	usleep(below(3000));
+}
+
 static __attribute__((noreturn)) void be_traced(void)
 {
+	int self = open("/proc/self/exe", O_RDONLY);
+	size_t size = etext - __executable_start;
+
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGCHLD, SIG_IGN);
 	for (;;) {
-		make_trace(below(100000));
-		usleep(below(3000));
+		/* A second copy of the code changes the filters' addresses. */
+		void *copy = mmap(NULL, size, PROT_READ | (below(4) ? 0 : PROT_EXEC), MAP_PRIVATE,
+				  self, 0);
+
+		work();
+		rest();
+		munmap(copy, size);
 		if (!below(16) && !fork()) {
 			make_trace(below(100000));
 			_exit(0);
@@ -84,6 +106,22 @@ static void set_enabled(struct slot *slot, bool on)
 {
 	ring_enable(&slot->ring, on);
 	slot->enabled = on;
+}
+
+/* Each of these lets some trace through. */
+static void set_filter(struct slot *slot)
+{
+	char filter[128];
+
+	if (cpu_wide || slot->ended)
+		return;
+	if (!with_points || below(2))
+		snprintf(filter, sizeof(filter), "filter 0/%#tx@/proc/self/exe",
+			 etext - __executable_start);
+	else
+		snprintf(filter, sizeof(filter), "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe",
+			 file_offset(work), file_offset(rest));
+	expect(!ioctl(slot->ring.fd, PERF_EVENT_IOC_SET_FILTER, filter));
 }
 
 static void begin(struct slot *slot)
@@ -206,6 +244,8 @@ static void act(struct slot *slot)
 		usleep(below(10000));
 	} else if (dice < 70) {
 		set_enabled(slot, below(4));
+	} else if (dice < 73) {
+		set_filter(slot);
 	} else if (dice < 85) {
 		/* The CPU may be offline. */
 		if (slot->task)
@@ -238,6 +278,7 @@ int main(int argc, char **argv)
 	nr_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
 	expect(nr_cpus >= SLOTS && nr_cpus <= MAX_CPUS);
 	cpu_wide = !below(3);
+	with_points = !cpu_wide && below(2);
 
 	for (int i = 0; i < SLOTS; i++)
 		begin(&slots[i]);
@@ -249,8 +290,8 @@ int main(int argc, char **argv)
 		bring_online(cpu);
 
 	printf("{\"actions\": %lu, \"progress_checks\": %lu, \"clean\": %lu, \"wraps\": %lu, "
-	       "\"full\": %lu, \"faults\": %lu, \"dropped\": %lu}\n",
+	       "\"full\": %lu, \"faults\": %lu, \"dropped\": %lu, \"with_points\": %d}\n",
 	       actions, progress_checks, total.clean, total.wraps, total.full, total.faults,
-	       total.dropped);
+	       total.dropped, with_points);
 	return 0;
 }

@@ -52,7 +52,7 @@ record_snapshot 1 2000
 if wanted paused && perf record -e cs_etm/aux-action=start-paused/u --dry-run true 2>/dev/null; then
 	pause=syscalls:sys_enter_clock_nanosleep/aux-action=pause/
 	resume=syscalls:sys_enter_sched_setaffinity/aux-action=resume/
-	via="taskset -c 1" record paused -e "{cs_etm/aux-action=start-paused/u,$pause,$resume}" \
+	record paused -e "{cs_etm/aux-action=start-paused/u,$pause,$resume}" \
 		branchy -r 384 -y -m
 else
 	skip_step paused "this perf has no aux-action"
@@ -85,7 +85,9 @@ setting /proc/sys/kernel/perf_event_max_sample_rate 1
 record throttled -e '{cs_etm//u,cpu-clock/period=100000/u}' --per-thread branchy -r 2000
 check throttled-stats perf report -i throttled.data --stats
 
-record exec -e cs_etm//u env branchy -r 100
+# A larger stack moves ld.so down to where the shell has libc, and there are no timestamps to help.
+via="prlimit --stack=$((200 << 20)): setarch -R" record exec --per-thread -e cs_etm//u \
+	sh -c 'ulimit -S -s $((200 * 1024 + 700)); exec branchy -r 100'
 via="unshare --pid --fork --mount-proc" record namespace --per-thread -e cs_etm/contextid/u \
 	branchy -r 100
 check bad-requests aux-check bad-requests
