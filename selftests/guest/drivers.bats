@@ -7,6 +7,17 @@
 load helpers
 load drivers/host
 
+# Linux 6.12 treats a request to disable an event differently on CPU 0.
+EACH_CPU=1
+[[ $KERNEL == latest ]] || EACH_CPU='0 1'
+
+# on_each_cpu CHECK NAME [ARGUMENT]
+on_each_cpu() {
+	for cpu in $EACH_CPU; do
+		"$1" "$2$cpu" "${@:3}"
+	done
+}
+
 setup_file() {
 	if [[ $KERNEL == latest ]]; then
 		boot main --append maxcpus=1
@@ -16,19 +27,19 @@ setup_file() {
 }
 
 @test "a run without loss equals the branch log over a million branches" {
-	exact exact0 '.decoded >= 1000000'
-	exact exact1 '.decoded >= 1000000'
+	on_each_cpu exact exact '.decoded >= 1000000'
 }
 
 @test "every wrap is flagged, and trace goes on to the program's end" {
-	for name in wraps0 wraps1; do
-		ran $name
-		reported $name '.aux_wraps >= 100 and .aux_wraps == $driver.wraps and
+	for cpu in $EACH_CPU; do
+		name=wraps$cpu
+		ran "$name"
+		reported "$name" '.aux_wraps >= 100 and .aux_wraps == $driver.wraps and
 			.aux_truncated == .aux_wraps and (.gaps | keys) == ["wrap"] and
 			entries("exit") + entries("_exit") > 0'
 		on_model || continue
-		reported $name '.aux_wraps == $model.wraps and $model.untraced_instructions == 0'
-		against_log flagged $name '.lost >= 100 and .decoded > 0.98 * .logged'
+		reported "$name" '.aux_wraps == $model.wraps and $model.untraced_instructions == 0'
+		against_log flagged "$name" '.lost >= 100 and .decoded > 0.98 * .logged'
 	done
 }
 
@@ -49,8 +60,7 @@ setup_file() {
 }
 
 @test "a wrap does not disable the event" {
-	ran outlive-wraps0
-	ran outlive-wraps1
+	on_each_cpu ran outlive-wraps
 }
 
 @test "with keep_enabled=N it does, until the reader enables it" {
@@ -58,13 +68,11 @@ setup_file() {
 }
 
 @test "a full ring keeps its unread trace, is flagged once, and resumes by itself" {
-	ran full-ring0
-	ran full-ring1
+	on_each_cpu ran full-ring
 }
 
 @test "so does a ring of two pages" {
-	ran two-pages0
-	ran two-pages1
+	on_each_cpu ran two-pages
 }
 
 @test "what runs while perf is stopped is reported lost, and trace resumes" {
@@ -76,14 +84,14 @@ setup_file() {
 }
 
 @test "a reader may spoil its tail or unmap its ring" {
-	ran bad-reader0
-	ran bad-reader1
+	on_each_cpu ran bad-reader
 }
 
 @test "the watermark closes records without loss" {
-	for name in watermark0 watermark1; do
-		exact $name
-		reported $name '.aux_truncated == 0 and $driver.watermarks >= 5'
+	for cpu in $EACH_CPU; do
+		name=watermark$cpu
+		exact "$name"
+		reported "$name" '.aux_truncated == 0 and $driver.watermarks >= 5'
 	done
 }
 
@@ -106,11 +114,6 @@ setup_file() {
 
 @test "a per-thread event follows its thread across CPUs" {
 	exact per-thread
-}
-
-@test "stock perf decodes both" {
-	[ "$(<"$SHARE/small-by-perf.out")" -eq 20 ]
-	[ "$(<"$SHARE/per-thread-by-perf.out")" -eq 192 ]
 }
 
 @test "one CPU can be traced, or all" {
@@ -169,8 +172,7 @@ setup_file() {
 }
 
 @test "a stop point that passes while the ring is full is not missed" {
-	ran stop-point-in-gap0
-	ran stop-point-in-gap1
+	on_each_cpu ran stop-point-in-gap
 }
 
 @test "a snapshot holds the newest trace" {
@@ -226,18 +228,4 @@ setup_file() {
 	reported setuid '.gaps == {protected_program: 1} and entries("execve") == 1 and
 		$calls.step == 100 and entries("step") == 0'
 	against_log flagged setuid '.decoded > 0 and .decoded == .logged'
-}
-
-@test "the modules stay while in use, and load with a CPU offline" {
-	grep -q 'in use' "$SHARE/busy.err"
-	ran reload
-	exact late-cpu
-}
-
-@test "the in-tree driver records too, and ours refuses to load beside it" {
-	exact in-tree
-	[ "$(<"$SHARE/in-tree-by-perf.out")" -eq 20 ]
-	ended_with 1 beside-coresight
-	grep -q 'arm_trbe: the coresight driver holds the cs_etm PMU' "$SHARE/beside-coresight.dmesg"
-	ran after-coresight
 }

@@ -7,4 +7,4 @@ NATIVE_WORKLOADS := $(addprefix $(abspath $(O))/native/bin/,branchy aux-check)
 test-native: all
 	@$(MAKE) -s -C selftests/workloads O=$(abspath $(O))/native $(NATIVE_WORKLOADS)
 	@TRBE_BUILD=$(abspath $(O)) TRBE_RUN=$(abspath selftests/native-run) \
-		selftests/run selftests/guest/drivers.bats
+		selftests/run selftests/guest/drivers.bats selftests/slow/drivers-others.bats

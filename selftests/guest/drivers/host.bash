@@ -8,12 +8,12 @@ KERNEL=latest
 [[ ${BATS_TEST_FILENAME-} != *-6.12.bats ]] || KERNEL=6.12
 
 # [with_trbe=yes] boot SCRIPT [OPTION...]: run drivers/SCRIPT.sh in the guest; with STEPS, only the
-# steps that match.
+# steps that match. The script also gets ROUNDS and EACH_CPU.
 boot() {
 	local options=(--kernel "$KERNEL")
 
 	[[ ${with_trbe-} ]] || options+=(--without-trbe)
-	echo "STEPS=${STEPS:+${STEPS@Q}} ROUNDS=${ROUNDS:-1}" |
+	echo "STEPS=${STEPS:+${STEPS@Q}} ROUNDS=${ROUNDS-} EACH_CPU='${EACH_CPU-}'" |
 		cat - "$TOP"/selftests/guest/drivers/{lib,"$1"}.sh | guest "${options[@]}" "${@:2}"
 }
 

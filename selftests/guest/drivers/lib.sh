@@ -105,8 +105,3 @@ load_ours() {
 unload_ours() {
 	modprobe -r arm_brbe_snapshot arm_ete arm_trbe
 }
-
-# steps_by_perf NAME: print the calls of step() that stock perf finds.
-steps_by_perf() {
-	perf script -f -i "$1.data" --itrace=b -F ip,addr,sym,symoff | grep -c '=> .* step+0x0$'
-}

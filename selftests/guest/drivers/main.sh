@@ -7,8 +7,7 @@
 check offline-cpu aux-check offline-cpu 1
 echo 1 >"$CPUS"/cpu1/online
 
-# Linux 6.12 treats a request to disable an event differently on CPU 0.
-for cpu in 0 1; do
+for cpu in $EACH_CPU; do
 	via="taskset -c $cpu" record exact$cpu -e cs_etm//u branchy -r 7000
 	model=follow=on record_on $cpu wraps$cpu -e cs_etm//u -m,4 branchy -r $((5400 * SCALE))
 	for case in full-ring outlive-wraps bad-reader stop-point-in-gap; do
@@ -27,10 +26,7 @@ check snapshot-watermark aux-check snapshot-watermark
 # Scopes
 
 record inherit -e cs_etm//u branchy -r 192 -t 2 -f 1 -y -m
-record small -e cs_etm//u branchy -r 5 -t 2 -f 1
-check small-by-perf steps_by_perf small
 record per-thread --per-thread -e cs_etm//u branchy -r 192 -m
-check per-thread-by-perf steps_by_perf per-thread
 via="taskset -c 0" record one-cpu -C 1 -e cs_etm//u taskset -c 1 branchy -r 100
 record all-cpus -a -e cs_etm//u -m,16M branchy -r 200 -t 2 -m
 record kernel -e cs_etm//k --per-thread branchy -r 1
@@ -111,25 +107,3 @@ measure setuid -- "${nobody[@]}" perf record -B -N --no-bpf-event -e cs_etm//u \
 	-o "$private/setuid.data" sh -c "$private/setuid -r 100; :"
 find "$private" -name '*.data' -exec cp {} . \;
 rm -r "$private"
-
-# Loading
-
-wanted 'busy reload late-cpu in-tree beside-coresight after-coresight' || exit 0
-
-record busy -e cs_etm//u rmmod arm_ete
-echo 0 >"$CPUS"/cpu1/online
-check reload eval 'unload_ours && load_ours'
-echo 1 >"$CPUS"/cpu1/online
-via="taskset -c 1" record late-cpu -e cs_etm//u branchy -r 100
-
-unload_ours
-if modprobe -a coresight-etm4x coresight-trbe; then
-	check beside-coresight load_ours
-	dmesg >beside-coresight.dmesg
-	record in-tree -e cs_etm//u branchy -r 20
-	check in-tree-by-perf steps_by_perf in-tree
-	rmmod coresight_trbe coresight_etm4x coresight
-else
-	skip_step in-tree "the kernel has no coresight modules"
-fi
-check after-coresight load_ours
