@@ -307,7 +307,7 @@ void ete_synchronize(struct hwtrace *t)
 	if (run == e->running)
 		return;
 	e->running = run;
-	log_marker(t, run ? LOG_ETE_ON : LOG_ETE_OFF, 0);
+	log_marker(t, run ? LOG_ETE_ON : LOG_ETE_OFF, run && trbe_is_circular(t));
 	if (run) {
 		/* Not sooner: under the OS lock, software may set EN first and program afterwards. */
 		check_configuration(t);

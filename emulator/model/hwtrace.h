@@ -406,6 +406,7 @@ void trbe_synchronize(struct hwtrace *t);
 /* trbe.c */
 unsigned int trbe_owner(struct hwtrace *t);
 bool trbe_write(struct hwtrace *t, const uint8_t *bytes, unsigned int size);
+bool trbe_is_circular(struct hwtrace *t);
 void trbe_flushed(struct hwtrace *t);
 void trbe_update_line(struct hwtrace *t);
 void trbe_deliver(struct hwtrace *t);

@@ -57,7 +57,7 @@ enum log_marker {
 	LOG_FAULT, /* value: TRBSR_EL1 */
 	LOG_OVERFLOW,
 	LOG_INTERRUPT,
-	LOG_ETE_ON,
+	LOG_ETE_ON, /* value: 1 if the TRBE runs in circular mode */
 	LOG_ETE_OFF,
 	LOG_POWER_DOWN,
 	LOG_FREEZE,	     /* value: the PMU's overflow flags */

@@ -136,6 +136,11 @@ static void wrap(struct hwtrace *t)
 		b->ptr += OVERWRITE_BYTES;
 }
 
+bool trbe_is_circular(struct hwtrace *t)
+{
+	return t->trbe.enabled && LIMITR_FILL_MODE(t->trbe.limitr) == MODE_CONTINUE;
+}
+
 static void trigger(struct hwtrace *t)
 {
 	struct trbe *b = &t->trbe;
