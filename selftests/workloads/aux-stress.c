@@ -119,8 +119,9 @@ static void set_filter(struct slot *slot)
 		snprintf(filter, sizeof(filter), "filter 0/%#tx@/proc/self/exe",
 			 etext - __executable_start);
 	else
-		snprintf(filter, sizeof(filter), "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe",
-			 file_offset(work), file_offset(rest));
+		snprintf(filter, sizeof(filter),
+			 "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe", file_offset(work),
+			 file_offset(rest));
 	expect(!ioctl(slot->ring.fd, PERF_EVENT_IOC_SET_FILTER, filter));
 }
 

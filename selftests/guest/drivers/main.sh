@@ -8,16 +8,16 @@ check offline-cpu aux-check offline-cpu 1
 echo 1 >"$CPUS"/cpu1/online
 
 for cpu in $EACH_CPU; do
-	via="taskset -c $cpu" record exact$cpu -e cs_etm//u branchy -r 7000
-	model=follow=on record_on $cpu wraps$cpu -e cs_etm//u -m,4 branchy -r $((5400 * SCALE))
+	via="taskset -c $cpu" record "exact$cpu" -e cs_etm//u branchy -r 7000
+	model=follow=on record_on "$cpu" "wraps$cpu" -e cs_etm//u -m,4 branchy -r $((5400 * SCALE))
 	for case in full-ring outlive-wraps bad-reader stop-point-in-gap; do
-		check $case$cpu taskset -c $cpu aux-check $case
+		check "$case$cpu" taskset -c "$cpu" aux-check $case
 	done
-	record_on $cpu watermark$cpu -e cs_etm/watermark/u -m,16 branchy -r $((2000 * SCALE))
+	record_on "$cpu" "watermark$cpu" -e cs_etm/watermark/u -m,16 branchy -r $((2000 * SCALE))
 	if [[ $(<"$CPUS/cpu$cpu/trbe/errata") =~ 2224489|2253138 ]]; then
-		skip_step two-pages$cpu "the CPU needs a guard page"
+		skip_step "two-pages$cpu" "the CPU needs a guard page"
 	else
-		check two-pages$cpu taskset -c $cpu aux-check full-ring 2
+		check "two-pages$cpu" taskset -c "$cpu" aux-check full-ring 2
 	fi
 done
 check late-reader aux-check late-reader
@@ -82,8 +82,8 @@ record throttled -e '{cs_etm//u,cpu-clock/period=100000/u}' --per-thread branchy
 check throttled-stats perf report -i throttled.data --stats
 
 # A larger stack moves ld.so down to where the shell has libc, and there are no timestamps to help.
-via="prlimit --stack=$((200 << 20)): setarch -R" record exec --per-thread -e cs_etm//u \
-	sh -c 'ulimit -S -s $((200 * 1024 + 700)); exec branchy -r 100'
+via="prlimit --stack=$((204800 * 1024)): setarch -R" record exec --per-thread -e cs_etm//u \
+	sh -c 'ulimit -S -s 205500; exec branchy -r 100'
 via="unshare --pid --fork --mount-proc" record namespace --per-thread -e cs_etm/contextid/u \
 	branchy -r 100
 check bad-requests aux-check bad-requests
