@@ -110,9 +110,10 @@ static uint64_t number_of(const char *line, const char *quoted_key)
 	return g_ascii_isdigit(*value) ? strtoull(value, NULL, 0) : UNKNOWN;
 }
 
+/* An orphan's gap is not among these, since it stands for the orphan's children too. */
 static bool hides_one_thread(const char *line)
 {
-	static const char *const causes[] = { "wrap", "untraced", "outlived", "changed_code",
+	static const char *const causes[] = { "wrap", "untraced", "changed_code",
 					      "ambiguous_image" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)

@@ -8,9 +8,9 @@ if $t == null or $gaps == null then "there is no decode to check" else
 	(($gaps | keys) - ($excused | split(" ")) | .[] | "\($gaps[.]) gaps of cause \(.), with no reason"),
 
 	# The page that is patched has three branches. Nothing else that was written is lost,
-	# unless the return stack was lost with them.
+	# unless the return stack was lost with them, or an orphan wrote it after the end.
 	(select(($gaps.changed_code and ($scenario | test("return-stack")) | not) and
-		$t.decoded < $in_buffer - 3 * ($gaps.changed_code // 0)) |
+		$gaps.outlived == null and $t.decoded < $in_buffer - 3 * ($gaps.changed_code // 0)) |
 		"\($t.decoded) branches are decoded of the \($in_buffer) that reached the buffer"),
 
 	(select($gaps.ring_full == null and ($scenario | test("orphan") | not) and
