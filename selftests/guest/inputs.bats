@@ -28,6 +28,34 @@ setup_file() {
 		step kernel modelctl kernel -- trbe record --kernel -o kernel.data -- branchy -r 20
 		step pack trbe pack own-jit.data -o pack
 		step live trbe record --live --kernel --json -- jit -r
+
+		cp /opt/bin/patches /tmp/doomed
+		step patched trbe record -o patched.data -- sh -c 'patches rwx && patches wx &&
+			patches fork && patches huge && /tmp/doomed unlink && jit -p && jit -r -w'
+		step unknown trbe record -o unknown.data -- sh -c \
+			'patches open && patches undo && patches poke && jit -p -w'
+		step stock $perf -e cs_etm//u -o stock.data sh -c 'patches rwx && patches wx'
+		step stock-reads perf script -i patched.data --no-itrace --show-task-events
+
+		perf probe -q -x /opt/bin/patches probed=before
+		echo 1 >/sys/kernel/tracing/events/probe_patches/enable
+		step uprobe trbe record -o uprobe.data -- patches none
+		step uprobe-report trbe report --json uprobe.data
+		echo 0 >/sys/kernel/tracing/events/probe_patches/enable
+
+		cp /opt/bin/twin /tmp/twin
+		step twin trbe record -o twin.data -- /tmp/twin
+		step twin-pack trbe pack twin.data -o twin-pack
+		step twins trbe record -o twins.data -- sh -c \
+			'/tmp/twin && cp -p /opt/bin/twin-b /tmp/twin && /tmp/twin'
+		step twins-report trbe report --json twins.data
+		cp twin.data copy.data
+		step copy-report trbe report --json copy.data
+		trbe pack twin.data -o late-pack 2>late-pack.err || true
+
+		step poked modelctl poked -- trbe record --kernel -o poked.data -- sh -c \
+			'key=/proc/sys/kernel/sched_schedstats
+			echo 1 >$key; sleep .001; echo 0 >$key; exec patches bpf'
 	END
 }
 
@@ -44,7 +72,7 @@ setup_file() {
 }
 
 @test "without timestamps, a shared address is right or reported" {
-	is_right_or_ambiguous untimed
+	is_right_or ambiguous_image untimed
 }
 
 @test "a thread that changes CPU 100 times is whole in a compressed per-thread recording" {
@@ -72,7 +100,7 @@ setup_file() {
 }
 
 @test "perf cannot date a dump that is on CLOCK_MONOTONIC, and reuse is reported" {
-	is_right_or_ambiguous jit-undated
+	is_right_or ambiguous_image jit-undated
 	report jit-undated.data '.gaps.ambiguous_image > 0'
 }
 
@@ -104,4 +132,57 @@ setup_file() {
 @test "a packed kernel trace takes its kcore along" {
 	trbe pack --symfs "$SYMFS" "$SHARE/kernel.data" -o "$BATS_TEST_TMPDIR/pack"
 	trbe report --json "$BATS_TEST_TMPDIR/pack" | holds '.gaps == {}'
+}
+
+@test "patched text, moved text, a deleted program and a JIT's call site keep their counts" {
+	counts_are_right patched
+	report patched.data '.gaps == {}'
+}
+
+@test "the listing has the patched instruction, and the lines of the deleted program" {
+	trbe decode --format insns --json --function site --symfs "$SYMFS" "$SHARE/patched.data" |
+		jq -r 'select(.function == "site" and .binary == "/opt/bin/patches") | .opcode' |
+		uniq -c | head -n 2 | awk '{ print $1 }' | diff - <(printf '1000\n3000\n')
+	trbe decode --format insns --json --function before --symfs "$SYMFS" "$SHARE/patched.data" |
+		holds 'any(.binary == "/tmp/doomed" and (.file | endswith("patches.c")))' --slurp
+}
+
+@test "stock perf reads a capture that holds code" {
+	succeeded stock-reads
+	# It cannot decode the anonymous code, and says so, but has no other complaint.
+	run -1 grep -vE '^(Warning:|CS ETM Trace: | +Enable CONFIG_PROC_KCORE)' "$SHARE/stock-reads.err"
+	[ "$(grep -c 'COMM exec: jit' "$SHARE/stock-reads.out")" -eq 2 ]
+}
+
+@test "code that was writable while it ran, or that a debugger wrote, is a gap and never the old code" {
+	is_right_or changed_code unknown
+	report unknown.data '.gaps.changed_code > 0'
+}
+
+@test "so is text that stock perf saw being made executable again" {
+	is_right_or changed_code stock
+	report stock.data '.gaps.changed_code > 0 and
+		([.functions[] | select(.name == "before") | .entries] | add) >= 2000'
+}
+
+@test "each hit of a uprobe is a gap, even for a decoder that runs while the probe is there" {
+	succeeded uprobe
+	holds '.gaps == { changed_code: 4000 }' <"$SHARE/uprobe-report.out"
+}
+
+@test "a file without a build ID is known by its contents" {
+	succeeded twin-pack
+	trbe report --json "$SHARE/twin-pack" | holds "$TWINS"' == { twin_a: 1000 } and .gaps == {}'
+	holds "$TWINS"' == { twin_b: 1000 } and (.gaps | keys) == ["mismatched_image"]' \
+		<"$SHARE/twins-report.out"
+	holds "$TWINS"' == null and (.gaps | keys) == ["mismatched_image"]' <"$SHARE/copy-report.out"
+	grep '/tmp/twin has other code than the file that ran' "$SHARE/late-pack.err"
+	[ ! -e "$SHARE/late-pack/symfs/tmp/twin" ]
+}
+
+@test "a static key that goes on and off, and BPF programs that come and go, agree with the log" {
+	agrees_with_log poked
+	report poked.data '[.functions[] | select(.binary == "[bpf]") | [.name[26:], .entries]] |
+		sort == [["first", 50], ["second", 50]]'
+	report poked.data 'any(.functions[]; .name == "__aarch64_insn_write" and .entries > 20)'
 }

@@ -178,6 +178,21 @@ static void test_rebuilt_in_place(void)
 	expect_loss(story, TRBE_CAUSE_MISMATCHED_IMAGE, "has changed since the recording");
 }
 
+/* As 'cp -p' leaves it. The capture is older than the copy, and newer than the copy claims to be. */
+static void test_copied_with_old_time(void)
+{
+	g_autoptr(story_t) story = story_new();
+	const char *path = program(story, "a", 0);
+
+	story_recorded_here(story);
+	map_inode(story, path, inode_of(path));
+	run(story);
+	expect_found(story);
+	story_shell(story, "touch -d '1 hour ago' capture/data; touch -d yesterday a");
+	expect_loss_in(trbe_open(story_path(story, "capture"), NULL, NULL),
+		       TRBE_CAUSE_MISMATCHED_IMAGE, "has changed since the recording");
+}
+
 static void test_other_inode(void)
 {
 	g_autoptr(story_t) story = story_new();
@@ -243,6 +258,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/find/host-file-with-build-id", test_host_file_with_build_id);
 	g_test_add_func("/find/host-vdso", test_host_vdso);
 	g_test_add_func("/find/rebuilt-in-place", test_rebuilt_in_place);
+	g_test_add_func("/find/copied-with-old-time", test_copied_with_old_time);
 	g_test_add_func("/find/other-inode", test_other_inode);
 	g_test_add_func("/find/replaced-while-recording", test_replaced_while_recording);
 	g_test_add_data_func("/find/deleted", NULL, test_deleted);
