@@ -232,6 +232,16 @@ static void test_debugger_writes(void)
 	story_expect(story, OLD " " NO_SITE " " NEW);
 }
 
+static void test_mapping_restated(void)
+{
+	g_autoptr(story_t) story = program_story();
+
+	look(story, CODE_SEALED, new);
+	protect(story, "/a", RX);
+	run(story);
+	story_expect(story, NO_SITE);
+}
+
 static void test_child_inherits_patch(void)
 {
 	g_autoptr(story_t) story = patched_story();
@@ -341,8 +351,6 @@ static struct story *jit_story(int prot, u64 reload)
 	story_file(story, "jit-10.dump", dump->data, dump->len);
 	story_mmap(story, "/jit-10.dump", 0x80000000);
 	protect(story, "//anon", prot);
-	if (prot == RX)
-		look(story, CODE_SEALED | CODE_PROMPT, old);
 	story->time = 1300;
 	run(story);
 	return story;
@@ -357,6 +365,18 @@ static void test_jit_protects_site(void)
 	run(story);
 	story_expect(story, OLD " " NEW);
 	g_assert_cmpstr(image_of_range(story, 2), ==, "/jit-10.dump");
+}
+
+/* The second run might have had either, and so might the first but for the jitdump's record. */
+static void test_jit_site_seen_late(void)
+{
+	g_autoptr(story_t) story = jit_story(RX, 0);
+
+	protect(story, "//anon", RX);
+	run(story);
+	protect(story, "//anon", RX);
+	look(story, CODE_SEALED, new);
+	story_expect(story, OLD " " NO_SITE);
 }
 
 static void test_jit_writes_site(void)
@@ -577,6 +597,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/changes/whole-mapped-again-and-seen", test_whole_mapped_again_and_seen);
 	g_test_add_func("/changes/writable", test_writable);
 	g_test_add_func("/changes/debugger-writes", test_debugger_writes);
+	g_test_add_func("/changes/mapping-restated", test_mapping_restated);
 	g_test_add_func("/changes/child-inherits-patch", test_child_inherits_patch);
 	g_test_add_func("/changes/exec-drops-patch", test_exec_drops_patch);
 	g_test_add_data_func("/changes/uprobe", NULL, test_uprobe);
@@ -587,6 +608,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/changes/anonymous", new, test_anonymous);
 	g_test_add_func("/changes/anonymous-and-writable", test_anonymous_and_writable);
 	g_test_add_func("/changes/jit-protects-site", test_jit_protects_site);
+	g_test_add_func("/changes/jit-site-seen-late", test_jit_site_seen_late);
 	g_test_add_func("/changes/jit-writes-site", test_jit_writes_site);
 	g_test_add_data_func("/changes/jit-wipes-memory", NULL, test_jit_reuses_memory);
 	g_test_add_data_func("/changes/jit-reuses-memory", "logged", test_jit_reuses_memory);
