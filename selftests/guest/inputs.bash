@@ -54,11 +54,11 @@ equals_log() {
 		any(.functions[]; .name and (.binary | test("arm_ete")))'
 }
 
-# agrees_with_log NAME [CAUSE]: no branch is wrong, and those that are lacking lie in gaps. Another
+# agrees_with_log NAME: no branch is wrong, and those that are lacking lie in gaps. Another
 # CPU may run a word of the kernel just as it is patched, which is a gap, but few do.
 agrees_with_log() {
 	succeeded "$1"
 	trbe decode --json --symfs "$SYMFS" "$SHARE/$1.data" | branchlog flagged "$SHARE/$1.log" |
 		holds '.decoded > 100000 and .decoded > 0.99 * .logged'
-	report "$1.data" '(.gaps | keys) - ["changed_code", $cause] == []' --arg cause "${2-}"
+	report "$1.data" '(.gaps | keys) - ["changed_code"] == []'
 }

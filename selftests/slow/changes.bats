@@ -47,6 +47,9 @@ setup_file() {
 		export T=/sys/kernel/tracing
 		kernel module 'insmod /lib/modules/*/kernel/configfs.ko
 			mount -t configfs none /sys/kernel/config'
+		kernel modules 'rmmod arm_brbe_snapshot
+			insmod /lib/modules/*/kernel/coresight.ko; rmmod coresight
+			insmod /lib/modules/*/updates/arm_brbe_snapshot.ko'
 		echo 'p:probe __arm64_sys_getppid' >$T/kprobe_events
 		kernel kprobe 'for on in 1 0; do echo $on >$T/events/kprobes/enable; sh -c :; done'
 		echo '__arm64_sys_get*' >$T/set_ftrace_filter
@@ -118,14 +121,19 @@ setup_file() {
 	report module.data 'any(.functions[]; .name == "configfs_fill_super" and .entries == 1)'
 }
 
-@test "so has a BPF program that was there before" {
+@test "modules that take each other's places agree with the log" {
+	agrees_with_log modules
+	report modules.data '[.functions[].binary] | index("[coresight]")'
+}
+
+@test "a BPF program that was there before has its code and its name" {
 	succeeded early
 	report early.data '.gaps == {} and
 		any(.functions[]; (.name // "" | endswith("_early")) and .entries == 50)'
 }
 
 @test "a kprobe that comes and goes agrees with the log, but for the copy that the kernel steps" {
-	agrees_with_log kprobe unmapped
+	agrees_with_log kprobe
 }
 
 @test "so does ftrace" {

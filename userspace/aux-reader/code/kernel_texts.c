@@ -31,6 +31,7 @@ struct kernel_texts {
 	struct kcore *kcore;
 	GPtrArray *known; /* the kernel, and then the modules that are loaded */
 	GPtrArray *news;
+	GArray *inits;	   /* the ranges of init text that has been copied and may still be there */
 	GHashTable *poked; /* by address, when the last poke ended */
 	u64 listed;	   /* when the modules were last listed */
 	u64 reported;	   /* how many texts have been */
@@ -81,6 +82,13 @@ static struct text *read_module(struct kernel_texts *texts, const char *name, u6
 	return text;
 }
 
+static const char *start_of_line(const char *text, const char *at)
+{
+	while (at > text && at[-1] != '\n')
+		at--;
+	return at;
+}
+
 /* kallsyms gives no sizes. Programs are packed together, with BRK instructions between them. */
 static u64 size_of_program(struct kcore *kcore, u64 address)
 {
@@ -94,21 +102,34 @@ static u64 size_of_program(struct kcore *kcore, u64 address)
 	return size;
 }
 
-/* The capture's kcore has none of these. */
-static void add_programs(struct kernel_texts *texts, const char *kallsyms)
+static void add_symbol(struct kernel_texts *texts, const char *name, u64 address, u64 size,
+		       u64 time, bool is_final)
 {
-	for (const char *at = kallsyms; (at = strstr(at, " bpf_prog_")); at++) {
-		g_autofree char *name = g_strndup(at + 1, strcspn(at + 1, "\t\n"));
-		const char *line = at;
-		u64 address;
+	struct text *text =
+		read_text(texts, g_str_has_prefix(name, "bpf_") ? "[bpf]" : name, address, size);
 
-		if (!g_str_has_prefix(at + 1 + strlen(name), "\t[bpf]"))
-			continue;
-		while (line > kallsyms && line[-1] != '\n')
-			line--;
-		address = g_ascii_strtoull(line, NULL, 16);
-		kernel_texts_add_symbol(texts, name, address,
-					size_of_program(texts->kcore, address), 0);
+	text->time = time;
+	text->symbol = g_strdup_printf("%" PRIx64 " t %s\n", address, name);
+	if (!is_final || size < sizeof(u32) || (text->bytes && load32(text->bytes) == BPF_FILL))
+		g_clear_pointer(&text->bytes, g_free);
+	g_ptr_array_add(texts->news, text);
+}
+
+/* The lines that have this @ending are "ADDRESS TYPE NAME" before it. kcore has none of their code. */
+static void add_listed(struct kernel_texts *texts, const char *kallsyms, const char *ending,
+		       bool is_bpf)
+{
+	for (const char *end = kallsyms; (end = strstr(end, ending)); end++) {
+		const char *line = start_of_line(kallsyms, end);
+		g_autofree char *text = g_strndup(line, end - line);
+		u64 address = g_ascii_strtoull(text, NULL, 16);
+		const char *space = strrchr(text, ' ');
+
+		if (space)
+			add_symbol(texts, space + 1, address,
+				   is_bpf ? size_of_program(texts->kcore, address) :
+					    (u64)getpagesize(),
+				   0, is_bpf);
 	}
 }
 
@@ -122,6 +143,7 @@ struct kernel_texts *kernel_texts_new(struct outbox *outbox, struct kcore *kcore
 	texts->kcore = kcore;
 	texts->known = g_ptr_array_new_with_free_func(free_text);
 	texts->news = g_ptr_array_new_with_free_func(free_text);
+	texts->inits = g_array_new(FALSE, FALSE, sizeof(struct kernel_range));
 	texts->poked = g_hash_table_new(NULL, NULL);
 	texts->listed = outbox_now(outbox);
 	for_each_item(range, kernel->ranges) {
@@ -132,7 +154,8 @@ struct kernel_texts *kernel_texts_new(struct outbox *outbox, struct kcore *kcore
 					read_module(texts, range->name, range->start, size) :
 					read_text(texts, range->name, range->start, size));
 	}
-	add_programs(texts, kernel->kallsyms);
+	add_listed(texts, kernel->kallsyms, "\t[bpf]\n", true);
+	add_listed(texts, kernel->kallsyms, "\t[__builtin__kprobes]\n", false);
 	return texts;
 }
 
@@ -140,6 +163,7 @@ void kernel_texts_free(struct kernel_texts *texts)
 {
 	g_ptr_array_unref(texts->known);
 	g_ptr_array_unref(texts->news);
+	g_array_unref(texts->inits);
 	g_hash_table_unref(texts->poked);
 	g_free(texts);
 }
@@ -187,6 +211,7 @@ static void add_init_text(struct kernel_texts *texts, const struct kernel_range 
 	g_autofree char *name = g_strndup(range->name + 1, strlen(range->name) - 2);
 	g_autofree char *address = host_text("/sys/module/%s/sections/.init.text", name);
 	s64 size = host_number(0, "/sys/module/%s/initsize", name);
+	struct kernel_range init = *range;
 	g_autofree char *state = NULL;
 	struct text *text;
 
@@ -195,10 +220,38 @@ static void add_init_text(struct kernel_texts *texts, const struct kernel_range 
 	text = read_module(texts, range->name, g_ascii_strtoull(address, NULL, 16), size);
 	text->time = time;
 	state = host_text("/sys/module/%s/initstate", name);
-	if (!g_strcmp0(state, "coming"))
-		g_ptr_array_add(texts->news, text);
-	else
+	if (g_strcmp0(state, "coming") != 0) {
 		free_text(text);
+		return;
+	}
+	init.start = text->start;
+	init.end = text->start + text->size;
+	g_array_append_val(texts->inits, init);
+	g_ptr_array_add(texts->news, text);
+}
+
+static bool is_loading(const char *name, const GArray *ranges)
+{
+	const struct kernel_range *range;
+
+	for_each_item(range, ranges)
+		if (range->loading && g_str_equal(range->name, name))
+			return true;
+	return false;
+}
+
+/* The next module's init text is likely to take the same place, and may be gone before it is read. */
+static void remove_init_texts(struct kernel_texts *texts, const GArray *ranges, u64 time)
+{
+	for (guint i = texts->inits->len; i--;) {
+		const struct kernel_range *init =
+			&g_array_index(texts->inits, struct kernel_range, i);
+
+		if (is_loading(init->name, ranges))
+			continue;
+		kernel_texts_remove(texts, init->start, init->end - init->start, time);
+		g_array_remove_index(texts->inits, i);
+	}
 }
 
 /* One that is loading may have been unloaded, rebuilt and put in the same place since the last list. */
@@ -233,6 +286,7 @@ static void list_modules(struct kernel_texts *texts, u64 time, bool with_loading
 	g_autoptr(GArray) ranges = kernel_modules();
 	const struct kernel_range *range;
 
+	remove_init_texts(texts, ranges, with_loading ? time : outbox_now(texts->outbox));
 	for (guint i = texts->known->len; --i;)
 		if (!is_listed(texts->known->pdata[i], ranges))
 			g_ptr_array_remove_index(texts->known, i);
@@ -251,22 +305,14 @@ void kernel_texts_find_modules(struct kernel_texts *texts, u64 time)
 void kernel_texts_add_symbol(struct kernel_texts *texts, const char *name, u64 address, u64 size,
 			     u64 time)
 {
-	bool is_bpf = g_str_has_prefix(name, "bpf_");
-	struct text *text = read_text(texts, is_bpf ? "[bpf]" : name, address, size);
-
-	text->time = time;
-	text->symbol = g_strdup_printf("%" PRIx64 " t %s\n", address, name);
-	if (!g_str_has_prefix(name, "bpf_prog_") || size < sizeof(u32) ||
-	    (text->bytes && load32(text->bytes) == BPF_FILL))
-		g_clear_pointer(&text->bytes, g_free);
-	g_ptr_array_add(texts->news, text);
+	add_symbol(texts, name, address, size, time, g_str_has_prefix(name, "bpf_prog_"));
 }
 
 /* Whether other text had taken its place by the time that it was read. */
-static bool was_replaced(const struct kernel_texts *texts, const struct text *text)
+static bool was_replaced(const GPtrArray *news, const struct text *text)
 {
-	for (guint i = 0; i < texts->news->len; i++) {
-		const struct text *other = texts->news->pdata[i];
+	for (guint i = 0; i < news->len; i++) {
+		const struct text *other = news->pdata[i];
 
 		if (other->symbol && other->time > text->time && other->time < text->end &&
 		    other->start < text->start + text->size &&
@@ -292,10 +338,8 @@ static void report_symbols(struct kernel_texts *texts, const struct code_body *b
 	g_autoptr(GString) lines = g_string_new(NULL);
 
 	for (const char *end = kallsyms; (end = strstr(end, ending));) {
-		const char *line = end;
+		const char *line = start_of_line(kallsyms, end);
 
-		while (line > kallsyms && line[-1] != '\n')
-			line--;
 		end += strlen(ending);
 		if (g_ascii_strtoull(line, NULL, 16) - text->start >= text->size)
 			continue;
@@ -309,7 +353,8 @@ static void report_symbols(struct kernel_texts *texts, const struct code_body *b
 		report_line(texts, *body, lines->str, lines->len);
 }
 
-static void report_text(struct kernel_texts *texts, const struct text *text, char **kallsyms)
+static void report_text(struct kernel_texts *texts, const GPtrArray *news, const struct text *text,
+			char **kallsyms)
 {
 	struct code_body body = {
 		.kind = CODE_KERNEL_MAP,
@@ -322,7 +367,7 @@ static void report_text(struct kernel_texts *texts, const struct text *text, cha
 	};
 
 	outbox_add(texts->outbox, &body, text->name, strlen(text->name) + 1);
-	if (!text->bytes || was_replaced(texts, text))
+	if (!text->bytes || was_replaced(news, text))
 		return;
 	body.kind = CODE_KERNEL_BYTES;
 	outbox_add_parts(texts->outbox, &body, text->bytes);
@@ -332,14 +377,22 @@ static void report_text(struct kernel_texts *texts, const struct text *text, cha
 		report_symbols(texts, &body, text, *kallsyms);
 }
 
-void kernel_texts_report(struct kernel_texts *texts)
+GPtrArray *kernel_texts_take_news(struct kernel_texts *texts)
+{
+	GPtrArray *news;
+
+	list_modules(texts, texts->listed, false);
+	news = texts->news;
+	texts->news = g_ptr_array_new_with_free_func(free_text);
+	return news;
+}
+
+void kernel_texts_report(struct kernel_texts *texts, const GPtrArray *news)
 {
 	g_autofree char *kallsyms = NULL;
 
-	list_modules(texts, texts->listed, false);
-	for (guint i = 0; i < texts->news->len; i++)
-		report_text(texts, texts->news->pdata[i], &kallsyms);
-	g_ptr_array_set_size(texts->news, 0);
+	for (guint i = 0; i < news->len; i++)
+		report_text(texts, news, news->pdata[i], &kallsyms);
 }
 
 static void report_word(struct kernel_texts *texts, u64 address, u32 word, u64 begin, u64 end)

@@ -21,8 +21,12 @@ void kernel_texts_add_symbol(struct kernel_texts *texts, const char *name, u64 a
 /* Text has been freed. What comes in its place, such as a seccomp filter, may not be announced. */
 void kernel_texts_remove(struct kernel_texts *texts, u64 address, u64 size, u64 time);
 
-/* Records the new text, with its symbols. */
-void kernel_texts_report(struct kernel_texts *texts);
+/*
+ * The first returns the text that is new since its last call. The second records that, with its
+ * symbols. It is slow, and is the one call that another thread's may overlap.
+ */
+GPtrArray *kernel_texts_take_news(struct kernel_texts *texts);
+void kernel_texts_report(struct kernel_texts *texts, const GPtrArray *news);
 
 /* Records that a word was written between two times. */
 void kernel_texts_poke(struct kernel_texts *texts, u64 address, u32 word, u64 begin, u64 end);

@@ -241,13 +241,16 @@ static void report_writes(struct kernel_watch *watch, bool last)
 
 static void catch_up(struct kernel_watch *watch, bool last)
 {
+	g_autoptr(GPtrArray) news = NULL;
+
 	watchers_flush(watch->poke_watchers);
 	watchers_flush(watch->load_watchers);
 	g_mutex_lock(&watch->lock);
 	report_hits(watch);
 	report_writes(watch, last);
-	kernel_texts_report(watch->texts);
+	news = kernel_texts_take_news(watch->texts);
 	g_mutex_unlock(&watch->lock);
+	kernel_texts_report(watch->texts, news);
 }
 
 /* A word may differ because of a poke that has not been reported yet, so those are read between. */

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,7 +29,8 @@ struct watchers {
 	void *context;
 	int quit_fd, ready_fd;
 	GArray *fds;
-	bool whole; /* every CPU has a watcher */
+	u64 spare_fds; /* half of those that were left, since the recording itself needs more */
+	bool whole;    /* every CPU has a watcher */
 	unsigned int count;
 	struct watcher watcher[];
 };
@@ -141,6 +143,7 @@ struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle
 	struct watchers *all = g_malloc0(sizeof(*all) + count * sizeof(struct watcher));
 	/* A lossless recording's drainers have the highest, and must come first. */
 	int priority = host_privileges().realtime_priority ? 1 : 0;
+	struct rlimit files;
 
 	all->handle = handle;
 	all->context = context;
@@ -149,6 +152,8 @@ struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle
 	all->ready_fd = eventfd_open();
 	if (all->quit_fd < 0 || all->ready_fd < 0)
 		return all;
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		all->spare_fds = (files.rlim_cur - all->ready_fd) / 2;
 	for (all->whole = count; all->count < count; all->count++) {
 		struct watcher *watcher = &all->watcher[all->count];
 
@@ -197,6 +202,8 @@ bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr 
 
 		if (!watcher->running)
 			continue;
+		if (watchers->fds->len >= watchers->spare_fds)
+			return false;
 		fd = open_event(attr, tid, watcher->cpu);
 		if (fd < 0) {
 			whole &= errno == ENODEV || errno == ESRCH;
