@@ -75,9 +75,11 @@ static void add_look(struct versions *versions, const struct changes *changes,
 		copy = NULL;
 	} else if (look->kind == CODE_SAME) {
 		struct cell cell = consult(versions, &changes->copies);
-		guint count = history_count(&changes->copies, look->time, false);
+		guint count = history_count(&changes->copies, look->same_as, false);
 
 		copy = cell_previous(&cell, &count);
+		if (copy && copy->time != look->same_as)
+			copy = NULL;
 	}
 	if (!copy)
 		versions->unknown = true;

@@ -16,6 +16,7 @@ struct mapping {
 	/* For changes.c, where an entry is a look or a poke: its record's, and its bytes if any. */
 	u16 kind, flags;
 	const u8 *bytes;
+	u64 same_as; /* the time of the look whose bytes it saw again */
 
 	/* For address_space.c. */
 	guint execs;	       /* by the process and its ancestors, before this */

@@ -295,6 +295,7 @@ static struct mapping change_of(const struct code_body *body)
 		.end = body->address + MIN(body->size, UINT64_MAX - body->address),
 		.kind = body->kind,
 		.flags = body->flags,
+		.same_as = body->value,
 	};
 }
 

@@ -162,17 +162,37 @@ static void test_look_sees_next_patch(void)
 	story_expect(story, OLD);
 }
 
+static void look_again(struct story *story, u16 flags, u64 first_seen)
+{
+	struct code_body body = {
+		.kind = CODE_SAME,
+		.flags = flags | CODE_PROMPT,
+		.time = story->time,
+		.begin = story->time,
+		.end = story->time,
+		.address = 0x1000,
+		.size = sizeof(old),
+		.value = first_seen,
+	};
+
+	add_code_record(story, body, NULL, 0);
+	story->time += 100;
+}
+
+/* A slow look begins in between, and reads the page only much later. */
 static void test_same_as_before(void)
 {
 	g_autoptr(story_t) story = patched_story();
+	u64 first_seen = story->time;
 
 	look(story, CODE_SEALED | CODE_PROMPT, new);
 	protect(story, "/a", RWX);
+	long_look(story, CODE_BYTES, 0, old, 5000);
 	protect(story, "/a", RX);
-	long_look(story, CODE_SAME, CODE_SEALED | CODE_PROMPT, NULL, 10);
+	look_again(story, CODE_SEALED, first_seen);
 	run(story);
 	protect(story, "/a", RX);
-	long_look(story, CODE_SAME, CODE_UNKNOWN | CODE_PROMPT, NULL, 10);
+	look_again(story, CODE_UNKNOWN, 0);
 	run(story);
 	story_expect(story, OLD " " NEW " " NO_PAGE);
 }

@@ -16,7 +16,7 @@
 enum code_kind {
 	/* A look at some of a process's memory, which was taken between @begin and @end. */
 	CODE_BYTES, /* it held the bytes that follow */
-	CODE_SAME,  /* it held what the last CODE_BYTES of the process for these addresses gave */
+	CODE_SAME,  /* it held what the process's CODE_BYTES that began at the time @value gave */
 	CODE_CLEAN, /* it was still the mapped file's own pages */
 
 	/*

@@ -18,6 +18,7 @@
 /* A page that is not a file's, as it was last seen. */
 struct page {
 	u64 begin, end;
+	u64 copied; /* when the look began that gave the capture these bytes */
 	u16 flags;
 	bool stale; /* the capture has later or other bytes for it */
 	u8 bytes[];
@@ -114,16 +115,21 @@ static void flush(struct report *report)
 	report->bytes = NULL;
 }
 
-static void say(struct report *report, enum code_kind kind, u16 flags, u64 address, const u8 *bytes)
+/* @page is the one that a CODE_SAME refers to. */
+static void say(struct report *report, enum code_kind kind, u16 flags, u64 address, const u8 *bytes,
+		const struct page *page)
 {
 	struct code_body *body = &report->body;
+	u64 copied = page ? page->copied : 0;
 
 	flags |= report->flags;
-	if (body->kind != kind || body->flags != flags || body->address + body->size != address)
+	if (body->kind != kind || body->flags != flags || body->value != copied ||
+	    body->address + body->size != address)
 		flush(report);
 	if (!body->size) {
 		body->kind = kind;
 		body->flags = flags;
+		body->value = copied;
 		body->address = address;
 		report->bytes = bytes;
 	}
@@ -140,6 +146,7 @@ static void say_until_when(struct report *report, const struct page_run *run, u6
 	body.flags = page ? page->flags : 0;
 	body.begin = page ? page->begin : report->process->clean_begin;
 	body.end = page ? page->end : report->process->clean_end;
+	body.value = page ? page->copied : 0;
 	body.address = address;
 	body.size = getpagesize();
 	if (page ? !page->stale : run->of_file && body.end)
@@ -161,23 +168,27 @@ static void report_own_page(struct report *report, const struct page_run *run, u
 		return;
 	/* Another thread's look began later, but was reported first. */
 	if (page && page->begin > report->body.begin) {
-		say(report, CODE_BYTES, run->flags, address, bytes);
+		say(report, CODE_BYTES, run->flags, address, bytes, NULL);
 		page->stale = true;
 		return;
 	}
 	if (page && !page->stale && !memcmp(page->bytes, bytes, size)) {
 		if (report->everything)
-			say(report, CODE_SAME, run->flags, address, NULL);
+			say(report, CODE_SAME, run->flags, address, NULL, page);
 	} else {
 		say_until_when(report, run, address, page);
-		say(report, CODE_BYTES, run->flags, address, bytes);
+		say(report, CODE_BYTES, run->flags, address, bytes, NULL);
+		if (!page) {
+			page = g_malloc(sizeof(*page) + size);
+			g_hash_table_insert(report->process->pages, GSIZE_TO_POINTER(address),
+					    page);
+		}
+		*page = (struct page){ .copied = report->body.begin };
+		memcpy(page->bytes, bytes, size);
 	}
-	if (!page) {
-		page = g_malloc(sizeof(*page) + size);
-		g_hash_table_insert(report->process->pages, GSIZE_TO_POINTER(address), page);
-	}
-	*page = (struct page){ report->body.begin, report->body.end, run->flags, false };
-	memcpy(page->bytes, bytes, size);
+	page->begin = report->body.begin;
+	page->end = report->body.end;
+	page->flags = run->flags;
 }
 
 static void report_run(struct report *report, const struct page_run *run)
@@ -192,9 +203,9 @@ static void report_run(struct report *report, const struct page_run *run)
 			continue;
 		}
 		if (!run->clean && run->of_file)
-			say(report, CODE_SAME, CODE_UNKNOWN, address, NULL);
+			say(report, CODE_SAME, CODE_UNKNOWN, address, NULL, NULL);
 		else if (run->clean && (page || run->writable || report->everything))
-			say(report, CODE_CLEAN, run->flags, address, NULL);
+			say(report, CODE_CLEAN, run->flags, address, NULL, NULL);
 		if (page)
 			g_hash_table_remove(process->pages, GSIZE_TO_POINTER(address));
 	}
