@@ -6,6 +6,9 @@
 
 #define EXCEPTION_INSTRUCTION_DEBUG 6
 
+/* The most ops that are held back in case a contradiction comes, where syncs are far apart. */
+#define MAX_DOUBTFUL_OPS (4 << 20)
+
 void flow_init(struct flow *flow, const struct machine *machine, enum detail detail)
 {
 	*flow = (struct flow){ .detail = detail };
@@ -110,12 +113,32 @@ static void add_op(struct flow *flow, u32 path, u64 position)
 	flow->position = position;
 }
 
-/* A branch has the thread and the position of the range before it. */
+void flow_confirm(struct flow *flow)
+{
+	if (!flow->doubt.tracked)
+		return;
+	flow->doubt.first = flow->ops->slices->len;
+	flow->slice = NULL;
+}
+
+void flow_track_doubt(struct flow *flow)
+{
+	flow->doubt.tracked = true;
+	flow_confirm(flow);
+}
+
+static bool is_in_doubt(const struct flow *flow)
+{
+	return flow->doubt.tracked && flow->doubt.first < flow->ops->slices->len;
+}
+
+/* A branch has the thread and the position of the range before it, and is as certain. */
 static void end_branch(struct flow *flow, u64 target)
 {
 	struct trbe_location to = { .address = target };
 	struct path_store *store = flow->ops->store;
 	u32 range = flow->branch.range;
+	bool certain = !is_in_doubt(flow);
 
 	if (!range)
 		return;
@@ -126,6 +149,8 @@ static void end_branch(struct flow *flow, u64 target)
 		open_slice(flow, flow->branch.pid, flow->branch.tid, flow->branch.position);
 	add_op(flow, path_store_alone(store, path_store_intern_branch(store, range, &to)),
 	       flow->position);
+	if (certain)
+		flow_confirm(flow);
 }
 
 void flow_await_target(struct flow *flow, u32 range, u64 position)
@@ -142,27 +167,52 @@ static void end_gap(struct flow *flow)
 		return;
 	flow->gap_waits = false;
 	flow->gap.gap.bytes = here(flow) - MIN(here(flow), flow->gap.position);
-	add_slice(flow, &flow->gap);
+	if (flow->gap_slot)
+		slice_at(flow->ops, flow->gap_slot - 1)->gap = flow->gap.gap;
+	else
+		add_slice(flow, &flow->gap);
+	flow->gap_slot = 0;
 	await_timestamp(flow);
+
+	/* An inconsistent gap stays in doubt, so that it grows if all after it is taken back too. */
+	if (flow->gap.gap.cause != TRBE_CAUSE_INCONSISTENT)
+		flow_confirm(flow);
+}
+
+/* Opens the gap where the doubt began. Returns whether it is of the current thread. */
+static bool take_back(struct flow *flow, const struct trbe_gap *like)
+{
+	const struct slice *gap = ops_take_back(flow->ops, flow->doubt.first, like);
+
+	flow->branch.range = 0;
+	flow->slice = NULL;
+	flow->gap = *gap;
+	flow->gap.gap.image = gap->gap.image ?: like->image;
+	flow->gap_slot = gap - slice_at(flow->ops, 0) + 1;
+	flow->gap_waits = true;
+	return gap->tid == flow->locator.tid;
 }
 
 void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code, u64 address)
 {
 	struct trbe_image *image = code ? code->image : NULL;
+	struct trbe_gap gap = { .cause = cause, .address = address, .image = image };
+	bool opened = cause == TRBE_CAUSE_INCONSISTENT && !flow->gap_waits && is_in_doubt(flow) &&
+		      take_back(flow, &gap);
 
 	end_branch(flow, address);
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = false;
 	flow->returns.depth = 0;
-	if (flow->gap_waits && flow->gap.gap.cause == cause && flow->gap.gap.image == image &&
-	    flow->gap.tid == flow->locator.tid)
+	if (opened || (flow->gap_waits && flow->gap.gap.cause == cause &&
+		       flow->gap.gap.image == image && flow->gap.tid == flow->locator.tid))
 		return;
 
 	end_gap(flow);
 	see_thread(flow, flow->locator.tid);
 	flow->gap_waits = true;
 	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
-	flow->gap.gap = (struct trbe_gap){ .cause = cause, .address = address, .image = image };
+	flow->gap.gap = gap;
 }
 
 /* With bytes, the mapping ends inside the instruction. */
@@ -209,7 +259,10 @@ void flow_address(struct flow *flow, u64 address)
 		flow_lose(flow, TRBE_CAUSE_INCONSISTENT,
 			  locator_find(&flow->locator, flow->pc, flow->offset), flow->pc);
 		end_gap(flow);
+	} else if (flow->pc == address && !flow->doubt.anchored) {
+		flow_confirm(flow);
 	}
+	flow->doubt.anchored = true;
 	end_branch(flow, address);
 	if (flow->probe.address && !is_kernel_address(address) &&
 	    flow->probe.tid == flow->locator.tid)
@@ -239,6 +292,7 @@ void flow_path(struct flow *flow, u32 path, u32 instructions, u64 end)
 	add_op(flow, path, here(flow));
 	flow->slice->instructions += instructions;
 	flow->running = true;
+	flow->doubt.anchored = false;
 	flow->pc = end;
 }
 
@@ -272,6 +326,7 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 		flow->slice->exceptions++;
 	else
 		add_slice(flow, &slice);
+	flow_confirm(flow);
 	if (type == EXCEPTION_INSTRUCTION_DEBUG)
 		note_probe(flow, return_address);
 	flow->running = true;
@@ -290,6 +345,7 @@ void flow_pause(struct flow *flow)
 		await_timestamp(flow);
 		flow->slice = NULL;
 	}
+	flow_confirm(flow);
 	flow->running = false;
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->returns.depth = 0;
@@ -398,6 +454,8 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 	flow->offset = 0;
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = flow->gap_waits = false;
+	flow->gap_slot = 0;
+	flow->doubt.tracked = false;
 	flow->branch.range = 0;
 	flow->probe.address = 0;
 	flow->returns.enabled = segment->config.configr & CONFIGR_RETURN_STACK;
@@ -413,8 +471,13 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 
 bool flow_hand_over(struct flow *flow)
 {
-	if (awaits_timestamp(flow) || flow->branch.range)
+	if (awaits_timestamp(flow) || flow->branch.range || flow->gap_slot)
 		return false;
+
+	/* Short of a confirmation, the best place is where the trace has just given the address. */
+	if (is_in_doubt(flow) && !flow->doubt.anchored && flow->ops->count < MAX_DOUBTFUL_OPS)
+		return false;
+	flow->doubt.first = 0;
 	flow->arrival.waits = flow->arrival.doubtful = false;
 	flow->slice = NULL;
 	return true;

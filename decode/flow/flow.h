@@ -60,6 +60,14 @@ struct flow {
 
 	bool gap_waits; /* for its end, which gives its size */
 	struct slice gap;
+	guint gap_slot; /* if it is among the slices already, its index plus one */
+
+	/* What a contradiction would take back. */
+	struct {
+		bool tracked;  /* see flow_track_doubt() */
+		guint first;   /* the first slice since the trace confirmed the path */
+		bool anchored; /* nothing has run since the trace gave the address */
+	} doubt;
 
 	struct slice *slice; /* the one that takes the next op, or NULL */
 	u64 position;	     /* of its last op */
@@ -86,6 +94,17 @@ static inline bool flow_only_counts(const struct flow *flow)
 /* Starts on @segment, which must stay valid, and returns the offset of its first sync. */
 size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *ops);
 void flow_end(struct flow *flow);
+
+/*
+ * From here to the segment's end, an inconsistent gap takes back what was decoded since the trace
+ * last confirmed the path. The walker has no need of this, since it declines at a contradiction.
+ *
+ * An address confirms the path if the code had led there: that of a sync, an exception or a source,
+ * or a broadcast one. The target of an indirect branch does not, since any would have been believed.
+ * What follows an exception, a pause or another kind of gap does not rest on what came before.
+ */
+void flow_track_doubt(struct flow *flow);
+void flow_confirm(struct flow *flow);
 
 /* Whether the ops so far are final. If so, they may be taken, and the ops reset. */
 bool flow_hand_over(struct flow *flow);

@@ -52,6 +52,29 @@ void ops_set_gap(struct ops *ops, const struct aux_buffer *aux)
 	g_array_append_val(ops->slices, gap);
 }
 
+struct slice *ops_take_back(struct ops *ops, guint first, const struct trbe_gap *like)
+{
+	struct slice *gap = NULL;
+
+	for (guint i = first; i < ops->slices->len; i++) {
+		struct slice *slice = slice_at(ops, i);
+
+		if (slice->type == TRBE_EVENT_RANGE) {
+			ops->count = MIN(ops->count, slice->first_op);
+			slice->first_op = ops->count;
+			slice->op_count = slice->instructions = 0;
+			if (gap && gap->tid == slice->tid)
+				continue;
+			slice->type = TRBE_EVENT_GAP;
+			slice->gap = *like;
+		}
+		if (gap)
+			gap->gap.bytes = slice->position - MIN(slice->position, gap->position);
+		gap = slice;
+	}
+	return gap;
+}
+
 u32 *ops_reserve(struct ops *ops, size_t count)
 {
 	if (ops->capacity - ops->count < count) {

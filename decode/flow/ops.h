@@ -87,6 +87,13 @@ void ops_reset(struct ops *ops, struct path_store *store);
 void ops_set_gap(struct ops *ops, const struct aux_buffer *aux);
 struct slice gap_of_aux(const struct aux_buffer *aux);
 
+/*
+ * Drops the ops of the slices from @first on, which are ranges and gaps only, and puts a gap like
+ * @like in the place of each thread's stretch. Times and cycles stay. Returns the last gap, whose
+ * size is for the caller to set. There must be such a slice.
+ */
+struct slice *ops_take_back(struct ops *ops, guint first, const struct trbe_gap *like);
+
 /* Makes room for @count more ops, and returns where they go. */
 u32 *ops_reserve(struct ops *ops, size_t count);
 

@@ -372,6 +372,8 @@ static void see_range(struct opencsd *decoder, const ocsd_generic_trace_elem *el
 	if (range.end == decoder->run.new_opcode_end)
 		note_new_opcode(reporter_of(decoder), decoder->run.new_opcode);
 	flow_range(decoder->flow, &range, target);
+	if (from_source)
+		flow_confirm(decoder->flow);
 	decoder->run.atoms -= !!decoder->run.atoms;
 	decoder->run.started = true;
 	decoder->run.has_address |= from_source;
@@ -471,6 +473,8 @@ void opencsd_begin(struct opencsd *decoder, size_t sync)
 	struct flow *flow = decoder->flow;
 	struct unit_config config = flow->segment->config;
 
+	if (!decoder->literal)
+		flow_track_doubt(flow);
 	config.configr &= ~CONFIGR_RETURN_STACK;
 	if (!decoder->tree || memcmp(&config, &decoder->config, sizeof(config)) != 0) {
 		decode_tree_free(decoder->tree);
@@ -528,7 +532,8 @@ static void feed_return(struct opencsd *decoder, size_t offset)
 		return;
 	target = flow_pop_return(flow);
 	if (target == TRBE_NO_ADDRESS) {
-		reject_packet(decoder, offset);
+		flow->offset = offset;
+		fail(decoder, TRBE_CAUSE_INCONSISTENT);
 		return;
 	}
 	packet_write_address(&writer, target);

@@ -46,8 +46,8 @@ static const struct row rows[] = {
 	  "1010-1014 1010>1020 1020-1028 1024>1020 irq:1020 1030-1034 1030>1020 "
 	  "1020-1028 1024>1014 1014-1018 call:1018",
 	  CONFIGR_RETURN_STACK },
-	{ "return-stack-empty", "start:1020 E svc:1018 sync:1000 N",
-	  "1020-1028 1024>? !bad_packet 1000-1008", CONFIGR_RETURN_STACK },
+	{ "return-stack-empty", "start:1020 E svc:1018 sync:1000 N", "!inconsistent 1000-1008",
+	  CONFIGR_RETURN_STACK },
 	{ "mispredict-without-speculation", "start:1020 E @1000 raw:30 sync:1000 N",
 	  "1020-1028 1024>1000 !bad_packet 1000-1008", 0 },
 	{ "cycle-counts", "start:1000 raw:0e8101 N raw:0c05 raw:13 raw:0f raw:03057f svc:1010",
@@ -79,7 +79,7 @@ static const struct row rows[] = {
 	{ "source-address-past-a-call", "start:1000 source:1024 sync:1000 N",
 	  "!inconsistent 1000-1008", 0 },
 	{ "source-address-without-target", "start:1020 E source:1004 svc:1010",
-	  "1020-1028 1024>? !inconsistent 1004-1008 1004>100c 100c-1010 call:1010", 0 },
+	  "!inconsistent 1004-1008 1004>100c 100c-1010 call:1010", 0 },
 
 	{ "discard", "start:1020 E raw:0003 start:1000 N", "1020-1028 1024>? 1000-1008", 0 },
 	{ "padding", "raw:707070 start:1000 N raw:7070 raw:00000000000000000000000000 start:1000 N",
@@ -98,15 +98,38 @@ static const struct row rows[] = {
 
 	/* OpenCSD alone invents instructions here, or drops them unreported. */
 	{ "exception-from-unknown-address", "start:1020 E svc:1030 on:1000 N",
-	  "1020-1028 1024>? !inconsistent call:1030 1000-1008", 0 },
-	{ "atoms-without-target", "start:1020 EEN @1000 N",
-	  "1020-1028 1024>? !inconsistent 1000-1008", 0 },
+	  "!inconsistent call:1030 1000-1008", 0 },
+	{ "atoms-without-target", "start:1020 EEN @1000 N", "!inconsistent 1000-1008", 0 },
 	{ "atoms-without-handler", "start:1000 irq:1004 N @1000 N",
 	  "1000-1004 irq:1004 !inconsistent 1000-1008", 0 },
 	{ "exception-past-a-branch", "start:1000 irq:100c sync:1000 N", "!inconsistent 1000-1008",
 	  0 },
 	{ "call-not-taken", "start:1010 NE sync:1000 N", "!inconsistent 1000-1008", 0 },
-	{ "sync-elsewhere", "start:1000 N sync:1000 N", "1000-1008 !inconsistent 1000-1008", 0 },
+	{ "sync-elsewhere", "start:1000 N sync:1000 N", "!inconsistent 1000-1008", 0 },
+
+	/* A contradiction takes back all since the trace last confirmed the path. */
+	{ "target-confirms-nothing", "start:1010 EE @1000 N @1020 E @1000",
+	  "!inconsistent 1020-1028 1024>1000", 0 },
+	{ "repeated-target-confirms-nothing", "start:1020 E @1000 @1000 N sync:1000 N",
+	  "!inconsistent 1000-1008", 0 },
+	{ "return-confirms-nothing", "start:1010 EEEE sync:1000 N", "!inconsistent 1000-1008",
+	  CONFIGR_RETURN_STACK },
+	{ "sync-confirms", "start:1000 N sync:1008 E sync:1000 N",
+	  "1000-1008 !inconsistent 1000-1008", 0 },
+	{ "broadcast-confirms", "start:1000 E @100c E @1000 N",
+	  "1000-1008 1004>100c !inconsistent 1000-1008", 0 },
+	{ "exception-confirms", "start:1000 N irq:100c @1030 EE sync:1000 N",
+	  "1000-1008 1008-100c irq:100c !inconsistent 1000-1008", 0 },
+	{ "source-confirms-with-its-branch", "start:1020 source:1024 @1000 N sync:1000 N",
+	  "1020-1028 1024>1000 !inconsistent 1000-1008", 0 },
+	{ "pause-ends-the-doubt", "start:1000 N on:1000 N sync:1000 N",
+	  "1000-1008 !inconsistent 1000-1008", 0 },
+	{ "gap-ends-the-doubt", "start:1020 E @9000 E @1000 N sync:1000 N",
+	  "1020-1028 1024>9000 !unmapped !inconsistent 1000-1008", 0 },
+	{ "contradiction-straight-after-gap", "start:1020 E @9000 E @1010 N sync:1000 N",
+	  "1020-1028 1024>9000 !unmapped !inconsistent 1000-1008", 0 },
+	{ "contradictions-make-one-gap", "start:1000 N @1000 N @1000 N @1000 N svc:1010",
+	  "!inconsistent 1000-1008 1008-1010 call:1010", 0 },
 
 	{ "unmapped", "start:1020 E @9000 EEN @9100 E @1000 N",
 	  "1020-1028 1024>9000 !unmapped 1000-1008", 0 },
@@ -241,6 +264,83 @@ static void test_deep_returns(void)
 	trbe_close(capture);
 }
 
+/* The gap starts when and where the doubt did, and the cycles that it took are not lost. */
+static void test_taken_back_time(void)
+{
+	g_autoptr(story_t) story = story_new();
+	const struct trbe_event *event;
+	struct trbe_capture *capture;
+	struct trbe_events *events;
+	u64 end;
+
+	PROGRAM(story, "/a", "main=0", BNE(1), RET);
+	story_mmap(story, "/a", 0x1000);
+	story->time = 2000;
+	story_trace(story, 0, "start:1000 time:1500 NE @1000 time:1700 raw:13 N @1000 N");
+	capture = story_open(story, NULL);
+	events = trbe_events_new(capture, NULL, NULL);
+
+	event = trbe_events_next(events);
+	g_assert_cmpint(event->type, ==, TRBE_EVENT_GAP);
+	g_assert_cmpuint(event->time, ==, 1500);
+	end = event->position + event->gap.bytes;
+
+	/* It ends at the contradicting address, which takes one byte. */
+	event = trbe_events_next(events);
+	g_assert_cmpint(event->type, ==, TRBE_EVENT_RANGE);
+	g_assert_cmpuint(event->time, ==, 1700);
+	g_assert_cmpuint(event->cycles, ==, 3);
+	g_assert_cmpuint(event->position, ==, end + 1);
+	trbe_events_free(events);
+	trbe_close(capture);
+}
+
+static void test_taken_back_threads(void)
+{
+	g_autoptr(story_t) story = story_new();
+	struct trbe_capture *capture;
+	struct trbe_events *events;
+
+	PROGRAM(story, "/a", "main=0", BNE(1), RET);
+	story_mmap(story, "/a", 0x1000);
+	story_fork(story, 10, 11);
+	story_trace(story, 0, "start:1000 NE tid:11 context:1000 N @1000 N");
+	story_expect(story, "!inconsistent !inconsistent [11] 1000-1004");
+	capture = story_open(story, NULL);
+	events = trbe_events_new(capture, NULL, NULL);
+	g_assert_cmpint(trbe_events_next(events)->tid, ==, 10);
+	g_assert_cmpint(trbe_events_next(events)->tid, ==, 11);
+	trbe_events_free(events);
+	trbe_close(capture);
+}
+
+/* With no sync, the ops are handed out in parts. None may end between a step and its contradiction. */
+static void test_taken_back_in_parts(void)
+{
+	for (int shift = 0; shift < 3; shift++) {
+		g_autoptr(GString) packets = g_string_new("start:1000");
+		g_autoptr(story_t) story = story_new();
+		struct trbe_capture *capture;
+		struct trbe_counts *counts;
+
+		PROGRAM(story, "/a", "main=0", BNE(1), BNE(1), RET);
+		story_mmap(story, "/a", 0x1000);
+		for (int i = 0; i < shift; i++)
+			g_string_append(packets, " raw:70");
+		for (int i = 0; i < 45000; i++)
+			g_string_append(packets, " N N @1000");
+		story_trace(story, 0, packets->str);
+		capture = story_open(story, NULL);
+		counts = trbe_counts_new(capture, NULL, NULL);
+		trbe_counts_update(counts);
+		g_assert_cmpuint(trbe_counts_totals(counts)->trace_bytes, >, 128 * 1024);
+		g_assert_cmpuint(trbe_counts_totals(counts)->instructions, ==, 0);
+		g_assert_cmpint(trbe_counts_loss(counts, 0)->cause, ==, TRBE_CAUSE_INCONSISTENT);
+		trbe_counts_free(counts);
+		trbe_close(capture);
+	}
+}
+
 /* Without speculation it is damage, whether or not the wrap has cut off its count. */
 static void test_cancel_at_wrap(void)
 {
@@ -282,6 +382,9 @@ int main(int argc, char **argv)
 	}
 	g_test_add_func("/trace/cycles-in-events", test_cycle_counts);
 	g_test_add_func("/trace/deep-returns", test_deep_returns);
+	g_test_add_func("/trace/taken-back-time", test_taken_back_time);
+	g_test_add_func("/trace/taken-back-threads", test_taken_back_threads);
+	g_test_add_func("/trace/taken-back-in-parts", test_taken_back_in_parts);
 	g_test_add_func("/trace/cancel-at-wrap", test_cancel_at_wrap);
 	g_test_add_func("/trace/timestamp-in-gap", test_timestamp_in_gap);
 	g_test_add_func("/trace/aarch32", test_aarch32);
