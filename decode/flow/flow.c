@@ -179,6 +179,15 @@ static void end_gap(struct flow *flow)
 		flow_confirm(flow);
 }
 
+static void open_gap(struct flow *flow, const struct trbe_gap *gap)
+{
+	end_gap(flow);
+	see_thread(flow, flow->locator.tid);
+	flow->gap_waits = true;
+	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
+	flow->gap.gap = *gap;
+}
+
 /* Opens the gap where the doubt began. Returns whether it is of the current thread. */
 static bool take_back(struct flow *flow, const struct trbe_gap *like)
 {
@@ -204,15 +213,9 @@ void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = false;
 	flow->returns.depth = 0;
-	if (opened || (flow->gap_waits && flow->gap.gap.cause == cause &&
-		       flow->gap.gap.image == image && flow->gap.tid == flow->locator.tid))
-		return;
-
-	end_gap(flow);
-	see_thread(flow, flow->locator.tid);
-	flow->gap_waits = true;
-	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
-	flow->gap.gap = gap;
+	if (!opened && !(flow->gap_waits && flow->gap.gap.cause == cause &&
+			 flow->gap.gap.image == image && flow->gap.tid == flow->locator.tid))
+		open_gap(flow, &gap);
 }
 
 /* With bytes, the mapping ends inside the instruction. */
@@ -386,13 +389,37 @@ static size_t next_sync(const struct flow *flow, size_t from)
 	return from + find_sync(flow->segment->data + from, flow->segment->size - from);
 }
 
+/* Gives each thread that comes in before @end a gap like the one that is open. */
+static void lose_threads(struct flow *flow, size_t end)
+{
+	const struct segment *segment = flow->segment;
+	struct trbe_gap gap = flow->gap.gap;
+	struct packet_reader reader;
+	struct packet packet;
+
+	packet_reader_init(&reader, &segment->config, segment->data + flow->offset,
+			   end - flow->offset);
+	reader.context.cid = reader.context.vmid = flow->locator.tid;
+	while (is_packet(packet_read(&reader, &packet))) {
+		if (packet.context_size)
+			locator_set_context(&flow->locator, reader.context.cid,
+					    reader.context.vmid);
+		if (flow->locator.tid != flow->gap.tid)
+			open_gap(flow, &gap);
+		flow->offset = reader.next - segment->data;
+	}
+}
+
 size_t flow_lose_sync(struct flow *flow, enum trbe_cause cause)
 {
+	size_t sync = next_sync(flow, flow->offset);
+
 	if (!flow->gap_waits || flow->gap.gap.cause != cause)
 		flow_lose(flow, cause, NULL, TRBE_NO_ADDRESS);
+	if (cause != TRBE_CAUSE_BAD_PACKET && cause != TRBE_CAUSE_OVERFLOW)
+		lose_threads(flow, sync);
 	flow->pc = TRBE_NO_ADDRESS;
-	flow->offset = next_sync(flow, flow->offset);
-	return flow->offset;
+	return flow->offset = sync;
 }
 
 size_t flow_discard(struct flow *flow, size_t from)

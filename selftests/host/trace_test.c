@@ -314,6 +314,32 @@ static void test_taken_back_threads(void)
 	trbe_close(capture);
 }
 
+/* With the return stack, missing code costs all up to the next sync, whoever ran there. */
+static void test_threads_in_gap(void)
+{
+	g_autoptr(GString) found = g_string_new(NULL);
+	g_autoptr(story_t) story = story_new();
+	const struct trbe_event *event;
+	struct trbe_capture *capture;
+	struct trbe_events *events;
+
+	story->units[0].config.configr |= CONFIGR_RETURN_STACK;
+	PROGRAM(story, "/a", "main=0", BNE(1), SVC);
+	story_mmap(story, "/a", 0x1000);
+	story_fork(story, 10, 11);
+	story_fork(story, 12, 12);
+	story_trace(story, 0,
+		    "start:9000 E tid:11 on:1000 N on:1000 N tid:12 on:1000 N tid:10 sync:1000 N");
+	g_assert_true(story_expect(story, "!unmapped !unmapped !unmapped 1000-1004"));
+	capture = story_open(story, NULL);
+	events = trbe_events_new(capture, NULL, NULL);
+	while ((event = trbe_events_next(events)) && event->type == TRBE_EVENT_GAP)
+		g_string_append_printf(found, "%d/%d ", event->pid, event->tid);
+	g_assert_cmpstr(found->str, ==, "10/10 10/11 12/12 ");
+	trbe_events_free(events);
+	trbe_close(capture);
+}
+
 /* With no sync, the ops are handed out in parts. None may end between a step and its contradiction. */
 static void test_taken_back_in_parts(void)
 {
@@ -385,6 +411,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/trace/taken-back-time", test_taken_back_time);
 	g_test_add_func("/trace/taken-back-threads", test_taken_back_threads);
 	g_test_add_func("/trace/taken-back-in-parts", test_taken_back_in_parts);
+	g_test_add_func("/trace/threads-in-gap", test_threads_in_gap);
 	g_test_add_func("/trace/cancel-at-wrap", test_cancel_at_wrap);
 	g_test_add_func("/trace/timestamp-in-gap", test_timestamp_in_gap);
 	g_test_add_func("/trace/aarch32", test_aarch32);
