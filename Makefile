@@ -72,8 +72,8 @@ test-host: host-tests sanitized
 	@TRBE_BUILD=$(abspath $(O)) selftests/run $(HOST_TESTS)
 
 # These repeat tests on the older kernel, or spend a whole boot on one answer.
-GUEST_LONG_TAIL := $(patsubst %,selftests/guest/%.bats,drivers-absent drivers-hostile-6.12 \
-	inputs-6.12)
+GUEST_LONG_TAIL := $(patsubst %,selftests/guest/%.bats,drivers-absent drivers-6.12 \
+	drivers-hostile-6.12 inputs-6.12)
 GUEST_TESTS := $(filter-out $(GUEST_LONG_TAIL),$(wildcard selftests/guest/*.bats))
 
 test: host-tests sanitized
