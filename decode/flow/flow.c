@@ -361,6 +361,7 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 			   0 :
 			   recording_time(recording, flow->segment->aux, timestamp);
 
+	flow->timestamp = timestamp;
 	if (!time)
 		return;
 	if (awaits_timestamp(flow) && flow->arrival.first < flow->ops->slices->len) {
@@ -389,23 +390,34 @@ static size_t next_sync(const struct flow *flow, size_t from)
 	return from + find_sync(flow->segment->data + from, flow->segment->size - from);
 }
 
-/* Gives each thread that comes in before @end a gap like the one that is open. */
-static void lose_threads(struct flow *flow, size_t end)
+/*
+ * Gives each stretch that a thread runs before @end a gap like the open one. It needs its own time,
+ * since the thread may have run on another CPU in between.
+ */
+static void lose_stretches(struct flow *flow, size_t end)
 {
 	const struct segment *segment = flow->segment;
 	struct trbe_gap gap = flow->gap.gap;
 	struct packet_reader reader;
+	enum packet_type type;
 	struct packet packet;
+	bool paused = false;
 
 	packet_reader_init(&reader, &segment->config, segment->data + flow->offset,
 			   end - flow->offset);
 	reader.context.cid = reader.context.vmid = flow->locator.tid;
-	while (is_packet(packet_read(&reader, &packet))) {
+	reader.timestamp = flow->timestamp;
+	while (is_packet(type = packet_read(&reader, &packet))) {
+		if (type == PACKET_TIMESTAMP)
+			flow_timestamp(flow, reader.timestamp);
 		if (packet.context_size)
 			locator_set_context(&flow->locator, reader.context.cid,
 					    reader.context.vmid);
-		if (flow->locator.tid != flow->gap.tid)
+		paused |= type == PACKET_TRACE_ON;
+		if (flow->locator.tid != flow->gap.tid || (paused && packet.has_address)) {
 			open_gap(flow, &gap);
+			paused = false;
+		}
 		flow->offset = reader.next - segment->data;
 	}
 }
@@ -417,7 +429,7 @@ size_t flow_lose_sync(struct flow *flow, enum trbe_cause cause)
 	if (!flow->gap_waits || flow->gap.gap.cause != cause)
 		flow_lose(flow, cause, NULL, TRBE_NO_ADDRESS);
 	if (cause != TRBE_CAUSE_BAD_PACKET && cause != TRBE_CAUSE_OVERFLOW)
-		lose_threads(flow, sync);
+		lose_stretches(flow, sync);
 	flow->pc = TRBE_NO_ADDRESS;
 	return flow->offset = sync;
 }
@@ -488,7 +500,7 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 	flow->returns.enabled = segment->config.configr & CONFIGR_RETURN_STACK;
 	flow->returns.depth = 0;
 	flow->slice = NULL;
-	flow->time = flow->cycles = 0;
+	flow->time = flow->cycles = flow->timestamp = 0;
 	locator_enter(&flow->locator, segment);
 	flow->arrival.tid = flow->locator.tid;
 	await_timestamp(flow);

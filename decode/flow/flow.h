@@ -72,6 +72,7 @@ struct flow {
 	struct slice *slice; /* the one that takes the next op, or NULL */
 	u64 position;	     /* of its last op */
 	u64 time, cycles;    /* for the next slice */
+	u64 timestamp;	     /* the last, as the unit gave it */
 
 	/* The slices since the thread came in, while they wait for a timestamp. */
 	struct {

@@ -70,8 +70,8 @@ static inline const struct address_form *address_form(size_t size)
 		[1] = { .kept = ~0ULL, .age = 3 },
 		[2] = { .kept = ~0x1ffULL, .first = 0x1fc },
 		[3] = { .kept = ~0x1ffffULL, .first = 0x1fc, .second = 0x1fe00 },
-		[5] = { ~0xffffffffULL, 0xffff0000, 0x1fc, 0xfe00 },
-		[9] = { 0, ~0xffffULL, 0x1fc, 0xfe00 },
+		[5] = { ~0xffffffffULL, 0xffff0000, .first = 0x1fc, .second = 0xfe00 },
+		[9] = { .payload = ~0xffffULL, .first = 0x1fc, .second = 0xfe00 },
 	};
 
 	return &forms[size];

@@ -10,6 +10,7 @@ void fuzz_start(void)
 		"start:1020 E @9000 EEN @1000 raw:0e8101 N raw:13 overflow a32 start:1000 E",
 		"start:1010 EE info N context:1008 raw:b404 E @1000 raw:b409 raw:0c13 @5000 time:1350 E",
 		"start:1000 N raw:2d01 EE @9000 raw:2f01 raw:14 info @1000 on:1010 EE raw:39 raw:0003",
+		"raw:00000000000000000000008001090110 on:1010 E raw:13 E raw:0c05 @1000 N raw:11 svc:1010",
 	};
 
 	PROGRAM(fuzz_story, "/a", "main=0 leaf=8", NOP, BNE(2), NOP, SVC, BL(4), SVC, BLR, CBZ(-7),

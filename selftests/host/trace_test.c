@@ -328,14 +328,17 @@ static void test_threads_in_gap(void)
 	story_mmap(story, "/a", 0x1000);
 	story_fork(story, 10, 11);
 	story_fork(story, 12, 12);
+	story->time = 2000;
 	story_trace(story, 0,
-		    "start:9000 E tid:11 on:1000 N on:1000 N tid:12 on:1000 N tid:10 sync:1000 N");
-	g_assert_true(story_expect(story, "!unmapped !unmapped !unmapped 1000-1004"));
+		    "start:9000 time:1500 E tid:11 on:1000 N time:1600 on:1000 N time:1700 "
+		    "tid:12 on:1000 N time:1800 tid:10 sync:1000 N");
+	g_assert_true(story_expect(story, "!unmapped !unmapped !unmapped !unmapped 1000-1004"));
 	capture = story_open(story, NULL);
 	events = trbe_events_new(capture, NULL, NULL);
 	while ((event = trbe_events_next(events)) && event->type == TRBE_EVENT_GAP)
-		g_string_append_printf(found, "%d/%d ", event->pid, event->tid);
-	g_assert_cmpstr(found->str, ==, "10/10 10/11 12/12 ");
+		g_string_append_printf(found, "%d/%d@%" PRIu64 " ", event->pid, event->tid,
+				       event->time);
+	g_assert_cmpstr(found->str, ==, "10/10@1500 10/11@1600 10/11@1700 12/12@1800 ");
 	trbe_events_free(events);
 	trbe_close(capture);
 }
