@@ -12,8 +12,12 @@
 
 #define RING_SIZE (16 * KIB)
 
-/* A change that no record tells of is dated to within this. */
-#define REVIEW_PERIOD_US 100000
+/*
+ * A change that no record tells of is dated by the reviews before and after it. The pause between
+ * two is at least this long, and this many times as long as one takes.
+ */
+#define REVIEW_PAUSE_US	    100000
+#define REVIEW_PAUSE_FACTOR 4
 
 struct keeper {
 	struct outbox outbox;
@@ -21,7 +25,8 @@ struct keeper {
 	struct processes *processes; /* NULL without a clock */
 	struct watchers *watchers;
 	struct kernel_watch *kernel;
-	s64 period, reviewed;
+	bool streams; /* each batch is decoded soon, and the changes during it must be known by then */
+	s64 next_review;
 };
 
 static void on_mmap(struct keeper *keeper, const struct mmap2_body *body, u64 time)
@@ -108,8 +113,7 @@ struct keeper *keeper_new(const struct keeper_plan *plan)
 		return keeper;
 	keeper->files = files_new(&keeper->outbox);
 	keeper->processes = processes_new(&keeper->outbox, keeper->files);
-	/* A stream decodes each batch soon, and must know of the changes during it by then. */
-	keeper->period = plan->opts->stream ? 0 : REVIEW_PERIOD_US;
+	keeper->streams = plan->opts->stream;
 	if (!plan->thread)
 		watch_processes(keeper, plan->opts);
 	find_processes(keeper, plan);
@@ -130,15 +134,23 @@ void keeper_free(struct keeper *keeper)
 	g_free(keeper);
 }
 
+static void review(struct keeper *keeper, bool last)
+{
+	s64 begin = g_get_monotonic_time(), end;
+
+	if (last || keeper->streams)
+		watchers_flush(keeper->watchers);
+	else if (begin < keeper->next_review)
+		return;
+	processes_review(keeper->processes, last);
+	end = g_get_monotonic_time();
+	keeper->next_review = end + MAX(REVIEW_PAUSE_US, REVIEW_PAUSE_FACTOR * (end - begin));
+}
+
 GByteArray *keeper_take(struct keeper *keeper, bool last)
 {
-	if (last || !keeper->period)
-		watchers_flush(keeper->watchers);
-	if (keeper->processes &&
-	    (last || g_get_monotonic_time() - keeper->reviewed >= keeper->period)) {
-		processes_review(keeper->processes, last);
-		keeper->reviewed = g_get_monotonic_time();
-	}
+	if (keeper->processes)
+		review(keeper, last);
 	if (keeper->kernel)
 		kernel_watch_update(keeper->kernel, last);
 	return outbox_take(&keeper->outbox);

@@ -272,6 +272,13 @@ static bool is_sealed_or_file(const struct proc_mapping *mapping)
 	       !((mapping->prot & PROT_WRITE) || (mapping->flags & MAP_SHARED));
 }
 
+static void forget(struct processes *all, int pid)
+{
+	g_mutex_lock(&all->lock);
+	g_hash_table_remove(all->by_pid, GINT_TO_POINTER(pid));
+	g_mutex_unlock(&all->lock);
+}
+
 static void look_at_all(struct processes *all, int pid, int tid, bool found)
 {
 	u64 begin = outbox_now(all->outbox);
@@ -281,6 +288,11 @@ static void look_at_all(struct processes *all, int pid, int tid, bool found)
 	bool has_jitdump, keep;
 	struct look look;
 
+	/* It has ended, or is a thread of the kernel's. */
+	if (!mappings->len) {
+		forget(all, pid);
+		return;
+	}
 	g_mutex_lock(&all->lock);
 	process = process_of(all, pid);
 	for_each_item(mapping, mappings) {
@@ -381,13 +393,6 @@ static bool can_afford(struct processes *all)
 	return affordable;
 }
 
-static void forget(struct processes *all, int pid)
-{
-	g_mutex_lock(&all->lock);
-	g_hash_table_remove(all->by_pid, GINT_TO_POINTER(pid));
-	g_mutex_unlock(&all->lock);
-}
-
 /*
  * The memory goes with the last thread, which is the first unless that has left early. An idle CPU
  * would take the thread over and let it finish, so it is tied to this one meanwhile. It runs no
@@ -422,9 +427,6 @@ void processes_review(struct processes *processes, bool needed)
 	for (const GList *each = pids; each; each = each->next) {
 		int pid = GPOINTER_TO_INT(each->data);
 
-		if (host_has("/proc/%d", pid))
-			look_at_all(processes, pid, proc_living_thread(pid), false);
-		else
-			forget(processes, pid);
+		look_at_all(processes, pid, proc_living_thread(pid), false);
 	}
 }
