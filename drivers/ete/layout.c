@@ -2,6 +2,7 @@
 /* Searching a memory map for the files that address filters name. */
 #include <linux/fs.h>
 #include <linux/mm.h>
+#include <linux/xarray.h>
 
 #include "layout.h"
 
@@ -28,7 +29,8 @@ void ete_files_add(struct ete_files *files, const struct inode *file)
 /* On overlayfs the mapped file is the one underneath, and a filter may have named either. */
 static const struct inode *named_file(const struct ete_layout *layout, struct vm_area_struct *vma)
 {
-	if (!vma || !vma->vm_file)
+	/* A fork() that fails halfway marks the spot in the map with a zero entry. */
+	if (!vma || xa_is_zero(vma) || !vma->vm_file)
 		return NULL;
 	if (ete_files_have(&layout->files, file_user_inode(vma->vm_file)))
 		return file_user_inode(vma->vm_file);

@@ -88,11 +88,8 @@ static void follow_exec(struct ete_task *task, const struct mm_struct *mm)
 {
 	guard(raw_spinlock_irqsave)(&maps_lock);
 	/* The task's last event may have been closed since it was looked up. */
-	if (hlist_unhashed(&task->by_mm))
-		return;
-	move_to(task, mm);
-	scoped_guard(raw_spinlock, &task->lock)
-		task->layout.count = 0;
+	if (!hlist_unhashed(&task->by_mm))
+		move_to(task, mm);
 }
 
 /* fork() has filled the child's map, which it has yet to hand over. */

@@ -61,6 +61,12 @@ each_round() {
 	section moves-section
 }
 
+@test "a filter's addresses end with the program that had them" {
+	ran left-behind
+	reported left-behind '$calls.step == 5 and ([.functions[].binary] | unique | length) == 1 and
+		entries("step") == 0'
+}
+
 @test "a filter stays with text that is replaced by a copy" {
 	ran copied-text
 }

@@ -88,6 +88,10 @@ says() {
 	against_log flagged mixed '.untraced > 0'
 }
 
+@test "a section that starts on such a CPU is traced on the next" {
+	ran unseen-point
+}
+
 @test "each translation fault is flagged, one is logged, and trace goes on" {
 	ran faults
 	reported faults '$model.faults >= 5 and .gaps == {fault: $model.faults} and

@@ -419,6 +419,23 @@ static void refused_cpu(unsigned long cpu)
 	trace_until(&ring, ring.end);
 }
 
+/* A start point on a CPU that cannot trace passes unseen, and must not cost the section. */
+static void unseen_point(unsigned long cpu)
+{
+	struct ring ring;
+
+	expect(pin(0, 0));
+	trace_self(&ring, trace_attr(), 64);
+	set_points(&ring, start_point, stop_point);
+	expect(!is_tracing(&ring));
+	expect(pin(0, (int)cpu));
+	start_point();
+	expect(pin(0, 0));
+	expect(is_tracing(&ring));
+	stop_point();
+	expect(!is_tracing(&ring));
+}
+
 /* However late the reader is, the watermark leaves a margin or reports the ring as full. */
 static void late_reader(unsigned long pages)
 {
@@ -556,6 +573,7 @@ static const struct {
 	{ "bad-reader", bad_reader },
 	{ "hotplug", hotplug },
 	{ "refused-cpu", refused_cpu },
+	{ "unseen-point", unseen_point },
 	{ "late-reader", late_reader },
 	{ "snapshot-watermark", snapshot_watermark },
 	{ "freeze", freeze },

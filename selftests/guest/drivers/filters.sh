@@ -43,6 +43,9 @@ done
 trace moves --function "library_work@$LIBRARY" -- plugins moves
 trace moves-section "${library_section[@]}" -- plugins moves
 record stock -e cs_etm//u --filter "filter library_work #1 @ $LIBRARY" sh -c 'plugins pool; :'
+# Both programs are loaded at the same address, and after vfork() the shell's map lives on.
+via="setarch -R" record left-behind -e cs_etm//u --filter "filter 0x100 / 0x20000 @ $(realpath /bin/sh)" \
+	sh -c 'branchy -r 5; :'
 
 for case in points-while-disabled replaced-points copied-text; do
 	check $case aux-check $case

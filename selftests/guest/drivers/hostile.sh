@@ -23,6 +23,7 @@ check late-reader taskset -c 1 aux-check late-reader
 check snapshot-watermark taskset -c 1 aux-check snapshot-watermark
 check refused-cpu3 aux-check refused-cpu 3
 check refused-cpu4 aux-check refused-cpu 4
+check unseen-point aux-check unseen-point 3
 model=follow=on record mixed -e cs_etm//u branchy -r 960 -m
 
 model="follow=on fault-every=20000" record_on 0 faults -e cs_etm//u branchy -r 1000
