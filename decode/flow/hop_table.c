@@ -91,28 +91,36 @@ static void swap_slots(const struct hop_table *table, struct hop *a, struct hop 
 	}
 }
 
+/* Unless @ask is set, only a guard that is known to hold will do. */
+static inline struct hop *search(const struct hop_table *table, size_t at, const struct hop *wanted,
+				 struct block_cache *blocks, bool ask)
+{
+	for (struct hop *hop; (hop = slot_at(table, at))->guard; at += table->slot_size)
+		if (same_key(hop, wanted) && (blocks->holds[hop->guard] ||
+					      (ask && block_cache_check_guard(blocks, hop->guard))))
+			return hop;
+	return NULL;
+}
+
 struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,
 			   struct block_cache *blocks)
 {
 	struct hop *hop, *first;
-	size_t at;
+	size_t home;
 
 	/* Two busy hops with one first slot keep ousting each other. Another hash parts them. */
-	if (table->ousted > BIT(table->bits) / 4 && hop_table_size(table) < HUGE_PAGE_SIZE)
+	if (table->ousted > BIT(table->bits) && hop_table_size(table) < HUGE_PAGE_SIZE)
 		rebuild(table, table->bits, table->factor * GOLDEN_RATIO);
 
-	at = home_of(table, wanted);
-	first = slot_at(table, at);
-	for (; (hop = slot_at(table, at))->guard; at += table->slot_size) {
-		if (!same_key(hop, wanted) || !block_cache_check_guard(blocks, hop->guard))
-			continue;
-		if (hop != first) {
-			table->ousted += !same_key(first, wanted);
-			swap_slots(table, first, hop);
-		}
-		return first;
-	}
-	return NULL;
+	home = home_of(table, wanted);
+	first = slot_at(table, home);
+	hop = search(table, home, wanted, blocks, false) ?:
+							   search(table, home, wanted, blocks, true);
+	if (!hop || hop == first)
+		return hop;
+	table->ousted += !same_key(first, wanted);
+	swap_slots(table, first, hop);
+	return first;
 }
 
 struct hop *hop_table_add(struct hop_table *table, const struct hop *hop)

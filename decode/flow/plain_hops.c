@@ -65,12 +65,13 @@ static G_GNUC_NO_INLINE void run_known_hops(const struct hop_table *table,
 				break;
 			ring.slots[++newest] = start = end;
 		} else {
+			end = 0;
+			if (G_UNLIKELY(!atoms))
+				break;
 			key |= KEY_OPEN;
 			hop = first_slot(table, key, start, 0);
-			if (G_UNLIKELY(!is_hop(hop, holds, key, start))) {
-				end = 0;
+			if (G_UNLIKELY(!is_hop(hop, holds, key, start)))
 				break;
-			}
 			start = hop->end;
 		}
 		*op++ = hop->op + advance;
@@ -145,5 +146,6 @@ void run_plain_hops(struct hop_table *table, struct hop_cursor *cursor)
 			run_bare_hops(table, cursor);
 		else
 			run_atom_packets(table, cursor);
-	} while (run_source_hop(table, cursor));
+	} while (cursor->window->bytes[cursor->next] >= HEADER_SOURCE_MATCH &&
+		 run_source_hop(table, cursor));
 }
