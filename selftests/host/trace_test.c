@@ -347,16 +347,16 @@ static void test_threads_in_gap(void)
 static void test_taken_back_in_parts(void)
 {
 	for (int shift = 0; shift < 3; shift++) {
-		g_autoptr(GString) packets = g_string_new("start:1000");
+		g_autoptr(GString) packets = g_string_new("start:1000 raw:");
 		g_autoptr(story_t) story = story_new();
 		struct trbe_capture *capture;
 		struct trbe_counts *counts;
 
 		PROGRAM(story, "/a", "main=0", BNE(1), BNE(1), RET);
 		story_mmap(story, "/a", 0x1000);
-		for (int i = 0; i < shift; i++)
-			g_string_append(packets, " raw:70");
-		for (int i = 0; i < 45000; i++)
+		for (int i = 0; i < 128 * 1024 - 100 + shift; i++)
+			g_string_append(packets, "70");
+		for (int i = 0; i < 100; i++)
 			g_string_append(packets, " N N @1000");
 		story_trace(story, 0, packets->str);
 		capture = story_open(story, NULL);

@@ -197,7 +197,7 @@ static void encode_word(struct encoder *encoder, const char *word)
 
 void encode(struct encoder *encoder, const char *words)
 {
-	g_auto(GStrv) list = g_strsplit(words, " ", -1);
+	g_auto(GStrv) list = g_strsplit_set(words, " ", -1);
 
 	for (char **word = list; *word; word++)
 		encode_word(encoder, *word);
