@@ -112,10 +112,10 @@ for ((round = 1; SECONDS < end; round++)); do
 	fi
 done
 
-# Events are freed a little after their last user is gone.
-for ((try = 0; try < 100; try++)); do
-	[[ $(</sys/module/arm_ete/refcnt) == 0 ]] && break
-	sleep 0.1
+# Events are freed a little after their last user is gone, and kfree_rcu() may take seconds more.
+for ((try = 0; try < 60; try++)); do
+	[[ $(</sys/module/arm_ete/refcnt) == 0 && -z $(leaks) ]] && break
+	sleep 0.5
 done
 leaks >/share/leaked.txt || true
 grep . $CPUS/cpu*/trbe/{starts,stops} >/share/counters.txt
