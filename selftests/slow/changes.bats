@@ -47,9 +47,10 @@ setup_file() {
 		export T=/sys/kernel/tracing
 		kernel module 'insmod /lib/modules/*/kernel/configfs.ko
 			mount -t configfs none /sys/kernel/config'
-		kernel modules 'rmmod arm_brbe_snapshot
-			insmod /lib/modules/*/kernel/coresight.ko; rmmod coresight
-			insmod /lib/modules/*/updates/arm_brbe_snapshot.ko'
+		umount /sys/kernel/config
+		kernel modules 'rmmod arm_brbe_snapshot configfs
+			insmod /lib/modules/*/updates/arm_brbe_snapshot.ko
+			insmod /lib/modules/*/kernel/configfs.ko'
 		echo 'p:probe __arm64_sys_getppid' >$T/kprobe_events
 		kernel kprobe 'for on in 1 0; do echo $on >$T/events/kprobes/enable; sh -c :; done'
 		echo '__arm64_sys_get*' >$T/set_ftrace_filter
@@ -123,7 +124,7 @@ setup_file() {
 
 @test "modules that take each other's places agree with the log" {
 	agrees_with_log modules
-	report modules.data '[.functions[].binary] | index("[coresight]")'
+	report modules.data '[.functions[].binary] | index("[configfs]") and index("[arm_brbe_snapshot]")'
 }
 
 @test "a BPF program that was there before has its code and its name" {

@@ -215,15 +215,14 @@ static void add_init_text(struct kernel_texts *texts, const struct kernel_range 
 	g_autofree char *state = NULL;
 	struct text *text;
 
-	if (!address || size <= 0)
+	if (!address)
 		return;
-	text = read_module(texts, range->name, g_ascii_strtoull(address, NULL, 16), size);
+	text = read_module(texts, range->name, g_ascii_strtoull(address, NULL, 16),
+			   MAX(size, getpagesize()));
 	text->time = time;
 	state = host_text("/sys/module/%s/initstate", name);
-	if (g_strcmp0(state, "coming") != 0) {
-		free_text(text);
-		return;
-	}
+	if (g_strcmp0(state, "coming") != 0)
+		g_clear_pointer(&text->bytes, g_free);
 	init.start = text->start;
 	init.end = text->start + text->size;
 	g_array_append_val(texts->inits, init);
@@ -262,10 +261,9 @@ static void add_module(struct kernel_texts *texts, const struct kernel_range *ra
 
 	if (index < texts->known->len && !range->loading)
 		return;
+	add_init_text(texts, range, time);
 	text = read_module(texts, range->name, range->start, range->end - range->start);
 	text->time = time;
-	if (range->loading)
-		add_init_text(texts, range, time);
 	if (index < texts->known->len) {
 		if (same_bytes(text, texts->known->pdata[index])) {
 			free_text(text);

@@ -73,7 +73,7 @@ static void on_load_record(void *context, const struct perf_event_header *header
 
 	g_mutex_lock(&watch->lock);
 	if (header->type == PERF_RECORD_SAMPLE)
-		kernel_texts_find_modules(watch->texts, ((const struct hit *)body)->time);
+		kernel_texts_find_modules(watch->texts, load64(body));
 	else if (header->type == PERF_RECORD_KSYMBOL)
 		on_ksymbol(watch, body, load64(end - sizeof(u64)));
 	g_mutex_unlock(&watch->lock);
@@ -135,8 +135,19 @@ static bool watch_pokes(struct kernel_watch *watch, const struct kernel *kernel)
 	return true;
 }
 
-static void watch_loads(struct kernel_watch *watch, const struct kernel *kernel)
+/*
+ * A breakpoint will not do for modules: a thread that is preempted there hits it again, which wakes
+ * the watcher again. Without tracefs a module is found only later, when its init text has gone.
+ */
+static void watch_loads(struct kernel_watch *watch)
 {
+	struct perf_event_attr modules = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = host_number(0, "/sys/kernel/tracing/events/module/module_load/id"),
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_TIME,
+	};
 	struct perf_event_attr symbols = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = PERF_ATTR_SIZE_VER7,
@@ -148,7 +159,8 @@ static void watch_loads(struct kernel_watch *watch, const struct kernel *kernel)
 
 	watch->load_watchers = watchers_new(LOAD_RING_SIZE, 1, on_load_record, watch);
 	watchers_add_event(watch->load_watchers, &symbols, -1);
-	break_at(watch->load_watchers, kernel_symbol(kernel, "do_init_module"));
+	if (modules.config)
+		watchers_add_event(watch->load_watchers, &modules, -1);
 }
 
 struct kernel_watch *kernel_watch_new(struct outbox *outbox, const struct kernel *kernel,
@@ -168,7 +180,7 @@ struct kernel_watch *kernel_watch_new(struct outbox *outbox, const struct kernel
 
 	g_mutex_lock(&watch->lock);
 	watch->sees_pokes = watch_pokes(watch, kernel);
-	watch_loads(watch, kernel);
+	watch_loads(watch);
 	watch->texts = kernel_texts_new(outbox, kcore, kernel);
 	watch->compared = outbox_now(outbox);
 	g_mutex_unlock(&watch->lock);
