@@ -58,12 +58,27 @@ void machine_free(struct machine *machine)
 	g_free(machine);
 }
 
+/* While records are missed, nothing is known of any user address, whatever else is recorded. */
+static void forget_mappings(const struct machine *machine, struct address_space *space, u64 time)
+{
+	struct mapping unknown = {
+		.time = time,
+		.tid = TRBE_NO_ID,
+		.end = KERNEL_START,
+		.image = machine->forgotten,
+	};
+
+	if (machine->blind)
+		address_space_add(space, &unknown);
+}
+
 static struct address_space *space_in(struct machine *machine, GHashTable *spaces, int id)
 {
 	struct address_space *space = g_hash_table_lookup(spaces, GINT_TO_POINTER(id));
 
 	if (!space) {
 		space = add_space(machine, NULL, 0);
+		forget_mappings(machine, space, 0);
 		g_hash_table_insert(spaces, GINT_TO_POINTER(id), space);
 	}
 	return space;
@@ -235,7 +250,8 @@ static void apply_mmap(struct machine *machine, const struct sideband *record)
 	struct jit *jit;
 
 	if (image->kind != IMAGE_JIT) {
-		add_mapping(space, record, image);
+		if (!machine->blind)
+			add_mapping(space, record, image);
 		return;
 	}
 	if (address_space_has_jit(space, image))
@@ -369,36 +385,36 @@ static void apply_late_text(struct machine *machine, const struct sideband *side
 	}
 }
 
-/* Records have been missed, so nothing is known of any user address until it is mapped again. */
-static void forget_mappings(struct machine *machine, u64 time)
+static void go_blind(struct machine *machine, u64 time)
 {
-	struct mapping unknown = { .time = time, .tid = TRBE_NO_ID, .end = KERNEL_START };
 	GHashTableIter each;
 	void *space;
 
-	unknown.image = add_image(machine, IMAGE_FORGOTTEN, "[unknown]");
-	image_fail(unknown.image, TRBE_CAUSE_UNTRACED,
-		   "a CPU came online, and what was mapped on it was not recorded at first");
+	if (!machine->forgotten) {
+		machine->forgotten = add_image(machine, IMAGE_FORGOTTEN, "[unknown]");
+		image_fail(
+			machine->forgotten, TRBE_CAUSE_UNTRACED,
+			"a CPU came online, and what was mapped on it was not recorded at first");
+	}
+	machine->blind++;
 	g_hash_table_iter_init(&each, machine->processes);
 	while (g_hash_table_iter_next(&each, NULL, &space))
-		address_space_add(space, &unknown);
+		forget_mappings(machine, space, time);
 }
 
 static void apply(struct machine *machine, const struct sideband *record, GArray *kernel_mmaps)
 {
 	struct task *task;
 
-	if (record->type == SIDEBAND_EXEC && record->pid == TRBE_NO_ID) {
-		forget_mappings(machine, record->time);
-		return;
-	}
 	switch (record->type) {
 	case SIDEBAND_THREAD:
 	case SIDEBAND_EXEC:
 		task = task_of(machine, record);
 		task->comm = record->name ?: task->comm;
-		if (record->type == SIDEBAND_EXEC)
+		if (record->type == SIDEBAND_EXEC) {
 			add_mapping(task->space, record, NULL);
+			forget_mappings(machine, task->space, record->time);
+		}
 		break;
 	case SIDEBAND_FORK:
 		apply_fork(machine, record);
@@ -412,6 +428,12 @@ static void apply(struct machine *machine, const struct sideband *record, GArray
 	case SIDEBAND_DUMP:
 		add_mapping(space_in(machine, machine->cores, record->cpu), record,
 			    image_of_dump(machine, record));
+		break;
+	case SIDEBAND_BLIND:
+		go_blind(machine, record->time);
+		break;
+	case SIDEBAND_SIGHTED:
+		machine->blind -= !!machine->blind;
 		break;
 	case SIDEBAND_CODE:
 		apply_code(machine, record);

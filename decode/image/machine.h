@@ -23,6 +23,8 @@ struct machine {
 	GHashTable *named;		   /* the latest image of each name */
 	GHashTable *late_texts;		   /* by the recorder's number for each */
 	struct trbe_image *anonymous_code; /* or NULL */
+	struct trbe_image *forgotten;	   /* stands for all code while @blind is not 0 */
+	unsigned int blind; /* how many reasons there are to think that records are missed */
 	GPtrArray *images;
 	GPtrArray *jits;
 	GPtrArray *all_tasks;

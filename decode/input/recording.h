@@ -74,6 +74,8 @@ enum sideband_type {
 	SIDEBAND_KERNEL_MMAP, /* the kernel's text, or a module's */
 	SIDEBAND_DUMP,	      /* memory as one CPU saw it, from an Arm snapshot */
 	SIDEBAND_CODE,	      /* @dump is a struct code_body, and what follows it */
+	SIDEBAND_BLIND,	      /* records are being missed, so no mapping can be relied on */
+	SIDEBAND_SIGHTED,     /* the end of that */
 };
 
 struct sideband {

@@ -287,6 +287,29 @@ static void test_exec_drops_patch(void)
 	story_expect(story, OLD " " OLD);
 }
 
+static void mark(struct story *story, enum mark_kind kind)
+{
+	struct mark_body body = { MARK_MAGIC, kind, .time = story->time, .cpu = -1, .pid = -1 };
+
+	story_record(story, RECORD_VDSO, 0, &body, sizeof(body), NULL);
+	story->time += 100;
+}
+
+/* A mapping that is recorded meanwhile may have been replaced by one that is not. */
+static void test_records_missed(void)
+{
+	g_autoptr(story_t) story = program_story();
+
+	run(story);
+	mark(story, MARK_BLIND);
+	protect(story, "/a", RX);
+	run(story);
+	mark(story, MARK_SIGHTED);
+	protect(story, "/a", RX);
+	run(story);
+	story_expect(story, OLD " !untraced " OLD);
+}
+
 static void trap_and_go_on(struct story *story, const char *then)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -620,6 +643,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/changes/mapping-restated", test_mapping_restated);
 	g_test_add_func("/changes/child-inherits-patch", test_child_inherits_patch);
 	g_test_add_func("/changes/exec-drops-patch", test_exec_drops_patch);
+	g_test_add_func("/changes/records-missed", test_records_missed);
 	g_test_add_data_func("/changes/uprobe", NULL, test_uprobe);
 	g_test_add_data_func("/changes/seen-uprobe", "seen", test_uprobe);
 	g_test_add_func("/changes/uprobe-ends-record", test_uprobe_ends_record);

@@ -140,6 +140,7 @@ enum mark_kind {
 	MARK_UNTRACED, /* the recorder could not attach to all of a CPU or a process */
 	MARK_FINISHED, /* with a process, it was that one's exit that ended the recording */
 	MARK_BLIND, /* a CPU has no side band, so no mapping is known until it is described again */
+	MARK_SIGHTED, /* ends one MARK_BLIND; all mappings are described after it */
 };
 
 /* In MARK_STARTED: the driver stops and starts the event at each switch, and flags every loss. */

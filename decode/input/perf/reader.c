@@ -202,12 +202,14 @@ static void read_code(struct perf_reader *reader, const struct perf_record *reco
 /* A stream has acted on all that it has released, so this cannot be any earlier. */
 static void read_blind_mark(struct perf_reader *reader, const struct perf_record *record)
 {
-	struct sideband sideband = { .type = SIDEBAND_EXEC, .pid = TRBE_NO_ID, .tid = TRBE_NO_ID };
+	struct sideband sideband = { 0 };
 	struct mark_body mark;
 
-	if (!perf_record_get(record, &mark) || mark.type != MARK_BLIND ||
+	if (!perf_record_get(record, &mark) ||
+	    (mark.type != MARK_BLIND && mark.type != MARK_SIGHTED) ||
 	    memcmp(mark.magic, MARK_MAGIC, sizeof(mark.magic)) != 0)
 		return;
+	sideband.type = mark.type == MARK_BLIND ? SIDEBAND_BLIND : SIDEBAND_SIGHTED;
 	sideband.time = MAX(mark.time, reader->released);
 	g_array_append_val(reader->sideband, sideband);
 }

@@ -145,7 +145,7 @@ static bool is_plugged_in(const struct events *events, int cpu)
 void late_cpus_add(struct late_cpus *late, GByteArray *batch)
 {
 	u64 time = now(late);
-	bool reopened = false;
+	unsigned int reopened = 0;
 	int cpu;
 
 	g_byte_array_append(batch, late->units->data, late->units->len);
@@ -160,8 +160,13 @@ void late_cpus_add(struct late_cpus *late, GByteArray *batch)
 			mark(late, batch, MARK_UNTRACED, cpu);
 		mark(late, batch, MARK_BLIND, cpu);
 		late->blind |= !known || !reopen(late, cpu);
-		reopened = true;
+		reopened++;
 	}
+	for (unsigned int i = 0; i < reopened && !late->blind; i++)
+		append_mark(batch, (struct mark_body){ .type = MARK_SIGHTED,
+						       .time = now(late),
+						       .cpu = TRBE_NO_ID,
+						       .pid = TRBE_NO_ID });
 	if (reopened && !late->blind)
 		describe_again(late, batch);
 	late->heard = time;
