@@ -131,7 +131,7 @@ static int explain_open(const struct trbe_record_opts *opts, const struct event_
 	case -EMFILE:
 		return set_error(
 			err, code,
-			"cannot trace: each thread needs two files for each CPU; raise ulimit -n");
+			"cannot trace: each thread needs three files for each CPU; raise ulimit -n");
 	default:
 		break;
 	}
