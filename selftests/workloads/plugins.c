@@ -156,7 +156,8 @@ static void reload(void)
 static void moves(void)
 {
 	struct library copy;
-	int status;
+	int status, gate[2];
+	char byte;
 
 	library = load(LM_ID_BASE);
 	visit(&library);
@@ -164,13 +165,20 @@ static void moves(void)
 	visit(&library);
 
 	/* Parent and child part ways: neither may be given the other's addresses. */
+	if (pipe(gate))
+		err(1, "pipe");
 	if (!fork()) {
+		close(gate[1]);
+		if (read(gate[0], &byte, 1))
+			errx(1, "the gate did not close");
 		total = in_section = 0;
 		visit(&library);
 		reload();
 		visit(&library);
 		return;
 	}
+	reload();
+	close(gate[1]);
 	if (wait(&status) < 0 || status)
 		errx(1, "the child failed");
 	visit(&library);
