@@ -205,6 +205,7 @@ static void test_full_ring(void)
 	      "ring_full.11");
 	check(PERF_COMMAND, EXEC "start in out full" STRETCH("@1") "in out" EXIT, "ring_full.10");
 	check(PERF_COMMAND, EXEC "start in out full in out" EXIT, "");
+	check(PERF_COMMAND, EXEC "start full in out" STRETCH("@1") EXIT, "");
 	check(PERF_COMMAND, EXEC "start in out overrun start.11 in.11 out.11 exit.11" EXIT, "");
 }
 

@@ -284,7 +284,7 @@ static void end_stretch(struct audit *audit, int number, struct cpu *cpu, struct
 	};
 
 	cpu->tid = TRBE_NO_ID;
-	if (finding.time > audit->now || (cpu->tracing && !cpu->refused))
+	if (thread->in_gap || finding.time > audit->now || (cpu->tracing && !cpu->refused))
 		return;
 	if (audit->marked && !cpu->tracing) {
 		report(audit, &finding);
