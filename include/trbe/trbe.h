@@ -236,7 +236,7 @@ struct trbe_exception {
 struct trbe_gap {
 	enum trbe_cause cause;
 	uint64_t bytes;		  /* of trace that was skipped; 0 if unknown */
-	uint64_t address;	  /* of the code that could not be read, or TRBE_NO_ADDRESS */
+	uint64_t address;	  /* of the code at fault, or TRBE_NO_ADDRESS */
 	struct trbe_image *image; /* the one at fault, or NULL */
 	bool bridged;		  /* the events that follow it, marked as inferred, fill it */
 };
