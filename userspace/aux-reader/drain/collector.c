@@ -25,6 +25,9 @@
 /* A 32-bit program may have no vDSO to show that it has been loaded. */
 #define MAX_EXEC_US 2000000
 
+/* A record this long may hold only a sync, and the page fault on the program's first instruction. */
+#define IDLE_RECORD_SIZE 96
+
 #define NO_ENDING (-1)
 
 enum {
@@ -147,7 +150,7 @@ static bool is_loaded(const struct collector *c)
 static bool has_trace(const struct collector *c)
 {
 	for (unsigned int i = 0; i < c->events->nr_channels; i++)
-		if (c->drains[i].traced)
+		if (c->drains[i].longest > IDLE_RECORD_SIZE)
 			return true;
 	return false;
 }

@@ -43,6 +43,7 @@ static void note_aux(struct drain *drain, const u8 *body)
 	memcpy(&aux, body, sizeof(aux));
 	loss.position = aux.offset + (aux.flags & PERF_AUX_FLAG_OVERWRITE ? 0 : aux.size);
 	drain->announced = loss.position;
+	drain->longest = MAX(drain->longest, aux.size);
 	drain->traced = true;
 	drain->truncated |= aux.flags & PERF_AUX_FLAG_TRUNCATED;
 	if (aux_loss_after(&aux, &loss.cause))

@@ -16,6 +16,7 @@ struct drain {
 	struct record_id last; /* of the latest record */
 	u64 announced;	       /* where the latest AUX record ends */
 	u64 taken;	       /* where the trace that has been read ends */
+	u64 longest;	       /* the size of the longest AUX record */
 	u64 lost_records;
 	bool loaded;	/* an exec has come to its last step, which is to map the vDSO */
 	bool traced;	/* there has been an AUX record */
