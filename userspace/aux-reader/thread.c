@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "userspace/aux-reader/thread.h"
 
+#include <glib.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -23,6 +25,15 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int pr
 	error = pthread_create(thread, &attr, run, argument);
 	pthread_attr_destroy(&attr);
 	return -error;
+}
+
+bool thread_move_to(int cpu)
+{
+	size_t size = CPU_ALLOC_SIZE(cpu + 1);
+	g_autofree cpu_set_t *set = g_malloc0(size);
+
+	CPU_SET_S(cpu, size, set);
+	return !sched_setaffinity(0, size, set);
 }
 
 void semaphore_wait(sem_t *semaphore)

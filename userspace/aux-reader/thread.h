@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdbool.h>
 
 #define load_acquire(pointer)	      __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 #define store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
@@ -14,6 +15,9 @@
  * negative errno.
  */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int priority);
+
+/* Binds this thread to a CPU. That fails while it is offline, and is undone when it goes offline. */
+bool thread_move_to(int cpu);
 
 /* An eventfd is readable from the time that it is signalled until it is cleared. Neither blocks. */
 int eventfd_open(void);

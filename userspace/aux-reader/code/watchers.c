@@ -60,18 +60,6 @@ static void drain(struct watcher *watcher)
 	g_mutex_unlock(&watcher->lock);
 }
 
-/* This fails while the CPU is offline, and is undone when it goes offline. */
-static void stay_on(int cpu)
-{
-	size_t size = CPU_ALLOC_SIZE(cpu + 1);
-	cpu_set_t *set = CPU_ALLOC(cpu + 1);
-
-	CPU_ZERO_S(size, set);
-	CPU_SET_S(cpu, size, set);
-	sched_setaffinity(0, size, set);
-	CPU_FREE(set);
-}
-
 /* Since Linux 6.12, an ordinary thread with a short slice takes the CPU as soon as it wakes. */
 static void shorten_slice(void)
 {
@@ -97,14 +85,14 @@ static void *run(void *argument)
 		{ .fd = watcher->all->quit_fd, .events = POLLIN },
 	};
 
-	stay_on(watcher->cpu);
+	thread_move_to(watcher->cpu);
 	shorten_slice();
 	eventfd_signal(watcher->all->ready_fd);
 	while (!fds[1].revents && !(fds[0].revents & ~POLLIN)) {
 		poll(fds, G_N_ELEMENTS(fds), -1);
 		drain(watcher);
 		if (sched_getcpu() != watcher->cpu)
-			stay_on(watcher->cpu);
+			thread_move_to(watcher->cpu);
 	}
 	return NULL;
 }

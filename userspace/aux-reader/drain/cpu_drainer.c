@@ -18,7 +18,6 @@
 struct cpu_drainer {
 	struct cpu_drainers *all;
 	struct channel *channel;
-	cpu_set_t *home;
 	struct ring copy;
 	pthread_t thread;
 	bool running;
@@ -108,13 +107,13 @@ static bool forward(struct cpu_drainer *drainer)
  */
 static void go_home(struct cpu_drainer *drainer, int *hotplug)
 {
-	int cpu = drainer->channel->cpu, other;
+	int other;
 
 	if (*hotplug < 0)
 		*hotplug = hotplug_open();
 	while (*hotplug >= 0 && hotplug_next(*hotplug, &other))
 		;
-	if (!sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), drainer->home))
+	if (thread_move_to(drainer->channel->cpu))
 		close_fd(hotplug);
 }
 
@@ -153,10 +152,8 @@ static void *run(void *argument)
 static int start(struct cpu_drainer *drainer, int priority)
 {
 	struct ring *ring = &drainer->channel->ring;
-	int cpu = drainer->channel->cpu, ret;
+	int ret;
 
-	drainer->home = g_malloc0(CPU_ALLOC_SIZE(cpu + 1));
-	CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), drainer->home);
 	drainer->wake_fd = eventfd_open();
 	if (drainer->wake_fd < 0)
 		return -errno;
@@ -244,7 +241,6 @@ void cpu_drainers_free(struct cpu_drainers *drainers)
 		}
 		close_fd(&drainer->wake_fd);
 		ring_unmap(&drainer->copy);
-		g_free(drainer->home);
 	}
 	cpu_drainers_release(drainers);
 	close_fd(&drainers->served_fd);
