@@ -119,12 +119,17 @@ static void read_id_index(struct audit *audit, const struct perf_record *record)
 	}
 }
 
+bool get_mark(const struct perf_record *record, struct mark_body *mark)
+{
+	return perf_record_get(record, mark) &&
+	       !memcmp(mark->magic, MARK_MAGIC, sizeof(mark->magic));
+}
+
 static bool read_mark(struct audit *audit, const struct perf_record *record, struct event *event)
 {
 	struct mark_body mark;
 
-	if (!perf_record_get(record, &mark) ||
-	    memcmp(mark.magic, MARK_MAGIC, sizeof(mark.magic)) != 0)
+	if (!get_mark(record, &mark))
 		return false;
 	event->time = mark.time ?: audit->latest;
 	event->detail = mark.type;

@@ -16,6 +16,9 @@ struct audit_finding {
 
 typedef void audit_report_fn(void *context, const struct audit_finding *finding);
 
+/* Copies the body of one of the recorder's own records, if that is a mark. */
+bool get_mark(const struct perf_record *record, struct mark_body *mark);
+
 struct audit;
 
 struct audit *audit_new(audit_report_fn *report, void *context);

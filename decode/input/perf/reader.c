@@ -205,9 +205,7 @@ static void read_blind_mark(struct perf_reader *reader, const struct perf_record
 	struct sideband sideband = { 0 };
 	struct mark_body mark;
 
-	if (!perf_record_get(record, &mark) ||
-	    (mark.type != MARK_BLIND && mark.type != MARK_SIGHTED) ||
-	    memcmp(mark.magic, MARK_MAGIC, sizeof(mark.magic)) != 0)
+	if (!get_mark(record, &mark) || (mark.type != MARK_BLIND && mark.type != MARK_SIGHTED))
 		return;
 	sideband.type = mark.type == MARK_BLIND ? SIDEBAND_BLIND : SIDEBAND_SIGHTED;
 	sideband.time = MAX(mark.time, reader->released);
