@@ -44,7 +44,8 @@ static inline bool is_past(const struct selection *selection, const struct trbe_
 static inline bool lacks_only_code(enum trbe_cause cause)
 {
 	return cause == TRBE_CAUSE_MISSING_IMAGE || cause == TRBE_CAUSE_MISMATCHED_IMAGE ||
-	       cause == TRBE_CAUSE_AMBIGUOUS_IMAGE || cause == TRBE_CAUSE_UNMAPPED;
+	       cause == TRBE_CAUSE_AMBIGUOUS_IMAGE || cause == TRBE_CAUSE_UNMAPPED ||
+	       cause == TRBE_CAUSE_CHANGED_CODE;
 }
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Call stacks, selections and the timeline's clock. */
 #include <jansson.h>
+#include <sys/mman.h>
 #include <trbe/calls.h>
 
 #include "selftests/lib/story.h"
@@ -174,6 +175,47 @@ static void test_gaps_that_touch_a_selection(void)
 	expect_selected(story, SELECT(.from = 1100), "1004 !unmapped 1020");
 }
 
+/* The code at 2000 may be written while it runs, so nobody knows what it was. */
+static struct story *changed_story(const char *trace)
+{
+	struct story *story = new_story();
+	struct mmap2_body body = {
+		.map = { story->pid, story->tid, 0x2000, 0x1000, CODE_OFFSET },
+		.prot = PROT_READ | PROT_WRITE | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+	};
+
+	PROGRAM(story, "/b", "patched=0", RET);
+	story_record(story, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &body, sizeof(body), "/b");
+	story_fork(story, 10, 11);
+	story_trace(story, 0, trace);
+	return story;
+}
+
+static void test_changed_code_that_returns(void)
+{
+	g_autoptr(story_t) story = changed_story("start:1004 E @2000 E @1008 EE E");
+
+	expect_calls(story, NULL, "?main(!changed_code f(||");
+}
+
+/* It may have left main for good, by a longjmp. */
+static void test_changed_code_that_goes_elsewhere(void)
+{
+	g_autoptr(story_t) story = changed_story("start:1004 E @2000 E @1020 E @1008");
+
+	expect_calls(story, NULL, "?main(!changed_code |?h(|");
+}
+
+static void test_changed_code_is_one_threads(void)
+{
+	g_autoptr(story_t) story =
+		changed_story("start:1004 E @2000 E @1008 tid:11 on:1020 E @1008");
+
+	expect_selected(story, SELECT(.tids = IDS(10)), "1004 !changed_code");
+	expect_selected(story, SELECT(.tids = IDS(11)), "1020");
+}
+
 /* Each B and E event as its phase and its time in nanoseconds. */
 static void expect_times(const char *trace, const char *expected)
 {
@@ -261,6 +303,10 @@ int main(int argc, char **argv)
 
 		g_test_add_data_func(name, &tales[i], test_tale);
 	}
+	g_test_add_func("/calls/changed-code-that-returns", test_changed_code_that_returns);
+	g_test_add_func("/calls/changed-code-that-goes-elsewhere",
+			test_changed_code_that_goes_elsewhere);
+	g_test_add_func("/calls/changed-code-is-one-threads", test_changed_code_is_one_threads);
 	g_test_add_func("/calls/depth-is-bounded", test_depth_is_bounded);
 	g_test_add_func("/selection/calls-start-with-the-true-stack", test_selected_calls);
 	g_test_add_func("/selection/gaps-that-touch-it", test_gaps_that_touch_a_selection);

@@ -96,7 +96,8 @@ static void see_gap(struct tracker *tracker, struct stack *stack, const struct t
 	if (!lacks_only_code(gap->cause)) {
 		stack_forget(stack);
 		tracker->losses++;
-	} else if (gap->cause == TRBE_CAUSE_AMBIGUOUS_IMAGE) {
+	} else if (gap->cause == TRBE_CAUSE_AMBIGUOUS_IMAGE ||
+		   gap->cause == TRBE_CAUSE_CHANGED_CODE) {
 		stack_doubt(stack);
 	} else {
 		stack_pause(stack);
