@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/hop_table.h"
 
-#include <sys/mman.h>
+#include "decode/flow/huge_pages.h"
 
 #define MIN_BITS 10
 
@@ -11,19 +11,13 @@
 /* Hops that differ only in their guards. A JIT that reuses an address could make any number. */
 #define MAX_RIVALS 4
 
-#define HUGE_PAGE_SIZE (2 << 20)
-
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-/* Lookups go all over the table, and with small pages would mostly miss the TLB. */
 static void allocate(struct hop_table *table)
 {
 	size_t size = table->slot_size << table->bits;
 
-	table->slots = g_aligned_alloc(1, size, size < HUGE_PAGE_SIZE ? 64 : HUGE_PAGE_SIZE);
-	if (size >= HUGE_PAGE_SIZE)
-		madvise(table->slots, size, MADV_HUGEPAGE);
-	memset(table->slots, 0, size);
+	table->slots = memset(alloc_scattered(size), 0, size);
 	table->shift = 64 - __builtin_ctzll(size);
 	table->mask = size - table->slot_size;
 }

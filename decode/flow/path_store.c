@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/path_store.h"
 
+#include "decode/flow/huge_pages.h"
+
 #define PAGE_ITEMS BIT(STORE_PAGE_BITS)
-#define BLOCK_SIZE (64 * 1024)
+
+/* A store grows by small blocks up to SMALL_STORE, and then by large ones. */
+#define SMALL_BLOCK (64 * 1024)
+#define SMALL_STORE (1024 * 1024)
+#define LARGE_BLOCK (2 * HUGE_PAGE_SIZE)
 
 static bool same_location(const struct trbe_location *a, const struct trbe_location *b)
 {
@@ -49,7 +55,7 @@ struct path_store *path_store_new(void)
 	struct path_store *store = g_atomic_rc_box_new0(struct path_store);
 
 	store->interned = g_hash_table_new(hash_element, same_element);
-	store->blocks = g_ptr_array_new_with_free_func(g_free);
+	store->blocks = g_ptr_array_new_with_free_func(g_aligned_free);
 	return store;
 }
 
@@ -71,25 +77,22 @@ void path_store_unref(struct path_store *store)
 	g_atomic_rc_box_release_full(store, clear_store);
 }
 
-static void *add_block(struct path_store *store, size_t size)
+static void add_block(struct path_store *store, size_t least)
 {
-	void *block = g_malloc0(size);
-
-	g_ptr_array_add(store->blocks, block);
-	store->size += size;
-	return block;
+	store->spare_size = MAX(least, store->size < SMALL_STORE ? SMALL_BLOCK : LARGE_BLOCK);
+	store->spare = alloc_scattered(store->spare_size);
+	g_ptr_array_add(store->blocks, store->spare);
+	store->size += store->spare_size;
 }
 
 void *path_store_alloc(struct path_store *store, size_t size)
 {
 	size = (size + sizeof(u64) - 1) & -sizeof(u64);
-	if (size > store->spare_size) {
-		store->spare_size = MAX(size, BLOCK_SIZE);
-		store->spare = add_block(store, store->spare_size);
-	}
+	if (size > store->spare_size)
+		add_block(store, size);
 	store->spare_size -= size;
 	store->spare += size;
-	return store->spare - size;
+	return memset(store->spare - size, 0, size);
 }
 
 /* A decoder starts a new store long before the numbers run out. */
@@ -105,7 +108,7 @@ static u32 add_element(struct path_store *store, const struct element *element)
 	struct element **page = &store->elements[number / PAGE_ITEMS];
 
 	if (!*page)
-		*page = add_block(store, PAGE_ITEMS * sizeof(**page));
+		*page = path_store_alloc(store, PAGE_ITEMS * sizeof(**page));
 	*element_at(store, number) = *element;
 	return number;
 }
@@ -152,7 +155,7 @@ u32 path_store_add_path(struct path_store *store, const struct path_step *steps,
 	size_t size = length * sizeof(*steps);
 
 	if (!*page)
-		*page = add_block(store, PAGE_ITEMS * sizeof(**page));
+		*page = path_store_alloc(store, PAGE_ITEMS * sizeof(**page));
 	*path_at(store, number) = (struct path){
 		.steps = memcpy(path_store_alloc(store, size), steps, size),
 		.length = length,
