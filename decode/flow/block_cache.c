@@ -93,16 +93,13 @@ static void forget_guards(struct block_cache *cache, GArray *known)
 	g_array_set_size(known, 0);
 }
 
-void block_cache_advance(struct block_cache *cache, size_t offset)
+void block_cache_lapse(struct block_cache *cache)
 {
-	struct locator *locator = cache->locator;
+	const struct locator *locator = cache->locator;
 
-	cache->offset = offset;
-	locator_advance(locator, offset);
 	if (cache->epoch != locator->epoch)
 		forget_guards(cache, cache->lasting);
-	if (cache->epoch != locator->epoch || cache->timed_epoch != locator->timed_epoch)
-		forget_guards(cache, cache->timed);
+	forget_guards(cache, cache->timed);
 	cache->epoch = locator->epoch;
 	cache->timed_epoch = locator->timed_epoch;
 }

@@ -55,8 +55,19 @@ struct block_cache {
 void block_cache_init(struct block_cache *cache, struct locator *locator, struct path_store *store);
 void block_cache_clear(struct block_cache *cache);
 
+/* Forgets the guards that rest on answers of the locator's earlier epochs. */
+void block_cache_lapse(struct block_cache *cache);
+
 /* Must come before any other call for the packets from @offset up to the next that is not a hop. */
-void block_cache_advance(struct block_cache *cache, size_t offset);
+static inline void block_cache_advance(struct block_cache *cache, size_t offset)
+{
+	struct locator *locator = cache->locator;
+
+	cache->offset = offset;
+	locator_advance(locator, offset);
+	if (cache->epoch != locator->epoch || cache->timed_epoch != locator->timed_epoch)
+		block_cache_lapse(cache);
+}
 
 /* These return NULL if there is no code at the address, or no whole block within its region. */
 const struct region *block_cache_region(struct block_cache *cache, u64 address);

@@ -75,7 +75,14 @@ static struct slice *add_slice(struct flow *flow, const struct slice *like)
 	return slice;
 }
 
-static void open_slice(struct flow *flow, int pid, int tid, u64 position)
+static struct slice *add_event(struct flow *flow, enum trbe_event_type type)
+{
+	struct slice slice = new_slice(flow, type);
+
+	return add_slice(flow, &slice);
+}
+
+static G_GNUC_NO_INLINE void open_slice(struct flow *flow, int pid, int tid, u64 position)
 {
 	struct slice slice = {
 		.type = TRBE_EVENT_RANGE,
@@ -103,7 +110,7 @@ void flow_open_slice(struct flow *flow)
 		open_slice(flow, locator->pid, locator->tid, here(flow));
 }
 
-static void add_op(struct flow *flow, u32 path, u64 position)
+static inline void add_op(struct flow *flow, u32 path, u64 position)
 {
 	struct ops *ops = flow->ops;
 
@@ -133,15 +140,13 @@ static bool is_in_doubt(const struct flow *flow)
 }
 
 /* A branch has the thread and the position of the range before it, and is as certain. */
-static void end_branch(struct flow *flow, u64 target)
+static void add_branch(struct flow *flow, u64 target)
 {
 	struct trbe_location to = { .address = target };
 	struct path_store *store = flow->ops->store;
 	u32 range = flow->branch.range;
 	bool certain = !is_in_doubt(flow);
 
-	if (!range)
-		return;
 	flow->branch.range = 0;
 	if (target != TRBE_NO_ADDRESS)
 		to = location_in(locator_find(&flow->locator, target, flow->offset), target);
@@ -153,6 +158,12 @@ static void end_branch(struct flow *flow, u64 target)
 		flow_confirm(flow);
 }
 
+static inline void end_branch(struct flow *flow, u64 target)
+{
+	if (flow->branch.range)
+		add_branch(flow, target);
+}
+
 void flow_await_target(struct flow *flow, u32 range, u64 position)
 {
 	flow->branch.range = range;
@@ -161,10 +172,8 @@ void flow_await_target(struct flow *flow, u32 range, u64 position)
 	flow->branch.position = position;
 }
 
-static void end_gap(struct flow *flow)
+static void add_gap(struct flow *flow)
 {
-	if (!flow->gap_waits)
-		return;
 	flow->gap_waits = false;
 	flow->gap.gap.bytes = here(flow) - MIN(here(flow), flow->gap.position);
 	if (flow->gap_slot)
@@ -177,6 +186,12 @@ static void end_gap(struct flow *flow)
 	/* An inconsistent gap stays in doubt, so that it grows if all after it is taken back too. */
 	if (flow->gap.gap.cause != TRBE_CAUSE_INCONSISTENT)
 		flow_confirm(flow);
+}
+
+static inline void end_gap(struct flow *flow)
+{
+	if (flow->gap_waits)
+		add_gap(flow);
 }
 
 static void open_gap(struct flow *flow, const struct trbe_gap *gap)
@@ -320,15 +335,13 @@ void flow_range(struct flow *flow, const struct trbe_range *range, u64 target)
 /* If a branch still waits, nothing ran after it, and the exception returns to its target. */
 void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 {
-	struct slice slice = new_slice(flow, TRBE_EVENT_EXCEPTION);
-
 	end_branch(flow, return_address);
 	end_gap(flow);
-	slice.exception = (struct trbe_exception){ return_address, type };
 	if (flow_only_counts(flow) && flow->slice)
 		flow->slice->exceptions++;
 	else
-		add_slice(flow, &slice);
+		add_event(flow, TRBE_EVENT_EXCEPTION)->exception =
+			(struct trbe_exception){ return_address, type };
 	flow_confirm(flow);
 	if (type == EXCEPTION_INSTRUCTION_DEBUG)
 		note_probe(flow, return_address);
@@ -338,13 +351,11 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 
 void flow_pause(struct flow *flow)
 {
-	struct slice slice = new_slice(flow, TRBE_EVENT_PAUSE);
-
 	end_branch(flow, TRBE_NO_ADDRESS);
 	end_gap(flow);
 	if (!flow_only_counts(flow)) {
 		if (flow->running)
-			add_slice(flow, &slice);
+			add_event(flow, TRBE_EVENT_PAUSE);
 		await_timestamp(flow);
 		flow->slice = NULL;
 	}

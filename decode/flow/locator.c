@@ -97,11 +97,11 @@ static void check_scope(struct locator *locator)
 	locator->epoch++;
 }
 
-void locator_advance(struct locator *locator, size_t offset)
+void locator_lapse(struct locator *locator, size_t offset)
 {
 	if (!locator->scope_checked)
 		check_scope(locator);
-	if (locator->timed_to && (offset < locator->timed_from || offset >= locator->timed_to)) {
+	if (locator_is_past_timed(locator, offset)) {
 		locator->timed_to = 0;
 		locator->timed_epoch++;
 	}

@@ -49,8 +49,20 @@ void locator_enter(struct locator *locator, const struct segment *segment);
 /* Takes the thread from a context packet's IDs, which are 0 if the packets had none. */
 void locator_set_context(struct locator *locator, u32 cid, u32 vmid);
 
+static inline bool locator_is_past_timed(const struct locator *locator, size_t offset)
+{
+	return locator->timed_to && (offset < locator->timed_from || offset >= locator->timed_to);
+}
+
+/* The slow part of locator_advance(). */
+void locator_lapse(struct locator *locator, size_t offset);
+
 /* Brings the epochs up to date for the packet at @offset in the segment. */
-void locator_advance(struct locator *locator, size_t offset);
+static inline void locator_advance(struct locator *locator, size_t offset)
+{
+	if (!locator->scope_checked || locator_is_past_timed(locator, offset))
+		locator_lapse(locator, offset);
+}
 
 /* What was at @address for the packet at @offset. The result is valid until the next call. */
 const struct code *locator_find(struct locator *locator, u64 address, size_t offset);

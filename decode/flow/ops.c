@@ -75,11 +75,8 @@ struct slice *ops_take_back(struct ops *ops, guint first, const struct trbe_gap 
 	return gap;
 }
 
-u32 *ops_reserve(struct ops *ops, size_t count)
+void ops_grow(struct ops *ops, size_t count)
 {
-	if (ops->capacity - ops->count < count) {
-		ops->capacity = 2 * ops->count + count;
-		ops->items = g_renew(u32, ops->items, ops->capacity);
-	}
-	return ops->items + ops->count;
+	ops->capacity = 2 * ops->count + count;
+	ops->items = g_renew(u32, ops->items, ops->capacity);
 }

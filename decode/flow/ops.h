@@ -94,8 +94,16 @@ struct slice gap_of_aux(const struct aux_buffer *aux);
  */
 struct slice *ops_take_back(struct ops *ops, guint first, const struct trbe_gap *like);
 
+/* The slow part of ops_reserve(). */
+void ops_grow(struct ops *ops, size_t count);
+
 /* Makes room for @count more ops, and returns where they go. */
-u32 *ops_reserve(struct ops *ops, size_t count);
+static inline u32 *ops_reserve(struct ops *ops, size_t count)
+{
+	if (G_UNLIKELY(ops->capacity - ops->count < count))
+		ops_grow(ops, count);
+	return ops->items + ops->count;
+}
 
 static inline struct slice *slice_at(const struct ops *ops, guint index)
 {

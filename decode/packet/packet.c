@@ -78,14 +78,22 @@ void packet_reader_init(struct packet_reader *reader, const struct unit_config *
 	*reader = (struct packet_reader){ .next = data, .end = data + size, .config = config };
 }
 
+static inline bool skip(struct packet_reader *reader, size_t size)
+{
+	if (G_UNLIKELY((size_t)(reader->end - reader->next) < size)) {
+		reader->starved = true;
+		return false;
+	}
+	reader->next += size;
+	return true;
+}
+
 static inline bool take(struct packet_reader *reader, size_t size, u64 *value)
 {
-	reader->starved = (size_t)(reader->end - reader->next) < size;
-	if (reader->starved)
+	if (!skip(reader, size))
 		return false;
 	*value = 0;
-	memcpy(value, reader->next, size);
-	reader->next += size;
+	memcpy(value, reader->next - size, size);
 	return true;
 }
 
@@ -108,21 +116,36 @@ static u64 replace_low(u64 old, u64 value, unsigned int bits)
 	return bits >= 64 ? value : (old & ~(BIT(bits) - 1)) | value;
 }
 
+/* Joins the low seven bits of each byte. */
+static u64 join_sevens(u64 word)
+{
+	word = (word & 0x007f007f007f007fULL) | (word & 0x7f007f007f007f00ULL) >> 1;
+	word = (word & 0x00003fff00003fffULL) | (word & 0x3fff00003fff0000ULL) >> 2;
+	return (word & 0x000000000fffffffULL) | (word & 0x0fffffff00000000ULL) >> 4;
+}
+
+/*
+ * Up to eight bytes of seven bits, and then one of eight. The number of bytes differs from one
+ * timestamp to the next, so a loop over them would be mispredicted.
+ */
 static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
 {
-	u64 value = 0, byte = 0x80;
-	unsigned int bits = 0;
+	size_t left = reader->end - reader->next, size;
+	u64 word = 0, ends, ninth = 0;
 	u32 cycles;
 
-	while (bits < 64 && (byte & 0x80)) {
-		if (!take(reader, 1, &byte))
-			return false;
-		value |= (bits == 56 ? byte : byte & 0x7f) << bits;
-		bits += bits == 56 ? 8 : 7;
-	}
-	if (with_cycles && !take_varint(reader, 3, &cycles))
+	if (G_LIKELY(left >= sizeof(word)))
+		word = load64(reader->next);
+	else
+		memcpy(&word, reader->next, left);
+	ends = ~word & 0x8080808080808080ULL;
+	size = ends ? __builtin_ctzll(ends) / 8 + 1 : 8;
+	if (!skip(reader, size) || (!ends && !take(reader, 1, &ninth)) ||
+	    (with_cycles && !take_varint(reader, 3, &cycles)))
 		return false;
-	reader->timestamp = replace_low(reader->timestamp, value, bits);
+	reader->timestamp = replace_low(reader->timestamp,
+					join_sevens(word & (ends ^ (ends - 1))) | ninth << 56,
+					ends ? 7 * size : 64);
 	return true;
 }
 
@@ -410,7 +433,9 @@ static enum packet_type read_body(struct packet_reader *reader, u8 header, struc
 	}
 }
 
-enum packet_type packet_read(struct packet_reader *reader, struct packet *packet)
+/* Trace with many system calls spends much of its time here, and so all of the above is inlined. */
+__attribute__((flatten)) enum packet_type packet_read(struct packet_reader *reader,
+						      struct packet *packet)
 {
 	const u8 *start = reader->next;
 	enum packet_type type;

@@ -39,7 +39,7 @@ void stamps_enter(struct stamps *stamps, const struct segment *segment)
 	stamps->count = 0;
 }
 
-static void add_stamp(struct stamps *stamps, struct stamp stamp)
+static inline void add_stamp(struct stamps *stamps, struct stamp stamp)
 {
 	if (stamps->count == stamps->capacity) {
 		stamps->capacity = 2 * stamps->capacity + 64;
@@ -66,8 +66,8 @@ static void start_reading(struct stamps *stamps)
 }
 
 /* Notes the packet at @start, which @reader has just read. The context before it was @old. */
-static void see_packet(struct stamps *stamps, const struct packet_reader *reader,
-		       enum packet_type type, const u8 *start, const struct context *old)
+static inline void see_packet(struct stamps *stamps, const struct packet_reader *reader,
+			      enum packet_type type, const u8 *start, const struct context *old)
 {
 	const struct segment *segment = stamps->segment;
 	struct stamp stamp = { 0 };
