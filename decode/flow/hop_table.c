@@ -5,9 +5,6 @@
 
 #define MIN_BITS 10
 
-/* Up to this size, at most a quarter of the slots are used. Beyond it, half. */
-#define SPARSE_SIZE (8 << 20)
-
 /* Hops that differ only in their guards. A JIT that reuses an address could make any number. */
 #define MAX_RIVALS 4
 
@@ -117,11 +114,21 @@ struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,
 	return first;
 }
 
+/* While a table is small, collisions cost most. Once it is large, its pages do. */
+static size_t capacity_of(const struct hop_table *table)
+{
+	size_t size = hop_table_size(table), slots = BIT(table->bits);
+
+	if (size < HUGE_PAGE_SIZE)
+		return slots / 4;
+	return size < 4 * HUGE_PAGE_SIZE ? slots / 2 : slots - slots / 8;
+}
+
 struct hop *hop_table_add(struct hop_table *table, const struct hop *hop)
 {
-	size_t size = hop_table_size(table);
+	unsigned int more_bits = hop_table_size(table) < HUGE_PAGE_SIZE / 2 ? 2 : 1;
 
-	if (table->used >= BIT(table->bits) / (size < SPARSE_SIZE ? 4 : 2))
-		rebuild(table, table->bits + (size < HUGE_PAGE_SIZE / 2 ? 2 : 1), table->factor);
+	if (table->used >= capacity_of(table))
+		rebuild(table, table->bits + more_bits, table->factor);
 	return insert(table, hop);
 }

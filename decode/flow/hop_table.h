@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The path cache's hash table. The inner loops look only at a hop's first slot, so the table is
- * kept sparse, and a hop that is found further on moves there.
+ * The path cache's hash table. The inner loops look only at a hop's first slot, so a hop that
+ * is found further on moves there.
  */
 #ifndef TRBE_FLOW_HOP_TABLE_H
 #define TRBE_FLOW_HOP_TABLE_H
