@@ -147,8 +147,9 @@ const struct code *locator_find(struct locator *locator, u64 address, size_t off
 
 	locator_advance(locator, offset);
 	code = find_in_aux(locator, address);
-	if (!code->bytes && (code->failure == TRBE_CAUSE_AMBIGUOUS_IMAGE ||
-			     code->failure == TRBE_CAUSE_CHANGED_CODE))
+	if (!code->bytes &&
+	    (code->failure == TRBE_CAUSE_AMBIGUOUS_IMAGE ||
+	     code->failure == TRBE_CAUSE_CHANGED_CODE || code->failure == TRBE_CAUSE_UNTRACED))
 		return find_by_time(locator, address, offset);
 	return code;
 }
