@@ -18,7 +18,7 @@ static void add_seed(bool counter)
 void fuzz_start(void)
 {
 	for (u64 time = 1000; time <= 1200; time += 200)
-		story_record(fuzz_story, RECORD_VDSO, 0,
+		story_record(fuzz_story, RECORD_OWN, 0,
 			     &(struct clock_pair_body){ CLOCK_PAIR_MAGIC, .pair = { time, time } },
 			     sizeof(struct clock_pair_body), NULL);
 	story_mmap(fuzz_story, "//anon", 0x1000);

@@ -33,7 +33,10 @@ setup_file() {
 		step patched trbe record -o patched.data -- sh -c 'patches rwx && patches wx &&
 			patches fork && patches huge && /tmp/doomed unlink && jit -p && jit -r -w'
 		step unknown trbe record -o unknown.data -- sh -c \
-			'patches open && patches undo && patches poke && jit -p -w'
+			'patches open && patches undo && patches poke 1000 && jit -p -w'
+		cp /opt/bin/patches /tmp/written
+		step written trbe record -o written.data -- /lib/ld-linux-aarch64.so.1 /tmp/written file 1000
+		step written-report trbe report --json written.data
 		step stock $perf -e cs_etm//u -o stock.data sh -c 'patches rwx && patches wx'
 		step stock-reads perf script -i patched.data --no-itrace --show-task-events
 
@@ -157,6 +160,11 @@ setup_file() {
 @test "code that was writable while it ran, or that a debugger wrote, is a gap and never the old code" {
 	is_right_or changed_code unknown
 	report unknown.data '.gaps.changed_code > 0'
+}
+
+@test "so is a file that is written while it runs, though its build ID stays" {
+	succeeded written
+	holds '.gaps.changed_code > 0 and all(.functions[]; .name != "after")' <"$SHARE/written-report.out"
 }
 
 @test "so is text that stock perf saw being made executable again" {

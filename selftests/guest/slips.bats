@@ -29,12 +29,25 @@ whole() {
 	whole online-lossless
 }
 
-@test "in a trace of whole CPUs, or with the in-tree driver, it is a gap" {
-	for name in online-wide in-tree-online; do
+@test "in a trace of whole CPUs it is too, after a gap for its first moments" {
+	for name in online-wide online-again; do
 		said $name 'lost at .*untraced'
-		reported $name '.gaps.untraced > 0 and entries("tick") == 2000'
+		reported $name '.gaps.untraced > 0 and entries("tick") == 7000'
 	done
-	[ "$(entries_by_perf online-wide tick)" -eq 2000 ]
+	[ "$(entries_by_perf online-wide tick)" -eq 7000 ]
+}
+
+@test "for a task with the in-tree driver, it is a gap" {
+	said in-tree-online 'lost at .*untraced'
+	reported in-tree-online '.gaps.untraced > 0 and entries("tick") == 2000'
+}
+
+@test "the flight recorder fires in a program that has been deleted" {
+	said deleted 'tick was called'
+}
+
+@test "a filter on a file that has been replaced since it was loaded is refused" {
+	refused replaced 'has been replaced since process'
 }
 
 @test "code that is mapped on such a CPU is known on the others" {

@@ -40,12 +40,14 @@ static const struct word {
 	{ "fork", PERF_RECORD_FORK, 0 },
 	{ "exit", PERF_RECORD_EXIT, 0 },
 	{ "lost", PERF_RECORD_LOST, 0 },
-	{ "started", RECORD_VDSO, MARK_STARTED },
-	{ "on", RECORD_VDSO, MARK_ON },
-	{ "off", RECORD_VDSO, MARK_OFF },
-	{ "missed", RECORD_VDSO, MARK_UNTRACED },
-	{ "stopped", RECORD_VDSO, MARK_FINISHED },
-	{ "ended", RECORD_VDSO, MARK_FINISHED },
+	{ "started", RECORD_OWN, MARK_STARTED },
+	{ "on", RECORD_OWN, MARK_ON },
+	{ "off", RECORD_OWN, MARK_OFF },
+	{ "missed", RECORD_OWN, MARK_UNTRACED },
+	{ "stopped", RECORD_OWN, MARK_FINISHED },
+	{ "ended", RECORD_OWN, MARK_FINISHED },
+	{ "vdso", RECORD_OWN, 0 },
+	{ "closed", RECORD_OWN, MARK_CLOSED },
 	{ "wait", RECORD_FINISHED_ROUND, 0 },
 };
 
@@ -92,7 +94,7 @@ static void read_word(struct audit *audit, enum recorder recorder, const char *t
 
 	if (word->type == PERF_RECORD_AUX)
 		body.aux = (struct aux_body){ 0, 64, word->detail };
-	if (word->type == RECORD_VDSO)
+	if (word->type == RECORD_OWN && !g_str_equal(word->name, "vdso"))
 		body.mark = (struct mark_body){
 			.magic = MARK_MAGIC,
 			.type = word->detail,
@@ -123,18 +125,22 @@ static void check(enum recorder recorder, const char *text, const char *expected
 		g_autoptr(GString) found = g_string_new(NULL);
 		struct audit *audit = audit_new(add_finding, found);
 		u64 time = 1000000;
+		bool killed = false;
 
 		audit_read(audit, &record, 0);
 		if (recorder <= IN_TREE)
 			read_word(audit, recorder, "started", time);
 		for (char **word = list; *word; word++) {
-			if (!**word)
+			killed |= g_str_equal(*word, "killed");
+			if (!**word || killed)
 				continue;
 			time += g_str_equal(*word, "wait") ? 1000000000 : 1000000;
 			read_word(audit, recorder, *word, time);
 			if (live)
 				audit_release(audit, time);
 		}
+		if (recorder <= IN_TREE && !killed)
+			read_word(audit, recorder, "closed", time);
 		if (!audit_finish(audit, recorder != PERF_PIPE))
 			g_string_append(found, " cut_short");
 		g_assert_cmpstr(g_strchug(found->str), ==, expected);
@@ -164,6 +170,13 @@ static void test_event_stuck_off(void)
 	check(PERF_COMMAND, EXEC "fork.11 in.11 out.11 in.11 exit.11" EXIT, "untraced.11");
 	check(OURS, "on" EXEC "in out" STRETCH("") "in out" EXIT "off ended",
 	      "untraced.10 untraced.10");
+}
+
+/* The first release of trbe record did not mark its windows. */
+static void test_windows_without_marks(void)
+{
+	check(PERF_COMMAND, "vdso" EXEC "in out" STRETCH("") EXIT, "");
+	check(PERF_COMMAND, EXEC "in out" STRETCH("") EXIT, "untraced.10");
 }
 
 static void test_still_running_at_the_end(void)
@@ -242,7 +255,8 @@ static void test_exec_by_second_thread(void)
 
 static void test_no_end(void)
 {
-	check(OURS, "on" EXEC, "cut_short");
+	check(OURS, "on" EXEC "killed", "cut_short");
+	check(OURS, "on" EXEC EXIT "off ended killed", "cut_short");
 	check(PERF_PIPE, EXEC, "cut_short");
 	check(PERF_COMMAND, EXEC, "");
 }
@@ -275,5 +289,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/audit/no-end", test_no_end);
 	g_test_add_func("/audit/lost-records", test_lost_records);
 	g_test_add_func("/audit/recorder-missed", test_recorder_missed);
+	g_test_add_func("/audit/windows-without-marks", test_windows_without_marks);
 	return g_test_run();
 }

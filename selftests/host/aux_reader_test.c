@@ -167,7 +167,7 @@ static int state_change(int pid)
 static void test_cpu_drainer(struct rig *rig, const void *unused G_GNUC_UNUSED)
 {
 	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct event));
-	struct channel channel = { .ring = rig->ring, .events = none };
+	struct channel channel = { .traced = true, .ring = rig->ring, .events = none };
 	struct events events = { .channels = &channel, .nr_channels = 1, .tid = 1 };
 	struct pollfd drain = { .fd = eventfd_open() };
 	struct cpu_drainers *drainers;

@@ -73,7 +73,7 @@ static void test_monotonic(const void *paired)
 	GByteArray *dump = jitdump_new(false);
 
 	for (u64 time = 1000; paired && time < 200000; time += 190000)
-		story_record(story, RECORD_VDSO, 0,
+		story_record(story, RECORD_OWN, 0,
 			     &(struct clock_pair_body){ CLOCK_PAIR_MAGIC,
 							.pair = { time, time + 1000000000 } },
 			     sizeof(struct clock_pair_body), NULL);

@@ -15,7 +15,7 @@ setup_file() {
 		for i in $(seq 20); do
 			step rwx$i trbe record -o rwx$i.data -- patches rwx
 			step jit$i trbe record -o jit$i.data -- jit -p
-			step poke$i trbe record -o poke$i.data -- patches poke
+			step poke$i trbe record -o poke$i.data -- patches poke 1000
 			step user$i run-as user trbe record -o - -- sh -c 'patches rwx >&2'
 			mv user$i.out user$i.data
 			cp user$i.err user$i.out
@@ -53,6 +53,9 @@ setup_file() {
 			insmod /lib/modules/*/kernel/configfs.ko'
 		echo 'p:probe __arm64_sys_getppid' >$T/kprobe_events
 		kernel kprobe 'for on in 1 0; do echo $on >$T/events/kprobes/enable; sh -c :; done'
+		echo 0 >/sys/devices/system/cpu/cpu1/online
+		kernel late-cpu 'echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 2; for on in 1 0; do
+			taskset -c 1 sysctl -q kernel.sched_schedstats=$on; sleep .001; done'
 		echo '__arm64_sys_get*' >$T/set_ftrace_filter
 		kernel ftrace 'for to in function nop; do echo $to >$T/current_tracer; sh -c :; done'
 	END
@@ -72,7 +75,7 @@ setup_file() {
 	done
 }
 
-@test "a debugger's patch is noticed every time" {
+@test "a debugger's patch is noticed every time, in a process that lives until the next look" {
 	for i in $(seq $ROUNDS); do
 		is_right_or changed_code "poke$i"
 	done
@@ -140,4 +143,12 @@ setup_file() {
 @test "so does ftrace" {
 	agrees_with_log ftrace
 	report ftrace.data 'any(.functions[]; .name == "function_trace_call" and .entries > 0)'
+}
+
+@test "a static key that is set from a CPU which came online gives no wrong branch" {
+	succeeded late-cpu
+	trbe decode --json --symfs "$SYMFS" "$SHARE/late-cpu.data" | branchlog flagged "$SHARE/late-cpu.log" |
+		holds '.decoded > 100000'
+	report late-cpu.data '.gaps.inconsistent == null and
+		any(.functions[]; .name == "__aarch64_insn_write" and .entries > 20)'
 }

@@ -2,12 +2,14 @@
 /*
  * A program that changes its own code. It prints "calls NAME COUNT" for each function that it
  * counts. Most modes call a site that branches to before(), patch it, and go on to reach after().
+ * A number after the mode makes it wait that many milliseconds before it exits.
  *
  *	patches rwx	the page is made writable as well as executable, for the patch alone
  *	patches wx	it is writable or executable, but never both
  *	patches open	it stays writable and executable
  *	patches undo	the same, but the patch is taken back and the page is closed
  *	patches poke	a debugger writes the patch, of which the kernel makes no record
+ *	patches file	it writes the patch to its own file, for which ld.so must start it
  *	patches fork	as wx, but a child makes the later calls
  *	patches huge	the page is moved to anonymous memory, as for huge pages, and not patched
  *	patches none	nothing changes
@@ -17,6 +19,7 @@
  *	patches bpf-run	it runs the one that was left to it
  */
 #include <err.h>
+#include <fcntl.h>
 #include <linux/bpf.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -96,6 +99,17 @@ static void patch_as_debugger(void)
 		      ptrace(PTRACE_DETACH, self, NULL, NULL));
 	if (child < 0 || waitpid(child, &status, 0) < 0 || status)
 		errx(1, "the child could not patch its parent");
+}
+
+static void patch_file(const char *program)
+{
+	extern char __executable_start[];
+	uint32_t word = branch_to(after);
+	int fd = open(program, O_WRONLY);
+
+	if (pwrite(fd, &word, sizeof(word), (char *)site_word() - __executable_start) < 0)
+		err(1, "%s", program);
+	__builtin___clear_cache((char *)site_word(), (char *)(site_word() + 1));
 }
 
 static void move_to_anonymous_memory(void)
@@ -178,6 +192,8 @@ static void change(const char *mode, const char *program)
 		patch(after);
 	} else if (!strcmp(mode, "poke")) {
 		patch_as_debugger();
+	} else if (!strcmp(mode, "file")) {
+		patch_file(program);
 	} else if (!strcmp(mode, "fork")) {
 		patch_under(PROT_WRITE);
 		leave_to_child();
@@ -213,6 +229,8 @@ int main(int argc, char **argv)
 		protect(PROT_EXEC);
 		call_site(FIRST_CALLS);
 	}
+	if (argc > 2)
+		usleep(strtoul(argv[2], NULL, 10) * 1000);
 	printf("calls before %lu\ncalls after %lu\n", before_calls, after_calls);
 	return 0;
 }

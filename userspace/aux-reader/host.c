@@ -83,6 +83,13 @@ GArray *cpu_list_parse(const char *text)
 	return cpus;
 }
 
+GArray *host_cpus(const char *list)
+{
+	g_autofree char *text = host_text(CPU_DIR "/%s", list);
+
+	return cpu_list_parse(text);
+}
+
 char *cpu_list_format(const GArray *cpus)
 {
 	const int *cpu = (const int *)cpus->data;

@@ -24,6 +24,7 @@ bool host_has(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The ints in a list such as "0,2-3", ascending and without repeats; NULL if it is no list. */
 GArray *cpu_list_parse(const char *text);
+GArray *host_cpus(const char *list); /* "online" or "present" */
 char *cpu_list_format(const GArray *cpus);
 bool cpu_list_has(const GArray *cpus, int cpu);
 

@@ -10,6 +10,8 @@
 
 #include "userspace/aux-reader/host.h"
 
+#define PF_EXITING 0x4
+
 static GArray *numbers_in(const char *path)
 {
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
@@ -79,6 +81,17 @@ int proc_living_thread(int pid)
 		if (host_has("/proc/%d/exe", g_array_index(tids, int, i)))
 			return g_array_index(tids, int, i);
 	return pid;
+}
+
+/* "ID (NAME) STATE" and five numbers come before the kernel's flags for the task. */
+bool proc_is_exiting(int tid)
+{
+	g_autofree char *text = host_text("/proc/%d/stat", tid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+	return field && strtoul(field, NULL, 10) & PF_EXITING;
 }
 
 static uint64_t signal_set(const char *status, const char *field)

@@ -34,6 +34,9 @@ GArray *proc_family(int pid);
  */
 int proc_living_thread(int pid);
 
+/* Whether a thread is in the kernel for good. */
+bool proc_is_exiting(int tid);
+
 /* Whether a thread neither catches nor ignores a signal. */
 bool proc_takes_default_action(int tid, int signal);
 

@@ -38,7 +38,7 @@ void append_clock_pair(GByteArray *bytes)
 		body.pair.monotonic = now.tv_sec * 1000000000ULL + now.tv_nsec;
 	}
 	if (body.pair.counter)
-		append_record(bytes, RECORD_VDSO, 0, &body, sizeof(body), NULL, NULL);
+		append_record(bytes, RECORD_OWN, 0, &body, sizeof(body), NULL, NULL);
 }
 
 /* The kernel changes these fields under a sequence count. */
@@ -74,7 +74,7 @@ u64 perf_time(const struct perf_event_mmap_page *page)
 void append_mark(GByteArray *bytes, struct mark_body mark)
 {
 	memcpy(mark.magic, MARK_MAGIC, sizeof(mark.magic));
-	append_record(bytes, RECORD_VDSO, 0, &mark, sizeof(mark), NULL, NULL);
+	append_record(bytes, RECORD_OWN, 0, &mark, sizeof(mark), NULL, NULL);
 }
 
 void append_lost(GByteArray *bytes, u64 count, const struct record_id *id)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "decode/base/util.h"
+#include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
 
 #define TIMEOUT_US (2LL * G_USEC_PER_SEC)
@@ -44,7 +45,7 @@ static bool is_exiting(int tid)
 }
 
 struct pass {
-	unsigned int still, stopping;
+	unsigned int still, stopping, exiting;
 	int error;
 };
 
@@ -64,6 +65,8 @@ static void seize_thread(struct pass *pass, int pid, int tid, unsigned long opti
 	} else if (tid == pid) {
 		/* The main thread is counted until the last has gone. */
 		pass->still++;
+	} else {
+		pass->exiting += host_has("/proc/%d/stat", tid);
 	}
 }
 
@@ -86,7 +89,8 @@ int seize_process(int pid, unsigned long options, GArray *tids)
 			return pass.error;
 		if (count <= pass.still && !pass.stopping)
 			return tids->len ? 0 : -ESRCH;
-		if (count <= pass.still + pass.stopping)
+		/* A thread that is exiting may need this CPU; one that is new is best caught at once. */
+		if (count <= pass.still + pass.stopping + pass.exiting)
 			g_usleep(POLL_US);
 	} while (g_get_monotonic_time() < deadline);
 	return -ETIMEDOUT;

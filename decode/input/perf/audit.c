@@ -59,7 +59,9 @@ struct audit {
 	/* What the records say of the whole recording. */
 	bool cpu_wide; /* some events are of whole CPUs, and report threads that are not traced */
 	bool inherit, from_exec, snapshots, switches;
-	bool marked; /* by trbe record, which says when tracing is on and when it ends */
+	bool marked;   /* by trbe record, which says when tracing is on and when it ends */
+	bool unmarked; /* by a trbe record whose captures have windows, but no marks */
+	bool closed;   /* it has written all that it had */
 	u32 start_flags;
 
 	u64 latest;   /* of the records that have been read */
@@ -129,8 +131,10 @@ static bool read_mark(struct audit *audit, const struct perf_record *record, str
 {
 	struct mark_body mark;
 
-	if (!get_mark(record, &mark))
+	if (!get_mark(record, &mark)) {
+		audit->unmarked = !audit->marked;
 		return false;
+	}
 	event->time = mark.time ?: audit->latest;
 	event->detail = mark.type;
 	event->cpu = mark.cpu;
@@ -139,6 +143,7 @@ static bool read_mark(struct audit *audit, const struct perf_record *record, str
 		audit->marked = true;
 		audit->start_flags = mark.flags;
 	}
+	audit->closed |= mark.type == MARK_CLOSED;
 	/* Without its time, a mark cannot say which stretches came after it. */
 	return mark.type != MARK_ON || mark.time;
 }
@@ -181,7 +186,7 @@ static bool read_event(struct audit *audit, const struct perf_record *record, st
 	case RECORD_ID_INDEX:
 		read_id_index(audit, record);
 		return false;
-	case RECORD_VDSO:
+	case RECORD_OWN:
 		return read_mark(audit, record, event);
 	default:
 		return false;
@@ -231,7 +236,7 @@ static struct cpu *find_cpu(struct audit *audit, int number)
 	return cpu;
 }
 
-/* A thread gets one gap, however many stretches pass until it is traced again. */
+/* A thread gets one gap, however many stretches and CPUs pass until it is traced again. */
 static void report(struct audit *audit, const struct audit_finding *finding)
 {
 	struct thread *thread = find_thread(audit, finding->tid);
@@ -274,7 +279,7 @@ static u64 wanted_since(const struct audit *audit)
 {
 	if (audit->marked)
 		return audit->on_since;
-	return audit->from_exec && !audit->snapshots ? 0 : UINT64_MAX;
+	return audit->from_exec && !audit->snapshots && !audit->unmarked ? 0 : UINT64_MAX;
 }
 
 /* The thread has been on the CPU until now. */
@@ -282,7 +287,7 @@ static void end_stretch(struct audit *audit, int number, struct cpu *cpu, struct
 {
 	struct audit_finding finding = {
 		.cause = cpu->refused ? TRBE_CAUSE_RING_FULL : TRBE_CAUSE_UNTRACED,
-		.cpu = number,
+		.cpu = cpu->refused ? number : TRBE_NO_ID,
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.time = MAX(cpu->since, wanted_since(audit)),
@@ -505,7 +510,7 @@ static void judge(struct audit *audit, const struct event *event)
 	struct cpu *cpu = find_cpu(audit, event->cpu);
 
 	audit->now = MAX(audit->now, event->time);
-	if (event->type == RECORD_VDSO)
+	if (event->type == RECORD_OWN)
 		on_mark(audit, event);
 	else if (event->type == PERF_RECORD_LOST)
 		on_lost(audit, cpu);
@@ -537,7 +542,7 @@ bool audit_finish(struct audit *audit, bool sealed)
 {
 	audit_release(audit, UINT64_MAX);
 	if (audit->marked)
-		return audit->ended;
+		return audit->closed;
 	audit->command_ended &= audit->from_exec;
 	judge_survivors(audit);
 	return sealed || !audit->from_exec || !audit->command || audit->command_ended ||

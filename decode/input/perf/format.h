@@ -47,7 +47,7 @@ enum perf_feature {
 /* Records that the recorder writes. They have no sample ID. */
 enum perf_user_record {
 	RECORD_ATTR = 64,
-	RECORD_VDSO = 65,
+	RECORD_OWN = 65,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
@@ -141,6 +141,7 @@ enum mark_kind {
 	MARK_FINISHED, /* with a process, it was that one's exit that ended the recording */
 	MARK_BLIND, /* a CPU has no side band, so no mapping is known until it is described again */
 	MARK_SIGHTED, /* ends one MARK_BLIND; all mappings are described after it */
+	MARK_CLOSED,  /* nothing follows */
 };
 
 /* In MARK_STARTED: the driver stops and starts the event at each switch, and flags every loss. */

@@ -388,7 +388,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 	case RECORD_BUILD_ID:
 		read_build_id_record(reader, record);
 		break;
-	case RECORD_VDSO:
+	case RECORD_OWN:
 		read_vdso(reader, record);
 		read_clock_pair(reader, record);
 		read_code(reader, record);

@@ -32,12 +32,13 @@ relay() {
 take online -- elusive online
 plain online-lossless --lossless -m 16K -- elusive online
 
-# The program is mapped on CPU 1, once the recorder has a second side-band event there.
-LATE=(sh -c 'files() { ls -l /proc/$PPID/fd | grep -c perf_event; }; before=$(files)
-	echo 1 >$0; until [ $(files) -gt $before ]; do sleep 0.1; done
-	taskset -c 1 elusive online' "$CPUS/cpu1/online")
+# The program is mapped on CPU 1, once the recorder has had time to open its events there.
+LATE=(sh -c 'echo 1 >$0; sleep 2; exec taskset -c 1 elusive online' "$CPUS/cpu1/online")
 plain online-wide -a -m 16M -- "${LATE[@]}"
 plain online-elsewhere -C 0 -m 16M -- "${LATE[@]}"
+echo 1 >"$CPUS/cpu1/online"
+LATE[2]="echo 0 >\$0; ${LATE[2]}"
+plain online-again -a --lossless -m 64K -- "${LATE[@]}"
 echo 1 >"$CPUS/cpu1/online"
 
 plain exec -- elusive exec
@@ -59,6 +60,16 @@ for run in $(seq $((RUNS + 1))); do
 	via='timeout 20' plain "again$run" --snapshot-at tick -p $paced
 done
 step undisturbed grep -E '^State:\s+[RS]' /proc/$paced/status
+kill -KILL $paced
+
+install -o user -D "$(command -v elusive)" /tmp/own/deleted
+run-as user /tmp/own/deleted paced 100000 &
+paced=$!
+until [[ $(<"/proc/$paced/comm") == deleted ]]; do :; done
+rm /tmp/own/deleted
+via='timeout 20 run-as user' plain deleted --snapshot-at tick -p $paced
+cp "$(command -v elusive)" /tmp/own/deleted
+plain replaced --function tick@/tmp/own/deleted -p $paced -- true
 kill -KILL $paced
 
 for run in $(seq "$RUNS"); do

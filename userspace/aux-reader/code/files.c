@@ -22,7 +22,7 @@
 struct file {
 	dev_t device;
 	ino_t inode;
-	s64 changed;
+	s64 changed, written;
 	u64 checksum; /* 0 if it needs none */
 	bool is_elf, kept;
 };
@@ -66,9 +66,19 @@ void files_free(struct files *files)
 	g_free(files);
 }
 
-static s64 change_time(const struct stat *status)
+static s64 nanoseconds(struct timespec time)
 {
-	return status->st_ctim.tv_sec * 1000000000LL + status->st_ctim.tv_nsec;
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static struct file file_of(const struct stat *status)
+{
+	return (struct file){
+		.device = status->st_dev,
+		.inode = status->st_ino,
+		.changed = nanoseconds(status->st_ctim),
+		.written = nanoseconds(status->st_mtim),
+	};
 }
 
 /* On overlayfs, stat() and the mapping may give different inode numbers. */
@@ -113,7 +123,7 @@ static bool examine(int fd, struct file *file)
 	if (file->is_elf && !read_uncut_build_id(elf).size)
 		file->checksum = code_checksum(elf);
 	elf_end(elf);
-	return !fstat(fd, &after) && change_time(&after) == file->changed;
+	return !fstat(fd, &after) && nanoseconds(after.st_ctim) == file->changed;
 }
 
 static bool recall(struct files *files, const struct stat *status, struct file *file)
@@ -121,7 +131,7 @@ static bool recall(struct files *files, const struct stat *status, struct file *
 	const struct file *known;
 	bool is_known;
 
-	*file = (struct file){ status->st_dev, status->st_ino, .changed = change_time(status) };
+	*file = file_of(status);
 	g_mutex_lock(&files->lock);
 	known = g_hash_table_lookup(files->known, file);
 	is_known = known && known->changed == file->changed;
@@ -201,7 +211,7 @@ static void keep(struct files *files, int fd, const struct file *file, size_t si
 		return;
 	bytes = g_malloc(size);
 	if (pread(fd, bytes, size, 0) == (ssize_t)size && !fstat(fd, &after) &&
-	    change_time(&after) == file->changed)
+	    nanoseconds(after.st_ctim) == file->changed)
 		outbox_add_parts(files->outbox, &body, bytes);
 }
 
@@ -240,4 +250,22 @@ void files_note(struct files *files, const struct mapped *mapped)
 	    (!exists || named.st_dev != status.st_dev || named.st_ino != status.st_ino))
 		keep(files, fd, &file, status.st_size);
 	close(fd);
+}
+
+bool files_was_written(struct files *files, const struct proc_mapping *mapping)
+{
+	const struct file *known;
+	struct stat status;
+	struct file file;
+	bool written;
+
+	if (mapping->name[0] != '/' || stat(mapping->name, &status) ||
+	    status.st_ino != mapping->inode)
+		return false;
+	file = file_of(&status);
+	g_mutex_lock(&files->lock);
+	known = g_hash_table_lookup(files->known, &file);
+	written = known && known->written != file.written;
+	g_mutex_unlock(&files->lock);
+	return written;
 }

@@ -21,4 +21,7 @@ struct mapped {
 
 void files_note(struct files *files, const struct mapped *mapped);
 
+/* Whether the file has been written in place since it was last noted. */
+bool files_was_written(struct files *files, const struct proc_mapping *mapping);
+
 #endif

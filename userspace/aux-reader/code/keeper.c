@@ -27,6 +27,8 @@ struct keeper {
 	struct kernel_watch *kernel;
 	bool streams; /* each batch is decoded soon, and the changes during it must be known by then */
 	s64 next_review;
+	bool deaf; /* some mappings or exits go unheard */
+	struct reporter *reporter;
 };
 
 static void on_mmap(struct keeper *keeper, const struct mmap2_body *body, u64 time)
@@ -83,11 +85,11 @@ static void watch_processes(struct keeper *keeper, const struct trbe_record_opts
 
 	keeper->watchers = watchers_new(RING_SIZE, 1, on_record, keeper);
 	if (!tids) {
-		watchers_add_event(keeper->watchers, &attr, -1);
+		keeper->deaf = !watchers_add_event(keeper->watchers, &attr, -1);
 		return;
 	}
 	for_each_item(tid, tids)
-		watchers_add_event(keeper->watchers, &attr, *tid);
+		keeper->deaf |= !watchers_add_event(keeper->watchers, &attr, *tid);
 }
 
 /* Of all the programs on a machine, few will run while it is traced, so none is copied. */
@@ -113,6 +115,7 @@ struct keeper *keeper_new(const struct keeper_plan *plan)
 		return keeper;
 	keeper->files = files_new(&keeper->outbox);
 	keeper->processes = processes_new(&keeper->outbox, keeper->files);
+	keeper->reporter = plan->reporter;
 	keeper->streams = plan->opts->stream;
 	if (!plan->thread)
 		watch_processes(keeper, plan->opts);
@@ -151,6 +154,10 @@ GByteArray *keeper_take(struct keeper *keeper, bool last)
 {
 	if (keeper->processes)
 		review(keeper, last);
+	if (last && keeper->watchers && (keeper->deaf || watchers_have_lost(keeper->watchers)))
+		report_warning(
+			keeper->reporter,
+			"some code was mapped without a look at it, so a patch there may be a gap and a file without a build ID has no checksum; raise ulimit -l, -n and -r");
 	if (keeper->kernel)
 		kernel_watch_update(keeper->kernel, last);
 	return outbox_take(&keeper->outbox);

@@ -5,7 +5,9 @@
 
 #include "userspace/aux-reader/code/kernel_texts.h"
 #include "userspace/aux-reader/code/watchers.h"
+#include "userspace/aux-reader/events/hotplug.h"
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/thread.h"
 
 /* Turning ftrace on patches every function. */
 #define POKE_RING_SIZE (1 * MIB)
@@ -35,7 +37,10 @@ struct kernel_watch {
 	struct outbox *outbox;
 	struct kcore *kcore;
 	struct watchers *poke_watchers, *load_watchers;
-	u64 writer; /* the function that writes a word of text */
+	u64 writer;	/* the function that writes a word of text */
+	u64 cleaned[2]; /* where each of its callers has cleaned the caches, or 0 */
+	int hotplug;
+	u64 updated; /* when the last update began */
 	bool sees_pokes;
 	u64 compared; /* when all of the text last was */
 
@@ -43,7 +48,6 @@ struct kernel_watch {
 	struct kernel_texts *texts;
 	GArray *hits;
 	GHashTable *writing; /* by thread: the hit of a write that is not known to be over */
-	bool lost;
 };
 
 static void on_poke_record(void *context, const struct perf_event_header *header, const void *body)
@@ -53,7 +57,6 @@ static void on_poke_record(void *context, const struct perf_event_header *header
 	g_mutex_lock(&watch->lock);
 	if (header->type == PERF_RECORD_SAMPLE)
 		g_array_append_vals(watch->hits, body, 1);
-	watch->lost |= header->type == PERF_RECORD_LOST;
 	g_mutex_unlock(&watch->lock);
 }
 
@@ -117,7 +120,7 @@ static u64 after_call(struct kcore *kcore, u64 caller, u64 callee)
  * Static keys, ftrace, kprobes and BPF all write through one function, whose two callers then clean
  * the caches. Until they have, a CPU may run either instruction.
  */
-static bool watch_pokes(struct kernel_watch *watch, const struct kernel *kernel)
+static void find_writer(struct kernel_watch *watch, const struct kernel *kernel)
 {
 	static const char *const callers[] = { "aarch64_insn_patch_text_nosync",
 					       "aarch64_insn_patch_text_cb" };
@@ -125,14 +128,18 @@ static bool watch_pokes(struct kernel_watch *watch, const struct kernel *kernel)
 			      kernel_symbol(kernel, "__pi_caches_clean_inval_pou");
 
 	watch->writer = kernel_symbol(kernel, "__aarch64_insn_write");
+	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++)
+		watch->cleaned[i] =
+			after_call(watch->kcore, kernel_symbol(kernel, callers[i]), cleaner);
+}
+
+static void watch_pokes(struct kernel_watch *watch)
+{
 	watch->poke_watchers =
 		watchers_new(POKE_RING_SIZE, POKE_RING_SIZE / 8, on_poke_record, watch);
-	if (!break_at(watch->poke_watchers, watch->writer))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(callers); i++)
-		break_at(watch->poke_watchers,
-			 after_call(watch->kcore, kernel_symbol(kernel, callers[i]), cleaner));
-	return true;
+	watch->sees_pokes = break_at(watch->poke_watchers, watch->writer);
+	for (size_t i = 0; watch->sees_pokes && i < G_N_ELEMENTS(watch->cleaned); i++)
+		break_at(watch->poke_watchers, watch->cleaned[i]);
 }
 
 /*
@@ -178,11 +185,14 @@ struct kernel_watch *kernel_watch_new(struct outbox *outbox, const struct kernel
 	watch->hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
 	watch->writing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
+	watch->hotplug = hotplug_open();
+	find_writer(watch, kernel);
+
 	g_mutex_lock(&watch->lock);
-	watch->sees_pokes = watch_pokes(watch, kernel);
+	watch_pokes(watch);
 	watch_loads(watch);
 	watch->texts = kernel_texts_new(outbox, kcore, kernel);
-	watch->compared = outbox_now(outbox);
+	watch->updated = watch->compared = outbox_now(outbox);
 	g_mutex_unlock(&watch->lock);
 	if (!watch->sees_pokes)
 		report_warning(
@@ -201,6 +211,7 @@ void kernel_watch_free(struct kernel_watch *watch)
 	g_hash_table_unref(watch->writing);
 	g_array_unref(watch->hits);
 	g_mutex_clear(&watch->lock);
+	close_fd(&watch->hotplug);
 	kcore_close(watch->kcore);
 	g_free(watch);
 }
@@ -281,28 +292,59 @@ static void compare_text(struct kernel_watch *watch, bool last)
 	watch->compared = begin;
 }
 
-void kernel_watch_update(struct kernel_watch *watch, bool last)
+/* Any word of the kernel's may have had any value in between. */
+static void report_unknown(struct kernel_watch *watch, u64 begin, u64 end)
 {
-	struct code_body missed = {
+	struct code_body body = {
 		.kind = CODE_POKE,
 		.flags = CODE_UNKNOWN,
-		.begin = watch->compared,
+		.begin = begin,
+		.end = end,
 		.address = BIT(63),
 		.size = BIT(63),
 	};
-	bool lost;
 
-	catch_up(watch, false);
+	outbox_add(watch->outbox, &body, NULL, 0);
+}
+
+/* A CPU that comes online has none of our events. Returns whether any has come @since a time. */
+static bool follow_hotplug(struct kernel_watch *watch, u64 since)
+{
+	bool news = false;
+	int cpu;
+
+	while (watch->hotplug >= 0 && hotplug_next(watch->hotplug, &cpu))
+		news = true;
+	if (!news)
+		return false;
+
+	watchers_free(watch->poke_watchers);
+	watchers_free(watch->load_watchers);
+	watch_pokes(watch);
+	watch_loads(watch);
 	g_mutex_lock(&watch->lock);
-	lost = watch->lost;
-	watch->lost = false;
+	kernel_texts_find_modules(watch->texts, since);
 	g_mutex_unlock(&watch->lock);
+	return true;
+}
 
-	if (last || lost ||
+void kernel_watch_update(struct kernel_watch *watch, bool last)
+{
+	u64 since = watch->updated - MIN(watch->updated, UEVENT_DELAY_NS);
+	bool unseen;
+
+	watch->updated = outbox_now(watch->outbox);
+	unseen = watchers_have_lost(watch->poke_watchers);
+	/* No comparison finds a BPF program that has taken another's place. */
+	if (watchers_have_lost(watch->load_watchers))
+		report_unknown(watch, since, UINT64_MAX);
+	catch_up(watch, false);
+	unseen |= follow_hotplug(watch, since);
+
+	if (last || unseen ||
 	    (!watch->sees_pokes &&
 	     outbox_now(watch->outbox) - watch->compared >= COMPARE_PERIOD_NS))
 		compare_text(watch, last);
-	missed.end = outbox_now(watch->outbox);
-	if (lost)
-		outbox_add(watch->outbox, &missed, NULL, 0);
+	if (unseen)
+		report_unknown(watch, since, outbox_now(watch->outbox));
 }

@@ -17,7 +17,7 @@
 
 #define PAGES_PER_READ 4096
 
-/* A look ends here, since a JIT may reserve far more than it uses. */
+/* A look takes no more anonymous memory after this, since a JIT may reserve far more than it uses. */
 #define MAX_COST (256 * MIB)
 
 #define COST_OF_QUERY (16 * KIB)
@@ -107,7 +107,7 @@ void look_at(struct look *look, const struct proc_mapping *mapping)
 	/* The kernel writes there itself, whatever the protection says. */
 	if (g_str_equal(mapping->name, "[uprobes]"))
 		return;
-	for (u64 at = mapping->start; at < mapping->end && look->cost < MAX_COST;) {
+	for (u64 at = mapping->start; at < mapping->end && (of_file || look->cost < MAX_COST);) {
 		size_t count = MIN((mapping->end - at) / page, PAGES_PER_READ);
 		ssize_t size = (ssize_t)(count * sizeof(*entries));
 
@@ -186,19 +186,24 @@ static GArray *query_mappings(const struct look *look G_GNUC_UNUSED)
 
 void look_confirm(struct look *look)
 {
+	static const struct proc_mapping anything = { .end = UINT64_MAX, .prot = PROT_WRITE };
 	g_autoptr(GArray) mappings = query_mappings(look);
 	g_autoptr(GArray) runs = look->runs;
 	const struct proc_mapping *all;
 	const struct page_run *run;
+	bool gone;
 
 	look->cost += mappings ? COST_OF_QUERY : COST_OF_LIST;
 	if (!mappings)
 		mappings = proc_code_mappings(look->tid);
 	all = (void *)mappings->data;
+	gone = !mappings->len && !host_has("/proc/%d/exe", look->tid);
 	look->runs = new_runs();
 	for_each_item(run, runs) {
 		size_t i = count_while(n, mappings->len, all[n].end <= run->start);
 
+		if (gone && run->of_file && !run->clean)
+			confirm_part(look->runs, run, &anything);
 		for (; i < mappings->len && all[i].start < run->start + run->size; i++)
 			confirm_part(look->runs, run, &all[i]);
 	}

@@ -33,7 +33,8 @@ void look_at(struct look *look, const struct proc_mapping *mapping);
 
 /*
  * Reads the process's mappings again, and drops what is no longer executable: that may have been
- * unmapped, or be in the middle of a change. Fills in the flags of the rest.
+ * unmapped, or be in the middle of a change. Fills in the flags of the rest. If the process has gone, a
+ * file's page that was seen to be written stays, as if it were writable.
  */
 void look_confirm(struct look *look);
 

@@ -25,17 +25,13 @@ u64 outbox_now(const struct outbox *outbox)
 
 static void append(GByteArray *records, struct code_body body, const void *bytes, size_t size)
 {
-	struct perf_event_header header = {
-		.type = RECORD_VDSO,
-		.size = sizeof(header) + sizeof(body) + size + -size % 8,
-	};
+	g_autoptr(GByteArray) all = g_byte_array_sized_new(sizeof(body) + size);
 
 	memcpy(body.magic, CODE_MAGIC, sizeof(body.magic));
-	append_value(records, header);
-	append_value(records, body);
+	append_value(all, body);
 	if (size)
-		g_byte_array_append(records, bytes, size);
-	append_padding(records);
+		g_byte_array_append(all, bytes, size);
+	append_record(records, RECORD_OWN, 0, all->data, all->len, NULL, NULL);
 }
 
 void outbox_add(struct outbox *outbox, const struct code_body *body, const void *bytes, size_t size)

@@ -272,11 +272,33 @@ static bool is_sealed_or_file(const struct proc_mapping *mapping)
 	       !((mapping->prot & PROT_WRITE) || (mapping->flags & MAP_SHARED));
 }
 
+static bool is_alive(int pid)
+{
+	return host_has("/proc/%d/exe", proc_living_thread(pid));
+}
+
 static void forget(struct processes *all, int pid)
 {
 	g_mutex_lock(&all->lock);
 	g_hash_table_remove(all->by_pid, GINT_TO_POINTER(pid));
 	g_mutex_unlock(&all->lock);
+}
+
+static void report_unknown(struct processes *all, int pid, const struct proc_mapping *mapping,
+			   u64 time)
+{
+	struct code_body body = {
+		.kind = CODE_SAME,
+		.flags = CODE_UNKNOWN,
+		.pid = pid,
+		.time = time,
+		.begin = time,
+		.end = time,
+		.address = mapping->start,
+		.size = mapping->end - mapping->start,
+	};
+
+	outbox_add(all->outbox, &body, NULL, 0);
 }
 
 static void look_at_all(struct processes *all, int pid, int tid, bool found)
@@ -288,9 +310,10 @@ static void look_at_all(struct processes *all, int pid, int tid, bool found)
 	bool has_jitdump, keep;
 	struct look look;
 
-	/* It has ended, or is a thread of the kernel's. */
+	/* The thread has ended, or is the kernel's. */
 	if (!mappings->len) {
-		forget(all, pid);
+		if (!is_alive(pid))
+			forget(all, pid);
 		return;
 	}
 	g_mutex_lock(&all->lock);
@@ -313,6 +336,9 @@ static void look_at_all(struct processes *all, int pid, int tid, bool found)
 	for_each_item(mapping, mappings) {
 		struct mapped mapped = { mapping, pid, tid, .identify = found, .keep = keep };
 
+		/* Its pages are still the file's own, and its build ID may be the same. */
+		if (!found && maps_file(mapping) && files_was_written(all->files, mapping))
+			report_unknown(all, pid, mapping, begin);
 		if (found || (keep && g_str_has_suffix(mapping->name, " (deleted)")))
 			files_note(all->files, &mapped);
 	}
@@ -332,24 +358,6 @@ void process_forked(struct processes *processes, int pid)
 	g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
 	process_of(processes, pid);
 	g_mutex_unlock(&processes->lock);
-}
-
-/* A JIT has written to memory and is gone, so nothing shows whether its jitdump has it all. */
-static void report_missed(struct processes *all, int pid, const struct proc_mapping *mapping,
-			  u64 time)
-{
-	struct code_body body = {
-		.kind = CODE_SAME,
-		.flags = CODE_UNKNOWN,
-		.pid = pid,
-		.time = time,
-		.begin = time,
-		.end = time,
-		.address = mapping->start,
-		.size = mapping->end - mapping->start,
-	};
-
-	outbox_add(all->outbox, &body, NULL, 0);
 }
 
 void process_mapped(struct processes *processes, int pid, int tid,
@@ -375,9 +383,9 @@ void process_mapped(struct processes *processes, int pid, int tid,
 		look_init(&look, tid);
 		look_at(&look, mapping);
 		report_look(processes, pid, &look, begin, true);
-		if (has_jitdump && !maps_file(mapping) && !look.runs->len &&
-		    !host_has("/proc/%d/exe", proc_living_thread(pid)))
-			report_missed(processes, pid, mapping, begin);
+		/* A JIT has written there and is gone, so nothing shows that its jitdump has it all. */
+		if (has_jitdump && !maps_file(mapping) && !look.runs->len && !is_alive(pid))
+			report_unknown(processes, pid, mapping, begin);
 		look_clear(&look);
 	}
 	files_note(processes->files, &(struct mapped){ mapping, pid, tid, time, true, true });
@@ -409,7 +417,9 @@ void process_exiting(struct processes *processes, int pid, int tid)
 	CPU_SET(sched_getcpu(), &here);
 	tie = tid > 0 && !sched_getaffinity(tid, sizeof(before), &before) &&
 	      !sched_setaffinity(tid, sizeof(here), &here);
-	look_at_all(processes, pid, tid, false);
+	/* A thread that begins a setuid program has an EXIT record too, and must be let go at once. */
+	if (proc_is_exiting(tid))
+		look_at_all(processes, pid, tid, false);
 	if (tie)
 		sched_setaffinity(tid, sizeof(before), &before);
 }

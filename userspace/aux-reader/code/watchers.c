@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "userspace/aux-reader/events/open.h"
 #include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
@@ -30,15 +31,11 @@ struct watchers {
 	int quit_fd, ready_fd;
 	GArray *fds;
 	u64 spare_fds; /* half of those that were left, since the recording itself needs more */
+	u64 lost;      /* records, when they were last counted */
 	bool whole;    /* every CPU has a watcher */
 	unsigned int count;
 	struct watcher watcher[];
 };
-
-static int open_event(const struct perf_event_attr *attr, int tid, int cpu)
-{
-	return syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
 
 static void drain(struct watcher *watcher)
 {
@@ -99,16 +96,7 @@ static void *run(void *argument)
 
 static bool start(struct watcher *watcher, size_t ring_size, u32 watermark, int priority)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = PERF_ATTR_SIZE_VER7,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.watermark = 1,
-		.wakeup_watermark = watermark,
-	};
+	struct perf_event_attr attr = dummy_event_attr(watermark);
 	struct pollfd ready = { .fd = watcher->all->ready_fd, .events = POLLIN };
 
 	watcher->fd = open_event(&attr, getpid(), watcher->cpu);
@@ -125,8 +113,7 @@ static bool start(struct watcher *watcher, size_t ring_size, u32 watermark, int 
 
 struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle, void *context)
 {
-	g_autofree char *present = host_text(CPU_DIR "/present");
-	g_autoptr(GArray) cpus = cpu_list_parse(present);
+	g_autoptr(GArray) cpus = host_cpus("present");
 	unsigned int count = cpus ? cpus->len : 0;
 	struct watchers *all = g_malloc0(sizeof(*all) + count * sizeof(struct watcher));
 	/* A lossless recording's drainers have the highest, and must come first. */
@@ -182,8 +169,10 @@ void watchers_free(struct watchers *watchers)
 /* ENODEV is for a CPU that is offline, and ESRCH for a thread that has gone. */
 bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid)
 {
+	struct perf_event_attr counting = *attr;
 	bool whole = watchers->whole;
 
+	counting.read_format = PERF_FORMAT_LOST;
 	for (unsigned int i = 0; i < watchers->count; i++) {
 		struct watcher *watcher = &watchers->watcher[i];
 		int fd;
@@ -192,7 +181,7 @@ bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr 
 			continue;
 		if (watchers->fds->len >= watchers->spare_fds)
 			return false;
-		fd = open_event(attr, tid, watcher->cpu);
+		fd = open_event(&counting, tid, watcher->cpu);
 		if (fd < 0) {
 			whole &= errno == ENODEV || errno == ESRCH;
 			continue;
@@ -208,4 +197,19 @@ void watchers_flush(struct watchers *watchers)
 	for (unsigned int i = 0; watchers && i < watchers->count; i++)
 		if (watchers->watcher[i].running)
 			drain(&watchers->watcher[i]);
+}
+
+bool watchers_have_lost(struct watchers *watchers)
+{
+	struct {
+		u64 value, lost;
+	} counts;
+	u64 before = watchers->lost;
+	const int *fd;
+
+	watchers->lost = 0;
+	for_each_item(fd, watchers->fds)
+		if (read(*fd, &counts, sizeof(counts)) == sizeof(counts))
+			watchers->lost += counts.lost;
+	return watchers->lost > before;
 }

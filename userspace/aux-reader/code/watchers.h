@@ -31,4 +31,7 @@ bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr 
 /* Hands on what the rings hold, and waits for the records that a watcher is busy with. */
 void watchers_flush(struct watchers *watchers);
 
+/* Whether a record has been dropped since the last call. A ring says so only when it gets another. */
+bool watchers_have_lost(struct watchers *watchers);
+
 #endif

@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <glob.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "decode/base/util.h"
+#include "userspace/aux-reader/events/open.h"
 
 #define LOAD_OURS    "modprobe -a arm_trbe arm_ete"
 #define SWAP_DRIVERS "modprobe -r coresight-trbe coresight-etm4x coresight && " LOAD_OURS
@@ -188,7 +188,7 @@ static int try_an_event(void)
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};
-	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = open_event(&attr, 0, -1);
 
 	return fd < 0 ? -errno : close(fd);
 }

@@ -33,6 +33,7 @@
 enum {
 	POLL_WAKE,
 	POLL_PROCESS,
+	POLL_HOTPLUG,
 	POLL_RINGS
 };
 
@@ -215,6 +216,8 @@ static void wait_for_work(struct collector *c, bool watch_rings)
 	if (c->plan.off_us)
 		us = MIN(us, MAX(c->window_change - g_get_monotonic_time(), 0));
 	timeout = (struct timespec){ us / G_USEC_PER_SEC, us % G_USEC_PER_SEC * 1000 };
+	c->fds[POLL_HOTPLUG] =
+		(struct pollfd){ .fd = watch_rings ? c->plan.late->hotplug : -1, .events = POLLIN };
 	for (unsigned int i = 0; i < rings; i++)
 		channel_poll(&c->events->channels[i], &c->fds[POLL_RINGS + i]);
 	if (ppoll(c->fds, POLL_RINGS + rings, &timeout, NULL) <= 0)
@@ -230,6 +233,7 @@ static void finish(struct collector *c)
 	enum trbe_ending ending = load_acquire(&c->ending);
 
 	events_freeze(c->events);
+	late_cpus_update(c->plan.late, c->events, TRACING_OVER, c->batch);
 	events_mark(c->events, MARK_FINISHED,
 		    ending == TRBE_ENDING_EXITED ? c->events->tid : TRBE_NO_ID);
 	/* The first round makes room in the drainers' copies for all that is left. */
@@ -259,6 +263,8 @@ static void *run(void *collector)
 		bool keeping_up = !is_backlogged(c);
 
 		if (keeping_up) {
+			late_cpus_update(c->plan.late, c->events,
+					 c->window_open ? TRACING_ON : TRACING_OFF, c->batch);
 			if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
 				take_aux_snapshot(c);
 			drain_all(c, !c->events->aux_snapshots);
@@ -287,6 +293,7 @@ static void set_up_drains(struct collector *c)
 					      &events->channels[i].ring,
 			.label = { .index = i, .tid = events->tid, .cpu = events->channels[i].cpu },
 			.summary = &c->summary,
+			.first_ids = events->first_ids,
 		};
 }
 

@@ -6,13 +6,14 @@
 #ifndef TRBE_AUX_READER_DRAIN_COLLECTOR_H
 #define TRBE_AUX_READER_DRAIN_COLLECTOR_H
 
-#include "userspace/aux-reader/events/events.h"
+#include "userspace/aux-reader/drain/late_cpus.h"
 
 struct collector_plan {
 	int pidfd; /* of the process to end with, or -1 */
 	/* the caller turns the events on and off, and takes batches only at the end */
 	bool passive;
 	s64 on_us, off_us; /* the duty cycle, or 0 */
+	struct late_cpus *late;
 };
 
 struct collector;

@@ -149,20 +149,20 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static int start(struct cpu_drainer *drainer, int priority)
+static int start(struct cpu_drainer *drainer, const struct events *events)
 {
+	size_t aux_size = drainer->channel->traced ? MAX(4 * events->ring_size, MIN_COPY_SIZE) : 0;
 	struct ring *ring = &drainer->channel->ring;
 	int ret;
 
 	drainer->wake_fd = eventfd_open();
 	if (drainer->wake_fd < 0)
 		return -errno;
-	ret = ring_alloc(&drainer->copy, 4 * ring->data.size,
-			 ring->aux.size ? MAX(4 * ring->aux.size, MIN_COPY_SIZE) : 0);
+	ret = ring_alloc(&drainer->copy, 4 * ring->data.size, aux_size);
 	if (ret)
 		return ret;
 	ring_touch(ring);
-	ret = thread_start(&drainer->thread, run, drainer, priority);
+	ret = thread_start(&drainer->thread, run, drainer, events->priority);
 	drainer->running = !ret;
 	return ret;
 }
@@ -182,7 +182,7 @@ struct cpu_drainers *cpu_drainers_start(struct events *events, int drain_fd)
 
 		drainer->all = drainers;
 		drainer->channel = &events->channels[drainers->count++];
-		ret = start(drainer, events->priority);
+		ret = start(drainer, events);
 	}
 	if (ret) {
 		cpu_drainers_free(drainers);

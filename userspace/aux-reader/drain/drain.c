@@ -57,6 +57,18 @@ static void note_lost(struct drain *drain, u64 count)
 	drain->summary->lost_records += count;
 }
 
+/* perf refuses a record whose event is not in the file's header. */
+static void restore_id(const struct drain *drain, u8 *id)
+{
+	u64 first = 0;
+
+	if (drain->first_ids)
+		first = GPOINTER_TO_SIZE(
+			g_hash_table_lookup(drain->first_ids, GSIZE_TO_POINTER(load64(id))));
+	if (first)
+		memcpy(id, &first, sizeof(first));
+}
+
 void drain_records(struct drain *drain, GByteArray *batch)
 {
 	struct ring *ring = drain->ring;
@@ -68,12 +80,13 @@ void drain_records(struct drain *drain, GByteArray *batch)
 	store_release(&ring->control->data_tail, head);
 
 	for (; at < batch->len; at += header.size) {
-		const u8 *body = batch->data + at + sizeof(header);
+		u8 *body = batch->data + at + sizeof(header), *end;
 
 		memcpy(&header, batch->data + at, sizeof(header));
+		end = batch->data + at + header.size;
+		restore_id(drain, header.type == PERF_RECORD_SAMPLE ? body : end - sizeof(u64));
 		if (header.type != PERF_RECORD_SAMPLE)
-			memcpy(&drain->last, batch->data + at + header.size - sizeof(drain->last),
-			       sizeof(drain->last));
+			memcpy(&drain->last, end - sizeof(drain->last), sizeof(drain->last));
 		if (header.type == PERF_RECORD_AUX)
 			note_aux(drain, body);
 		else if (header.type == PERF_RECORD_MMAP2)

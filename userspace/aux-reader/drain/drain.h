@@ -12,6 +12,7 @@ struct drain {
 	struct ring *ring;
 	struct auxtrace_body label; /* its index, tid and cpu go with all the trace */
 	struct trbe_record_summary *summary;
+	GHashTable *first_ids; /* as in struct events, or NULL */
 
 	struct record_id last; /* of the latest record */
 	u64 announced;	       /* where the latest AUX record ends */

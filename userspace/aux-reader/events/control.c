@@ -27,7 +27,7 @@ void events_mark(struct events *events, enum mark_kind type, int pid)
 	g_mutex_lock(&events->marks_lock);
 	append_mark(events->marks, (struct mark_body){
 					   .type = type,
-					   .time = perf_time(events->channels->ring.control),
+					   .time = events_now(events),
 					   .cpu = TRBE_NO_ID,
 					   .pid = pid,
 				   });

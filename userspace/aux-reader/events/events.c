@@ -2,13 +2,14 @@
 #include "userspace/aux-reader/events/events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "decode/base/util.h"
 #include "userspace/aux-reader/doctor/doctor.h"
+#include "userspace/aux-reader/events/open.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -29,14 +30,12 @@ static void add_channel(struct events *events, int cpu, bool traced)
 static int choose_cpus(struct events *events, const struct trbe_record_opts *opts, int thread,
 		       struct trbe_error *err)
 {
-	g_autofree char *online = host_text(CPU_DIR "/online");
-	g_autofree char *plugged = host_text(CPU_DIR "/present");
-	g_autoptr(GArray) present = cpu_list_parse(plugged);
+	g_autoptr(GArray) present = host_cpus("present");
 	bool listed = opts->cpus && strcmp(opts->cpus, "all") != 0;
-	g_autoptr(GArray) cpus = cpu_list_parse(listed ? opts->cpus : online);
+	g_autoptr(GArray) cpus = listed ? cpu_list_parse(opts->cpus) : host_cpus("online");
 	int *cpu;
 
-	events->online = cpu_list_parse(online);
+	events->online = host_cpus("online");
 	if (!cpus || !events->online || !present)
 		return set_error(err, -ENODEV, "the lists in " CPU_DIR " cannot be read");
 	events->offline = g_array_new(FALSE, FALSE, sizeof(int));
@@ -68,9 +67,9 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 	for_each_item(cpu, events->online)
 		if (!cpu_list_has(events->sources, *cpu))
 			add_channel(events, *cpu, !opts->cpus);
-	/* The in-tree driver has no ring for an offline CPU. The audit then finds what ran there. */
+	/* The in-tree driver gives a task no ring on an offline CPU. The audit finds what ran there. */
 	for_each_item(cpu, events->offline)
-		add_channel(events, *cpu, !opts->cpus && driver_is_ours());
+		add_channel(events, *cpu, opts->cpus ? !listed : driver_is_ours());
 	return 0;
 }
 
@@ -139,6 +138,19 @@ static int explain_open(const struct trbe_record_opts *opts, const struct event_
 			 kind->name, cpu, g_strerror(-code));
 }
 
+/* An event of a whole CPU cannot be opened while that is offline. */
+static bool must_wait(const struct events *events, const struct channel *channel)
+{
+	return events->tid < 0 && cpu_list_has(events->offline, channel->cpu);
+}
+
+static int share_ring(const struct channel *channel, int fd)
+{
+	int first = g_array_index(channel->events, struct event, 0).fd;
+
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, first) ? -errno : 0;
+}
+
 /* The first event of a channel brings the ring, and the others write to that. */
 static int attach_ring(struct events *events, struct channel *channel, int fd,
 		       struct trbe_error *err)
@@ -147,13 +159,13 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 	int ret;
 
 	if (channel->ring.control) {
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
-			  g_array_index(channel->events, struct event, 0).fd))
-			return set_error(err, -errno, "cannot share the ring of CPU %d: %s",
-					 channel->cpu, g_strerror(errno));
-		return 0;
+		ret = share_ring(channel, fd);
+		return ret ? set_error(err, ret, "cannot share the ring of CPU %d: %s",
+				       channel->cpu, g_strerror(-ret)) :
+			     0;
 	}
-	ret = ring_map(&channel->ring, fd, events->data_size, channel->traced ? size : 0,
+	ret = ring_map(&channel->ring, fd, events->data_size,
+		       channel->traced && !must_wait(events, channel) ? size : 0,
 		       events->aux_snapshots);
 	if (ret == -EPERM)
 		return set_error(
@@ -166,14 +178,13 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 	return 0;
 }
 
-/* An event of a whole CPU cannot be opened while that is offline. A task's can, and has a ring. */
-static int open_event(const struct events *events, struct perf_event_attr attr, int tid, int cpu)
+/* It writes nothing, but brings a ring and holds an ID until the real event can be opened. */
+static int open_stand_in(const struct perf_event_attr *real, int cpu)
 {
-	if (tid < 0 && cpu_list_has(events->offline, cpu)) {
-		tid = getpid();
-		attr.disabled = 1;
-	}
-	return syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	struct perf_event_attr attr = dummy_event_attr(real->wakeup_watermark);
+
+	attr.read_format = real->read_format;
+	return open_event(&attr, getpid(), cpu);
 }
 
 /* Returns -ESRCH, with no message, for a thread that has gone. */
@@ -187,7 +198,8 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 
 		if (!channel->traced && i != KIND_SIDEBAND)
 			continue;
-		event.fd = open_event(events, kind->attr, tid, channel->cpu);
+		event.fd = must_wait(events, channel) ? open_stand_in(&kind->attr, channel->cpu) :
+							open_event(&kind->attr, tid, channel->cpu);
 		if (event.fd < 0 && errno == ESRCH)
 			return -ESRCH;
 		if (event.fd < 0)
@@ -242,6 +254,7 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 		.tid = opts->cpus ? -1 :
 		       thread	  ?:
 				    opts->pid,
+		.first_ids = g_hash_table_new(NULL, NULL),
 		.marks = g_byte_array_new(),
 	};
 	g_mutex_init(&events->lock);
@@ -273,24 +286,89 @@ int events_set_filter(struct events *events, const char *filter, struct trbe_err
 	return 0;
 }
 
-int events_reopen_sideband(const struct events *events, int cpu, u64 *id, u64 *former_id)
-{
-	const struct event *former = NULL, *event;
-	int fd;
+/* As kinds.c asks for them. */
+struct counts {
+	u64 value, time_enabled, id, lost;
+};
 
-	for (unsigned int i = 0; i < events->nr_channels; i++)
-		for_each_item(event, events->channels[i].events)
-			if (events->channels[i].cpu == cpu && event->kind == KIND_SIDEBAND)
-				former = event;
-	if (!former)
-		return -1;
-	*former_id = former->id;
-	fd = syscall(SYS_perf_event_open, &events->kinds[KIND_SIDEBAND].attr, -1, cpu, -1,
-		     PERF_FLAG_FD_CLOEXEC);
-	if (fd >= 0 &&
-	    (ioctl(fd, PERF_EVENT_IOC_ID, id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, former->fd)))
-		close_fd(&fd);
-	return fd;
+static struct counts read_counts(const struct event *event)
+{
+	struct counts counts;
+
+	return read(event->fd, &counts, sizeof(counts)) == sizeof(counts) ? counts :
+									    (struct counts){ 0 };
+}
+
+bool channel_is_alive(const struct channel *channel)
+{
+	const struct event *event;
+
+	for_each_item(event, channel->events) {
+		u64 before = event->kind == KIND_SIDEBAND ? read_counts(event).time_enabled : 0;
+
+		if (before && read_counts(event).time_enabled > before)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Only the event that mapped a ring may add the AUX area, so a trace event cannot use a stand-in's.
+ * That one stays mapped for a drainer that is reading it. Both are empty, and look the same.
+ */
+static int replace_ring(const struct events *events, struct channel *channel, int fd)
+{
+	struct ring ring = { 0 };
+	int ret = channel->ring.control->data_head ?
+			  -EBUSY :
+			  ring_map(&ring, fd, events->data_size, events->ring_size,
+				   events->aux_snapshots);
+
+	if (ret) {
+		ring_unmap(&ring);
+		return ret;
+	}
+	channel->unused_ring = channel->ring;
+	channel->ring.data = ring.data;
+	channel->ring.aux = ring.aux;
+	store_release(&channel->ring.control, ring.control);
+	return 0;
+}
+
+/* The new event takes over the old one's descriptor, which a drainer may be polling. */
+static int replace_event(struct events *events, struct channel *channel, struct event *event)
+{
+	int fd = open_event(&events->kinds[event->kind].attr, -1, channel->cpu), ret;
+	u64 id;
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id))
+		ret = -errno;
+	else if (event->kind == KIND_TRACE && !channel->ring.aux.size)
+		ret = replace_ring(events, channel, fd);
+	else
+		ret = share_ring(channel, fd);
+	if (!ret) {
+		g_hash_table_insert(events->first_ids, GSIZE_TO_POINTER(id),
+				    GSIZE_TO_POINTER(event->id));
+		channel->lost_before += read_counts(event).lost;
+		dup3(fd, event->fd, O_CLOEXEC);
+	}
+	close_fd(&fd);
+	return ret;
+}
+
+bool channel_reopen(struct events *events, struct channel *channel)
+{
+	struct event *event;
+	bool sighted = true;
+
+	for_each_item(event, channel->events) {
+		int ret = replace_event(events, channel, event);
+
+		if (event->kind == KIND_SIDEBAND)
+			sighted = !ret || ret == -ENODEV;
+	}
+	return sighted;
 }
 
 void events_close(struct events *events)
@@ -303,6 +381,7 @@ void events_close(struct events *events)
 		struct channel *channel = &events->channels[i];
 
 		ring_unmap(&channel->ring);
+		ring_unmap(&channel->unused_ring);
 		for_each_item(event, channel->events)
 			close_fd(&event->fd);
 		g_array_unref(channel->events);
@@ -312,6 +391,7 @@ void events_close(struct events *events)
 	g_clear_pointer(&events->online, g_array_unref);
 	g_clear_pointer(&events->offline, g_array_unref);
 	g_clear_pointer(&events->sources, g_array_unref);
+	g_clear_pointer(&events->first_ids, g_hash_table_unref);
 	g_clear_pointer(&events->marks, g_byte_array_unref);
 	g_mutex_clear(&events->lock);
 	g_mutex_clear(&events->marks_lock);
@@ -330,15 +410,9 @@ void channel_poll(struct channel *channel, struct pollfd *pollfd)
 uint64_t channel_lost_records(const struct channel *channel)
 {
 	struct event *event;
-	uint64_t total = 0;
+	uint64_t total = channel->lost_before;
 
-	for_each_item(event, channel->events) {
-		struct {
-			uint64_t value, id, lost;
-		} counts;
-
-		if (read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
-			total += counts.lost;
-	}
+	for_each_item(event, channel->events)
+		total += read_counts(event).lost;
 	return total;
 }

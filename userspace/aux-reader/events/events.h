@@ -40,8 +40,10 @@ struct channel {
 	int cpu;     /* -1 if it follows one thread */
 	bool traced; /* if not, it has only side-band records and no AUX area */
 	struct ring ring;
-	GArray *events;	     /* of struct event */
-	unsigned int polled; /* the index of an event whose thread is still alive */
+	struct ring unused_ring; /* what it had while it waited for its CPU */
+	GArray *events;		 /* of struct event */
+	unsigned int polled;	 /* the index of an event whose thread is still alive */
+	u64 lost_before;	 /* the records lost by events that have been replaced */
 };
 
 struct events {
@@ -57,6 +59,8 @@ struct events {
 	int priority;	    /* for real-time threads; 0 if there is to be no back-pressure */
 	bool aux_snapshots; /* the kernel overwrites old trace, and it is read only on request */
 	bool kernel;
+	GHashTable *
+		first_ids; /* for the ID of each later event, that of the one whose place it took */
 	/* why there are BRBE samples but no BRBE snapshots, or NULL */
 	const char *brbe_snapshot_obstacle;
 
@@ -76,10 +80,19 @@ int events_set_filter(struct events *events, const char *filter, struct trbe_err
 void events_close(struct events *events);
 
 /*
- * The kernel removes the events of a whole CPU when that goes offline. This opens a new one for the
- * side band, on the same ring, and returns its descriptor or -1. The caller closes it.
+ * The kernel removes the events of a whole CPU when that goes offline. This opens new ones on the
+ * same ring, with tracing off. Returns false if the CPU is online and has no side band.
  */
-int events_reopen_sideband(const struct events *events, int cpu, u64 *id, u64 *former_id);
+bool channel_reopen(struct events *events, struct channel *channel);
+
+/* Whether the events of a whole CPU are still there. */
+bool channel_is_alive(const struct channel *channel);
+
+/* The time on perf's clock, or 0 if the kernel does not say. */
+static inline u64 events_now(const struct events *events)
+{
+	return perf_time(events->channels->ring.control);
+}
 
 /* In kinds.c, for events_open(): fills in @events->kinds, once the size of the rings is settled. */
 int kinds_describe(struct events *events, const struct trbe_record_opts *opts, int thread,

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* A CPU runs tasks for a moment before its uevent is sent. */
+#define UEVENT_DELAY_NS 50000000
+
 /* Returns a descriptor, or a negative errno. */
 int hotplug_open(void);
 

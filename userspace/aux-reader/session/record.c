@@ -11,7 +11,7 @@
 #include "userspace/aux-reader/doctor/doctor.h"
 #include "userspace/aux-reader/drain/collector.h"
 #include "userspace/aux-reader/events/attach.h"
-#include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/session/output.h"
 #include "userspace/aux-reader/session/review.h"
 #include "userspace/aux-reader/synthesize/code.h"
@@ -33,9 +33,11 @@ struct trbe_recording {
 	GArray *trigger_sites;
 	struct events events;
 	struct hold *hold; /* until tracing is on */
+	struct late_cpus late;
 	struct review *review;
 	struct collector *collector;
 	struct trigger *trigger;
+	char *trigger_name;
 	struct keeper *keeper;
 	struct output *output;
 	struct trbe_error stream_error;
@@ -114,11 +116,10 @@ static int open_events(struct trbe_recording *r, struct trbe_error *err)
 		ret = set_error(err, -ENOTUNIQ,
 				"%u functions are called %s; give the symbol that nm shows for one",
 				r->trigger_sites->len, function);
+	if (!ret)
+		ret = late_cpus_init(&r->late, r->opts.cpus, err);
 	if (ret)
 		return ret;
-	r->review = review_new(&r->events, r->opts.cpus, err);
-	if (!r->review)
-		return err->code;
 	return attach(&r->events, &r->opts, r->thread, filter->str, &r->hold, err);
 }
 
@@ -135,6 +136,7 @@ static int start_collector(struct trbe_recording *r, struct trbe_error *err)
 	struct collector_plan plan = {
 		.pidfd = r->pidfd,
 		.passive = r->thread,
+		.late = &r->late,
 		.on_us = r->opts.duty_on_ns / 1000,
 		.off_us = r->opts.duty_period_ns / 1000 - r->opts.duty_on_ns / 1000,
 	};
@@ -147,6 +149,7 @@ static int start_trigger(struct trbe_recording *r, struct trbe_error *err)
 {
 	if (!r->opts.snapshot_at)
 		return 0;
+	r->trigger_name = g_strdup(r->opts.snapshot_at);
 	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trigger_sites->data,
 				 trigger_fired, r, err);
 	return r->trigger ? 0 : err->code;
@@ -156,26 +159,15 @@ static int start_trigger(struct trbe_recording *r, struct trbe_error *err)
 static void describe_code(struct trbe_recording *r, GByteArray *synthesized,
 			  const struct kernel *kernel)
 {
-	struct channel *channel = r->events.channels;
-	struct record_id id = {
-		.pid = -1,
-		.tid = -1,
-		.cpu = channel->cpu,
-		.id = g_array_index(channel->events, struct event, KIND_SIDEBAND).id,
-	};
+	struct record_id id = synthesized_id(&r->events);
 
 	describe_vdso(synthesized, r->opts.output);
 	if (kernel)
 		describe_kernel(synthesized, kernel, &id);
-	if (r->opts.cpus) {
-		g_autoptr(GArray) pids = proc_processes();
-		const int *pid;
-
-		for_each_item(pid, pids)
-			describe_process(synthesized, *pid, &id);
-	} else if (!r->opts.program) {
+	if (r->opts.cpus)
+		describe_processes(synthesized, id, NULL);
+	else if (!r->opts.program)
 		describe_process(synthesized, r->thread ? getpid() : r->opts.pid, &id);
-	}
 }
 
 static void start_keeper(struct trbe_recording *r, const struct kernel *kernel)
@@ -280,9 +272,11 @@ static void destroy(struct trbe_recording *r)
 {
 	hold_release(r->hold);
 	trigger_free(r->trigger);
+	g_free(r->trigger_name);
 	keeper_free(r->keeper);
 	collector_free(r->collector);
 	events_close(&r->events);
+	late_cpus_clear(&r->late);
 	review_free(r->review);
 	g_array_unref(r->trigger_sites);
 	g_array_unref(r->filter_sites);
@@ -298,7 +292,8 @@ static struct trbe_recording *start(const struct trbe_record_opts *opts, int thr
 	struct trbe_error ignored;
 
 	r->thread = thread;
-	r->pidfd = -1;
+	r->pidfd = r->late.hotplug = -1;
+	r->review = review_new(&r->events);
 	r->filter_sites = sites_new();
 	r->trigger_sites = sites_new();
 	if (set_up(r, opts, err ? err : &ignored))
@@ -337,14 +332,26 @@ static void pass_on(struct trbe_recording *r, const GByteArray *batch)
 
 static int conclude(struct trbe_recording *r, struct trbe_error *err)
 {
-	int ret = r->output ? output_close(g_steal_pointer(&r->output), err) : 0;
+	g_autoptr(GByteArray) end = g_byte_array_new();
+	int ret, unarmed;
+
+	append_mark(end, (struct mark_body){
+				 .type = MARK_CLOSED, .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID });
+	pass_on(r, end);
+	pass_on(r, g_byte_array_set_size(end, 0));
+	ret = r->output ? output_close(g_steal_pointer(&r->output), err) : 0;
 
 	r->over = true;
-	g_clear_pointer(&r->trigger, trigger_free);
+	unarmed = trigger_free(g_steal_pointer(&r->trigger));
 	r->summary = *collector_summary(r->collector);
 	review_finish(r->review, &r->summary);
 	if (!ret && r->stream_error.code)
 		ret = set_error(err, r->stream_error.code, "%s", r->stream_error.message);
+	if (!ret && unarmed && r->summary.ending != TRBE_ENDING_CALLED)
+		ret = set_error(
+			err, unarmed,
+			"a call of %s may have been missed, since a thread got no hardware breakpoint: %s; raise ulimit -n, and detach any debugger",
+			r->trigger_name, g_strerror(-unarmed));
 	return ret;
 }
 
@@ -359,11 +366,10 @@ int trbe_record_wait(struct trbe_recording *recording, struct trbe_error *err)
 		code = keeper_take(recording->keeper, !batch->len);
 		if (code)
 			pass_on(recording, code);
-		if (batch->len)
-			review_batch(recording->review, batch);
-		pass_on(recording, batch);
 		if (!batch->len)
 			return conclude(recording, err);
+		review_batch(recording->review, batch);
+		pass_on(recording, batch);
 		done += batch->len;
 	}
 	return !recording->over;

@@ -2,14 +2,20 @@
 #include "userspace/aux-reader/session/review.h"
 
 #include "decode/input/perf/audit.h"
-#include "userspace/aux-reader/session/late_cpus.h"
+#include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/synthesize/code.h"
+#include "userspace/aux-reader/synthesize/events.h"
 
 struct review {
-	struct late_cpus *late_cpus;
+	const struct events *events;
 	struct perf_stream *stream;
 	struct audit *audit;
 	u64 latest; /* the time of the newest record */
 	u64 untraced, protected_programs, outlived;
+
+	GHashTable *late_units; /* the CPUs that were offline at first, and have written trace */
+	GByteArray *additions;	/* for the end of the batch */
+	bool sighted;		/* the batch ends a time in which mappings went unrecorded */
 };
 
 static void count_finding(void *context, const struct audit_finding *finding)
@@ -25,22 +31,25 @@ static int visit(void *context, const struct perf_record *record,
 		 struct trbe_error *err G_GNUC_UNUSED)
 {
 	struct review *review = context;
+	struct mark_body mark;
 
 	review->latest = MAX(review->latest, record->time);
 	audit_read(review->audit, record, record->time);
-	late_cpus_see(review->late_cpus, record);
+	if (record->type == PERF_RECORD_AUX && cpu_list_has(review->events->offline, record->cpu) &&
+	    g_hash_table_add(review->late_units, GINT_TO_POINTER(record->cpu)))
+		synthesize_late_unit(review->additions, review->events, record->cpu);
+	if (record->type == RECORD_OWN && get_mark(record, &mark))
+		review->sighted |= mark.type == MARK_SIGHTED;
 	return 0;
 }
 
-struct review *review_new(const struct events *events, const char *cpus, struct trbe_error *err)
+struct review *review_new(const struct events *events)
 {
-	struct late_cpus *late_cpus = late_cpus_new(events, cpus, err);
-	struct review *review;
+	struct review *review = g_new0(struct review, 1);
 
-	if (!late_cpus)
-		return NULL;
-	review = g_new0(struct review, 1);
-	review->late_cpus = late_cpus;
+	review->events = events;
+	review->late_units = g_hash_table_new(NULL, NULL);
+	review->additions = g_byte_array_new();
 	review->stream = perf_stream_new("the recording", visit, review);
 	review->audit = audit_new(count_finding, review);
 	return review;
@@ -48,35 +57,29 @@ struct review *review_new(const struct events *events, const char *cpus, struct 
 
 void review_free(struct review *review)
 {
-	if (!review)
-		return;
 	audit_free(review->audit);
 	perf_stream_free(review->stream);
-	late_cpus_free(review->late_cpus);
+	g_byte_array_unref(review->additions);
+	g_hash_table_unref(review->late_units);
 	g_free(review);
-}
-
-static void read_from(struct review *review, const GByteArray *batch, size_t start)
-{
-	g_autoptr(GBytes) bytes = g_bytes_new_static(batch->data + start, batch->len - start);
-
-	perf_stream_feed(review->stream, bytes, 0, NULL);
 }
 
 void review_batch(struct review *review, GByteArray *batch)
 {
-	size_t size = batch->len;
-	u64 earlier = review->latest, latest;
+	g_autoptr(GBytes) bytes = g_bytes_new_static(batch->data, batch->len);
+	u64 earlier = review->latest;
 
-	read_from(review, batch, 0);
-	latest = review->latest;
-	late_cpus_add(review->late_cpus, batch);
-	read_from(review, batch, size);
-
+	perf_stream_feed(review->stream, bytes, 0, NULL);
 	/* A batch with newer records has all that were written before the last one was taken. */
-	review->latest = latest;
-	if (latest > earlier)
+	if (review->latest > earlier)
 		audit_release(review->audit, earlier);
+
+	g_byte_array_append(batch, review->additions->data, review->additions->len);
+	g_byte_array_set_size(review->additions, 0);
+	if (review->sighted)
+		describe_processes(batch, synthesized_id(review->events),
+				   review->events->channels->ring.control);
+	review->sighted = false;
 }
 
 void review_finish(struct review *review, struct trbe_record_summary *summary)

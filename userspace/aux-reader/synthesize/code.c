@@ -6,6 +6,7 @@
 
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
+#include "userspace/aux-reader/records.h"
 #include "userspace/aux-reader/thread.h"
 
 #define VDSO_PART_SIZE (32 * KIB)
@@ -65,6 +66,19 @@ void describe_process(GByteArray *bytes, int pid, const struct record_id *id)
 	}
 	for_each_item(mapping, mappings)
 		describe_mapping(bytes, pid, living, mapping, id);
+}
+
+void describe_processes(GByteArray *bytes, struct record_id id,
+			const struct perf_event_mmap_page *clock)
+{
+	g_autoptr(GArray) pids = proc_processes();
+	const int *pid;
+
+	for_each_item(pid, pids) {
+		id.time = clock ? perf_time(clock) : 0;
+		if (id.time || !clock)
+			describe_process(bytes, *pid, &id);
+	}
 }
 
 /* sysfs has the ELF notes of the kernel and of each module. */
@@ -144,7 +158,7 @@ static void describe_vdso_bytes(GByteArray *bytes, const char *vdso, u32 size)
 		append_value(body, part);
 		g_byte_array_append(body, (const u8 *)vdso + offset,
 				    MIN(size - offset, VDSO_PART_SIZE));
-		append_record(bytes, RECORD_VDSO, 0, body->data, body->len, NULL, NULL);
+		append_record(bytes, RECORD_OWN, 0, body->data, body->len, NULL, NULL);
 	}
 }
 

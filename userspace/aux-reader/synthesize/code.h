@@ -10,6 +10,10 @@
 void describe_process(GByteArray *bytes, int pid, const struct record_id *id);
 void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struct record_id *id);
 
+/* Every process. Each is dated by @clock, the control page of a ring, unless that is NULL. */
+void describe_processes(GByteArray *bytes, struct record_id id,
+			const struct perf_event_mmap_page *clock);
+
 /* The vDSO's bytes and build ID. With @for_perf it also goes into perf's build-id cache. */
 void describe_vdso(GByteArray *bytes, bool for_perf);
 

@@ -149,11 +149,10 @@ static void describe_unit(GByteArray *body, int cpu, int like, u64 configr)
 static int describe_units(GByteArray *bytes, const struct events *events, struct trbe_error *err)
 {
 	const struct perf_event_attr *attr = &events->kinds[KIND_TRACE].attr;
-	unsigned int late = events->tid < 0 ? 0 : events->offline->len;
 	struct auxtrace_info_body info = {
 		.type = AUXTRACE_CS_ETM,
 		.version = CS_ETM_VERSION,
-		.cpus = events->sources->len + late,
+		.cpus = events->sources->len + events->offline->len,
 		.pmu_type = attr->type,
 		.snapshot = events->aux_snapshots,
 	};
@@ -164,15 +163,26 @@ static int describe_units(GByteArray *bytes, const struct events *events, struct
 	append_value(body, info);
 	for_each_item(cpu, events->sources)
 		describe_unit(body, *cpu, *cpu, configr);
-	for (unsigned int i = 0; i < late; i++)
-		describe_unit(body, g_array_index(events->offline, int, i),
-			      g_array_index(events->sources, int, 0), configr);
+	for_each_item(cpu, events->offline)
+		describe_unit(body, *cpu, g_array_index(events->sources, int, 0), configr);
 	if (body->len > MAX_BODY_SIZE)
 		return set_error(err, -E2BIG,
 				 "perf.data cannot describe %u trace units; trace fewer CPUs",
 				 info.cpus);
 	flush(bytes, RECORD_AUXTRACE_INFO, body);
 	return 0;
+}
+
+struct record_id synthesized_id(const struct events *events)
+{
+	const struct channel *channel = events->channels;
+
+	return (struct record_id){
+		.pid = -1,
+		.tid = -1,
+		.cpu = channel->cpu,
+		.id = g_array_index(channel->events, struct event, KIND_SIDEBAND).id,
+	};
 }
 
 void synthesize_late_unit(GByteArray *bytes, const struct events *events, int cpu)
@@ -183,7 +193,7 @@ void synthesize_late_unit(GByteArray *bytes, const struct events *events, int cp
 		return;
 	g_byte_array_append(body, (const u8 *)LATE_UNIT_MAGIC, strlen(LATE_UNIT_MAGIC));
 	describe_unit(body, cpu, cpu, configuration(&events->kinds[KIND_TRACE].attr));
-	flush(bytes, RECORD_VDSO, body);
+	flush(bytes, RECORD_OWN, body);
 }
 
 int synthesize_events(GByteArray *bytes, const struct events *events, struct trbe_error *err)

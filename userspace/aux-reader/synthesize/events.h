@@ -11,4 +11,7 @@ int synthesize_events(GByteArray *bytes, const struct events *events, struct trb
 /* The unit of a CPU that was offline is described as if it were the first. This corrects that. */
 void synthesize_late_unit(GByteArray *bytes, const struct events *events, int cpu);
 
+/* What ends a synthesized record that stands for one of the kernel's. */
+struct record_id synthesized_id(const struct events *events);
+
 #endif

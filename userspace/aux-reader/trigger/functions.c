@@ -165,6 +165,37 @@ static int search_file(GArray *sites, const char *path, const char *name, struct
 	return found;
 }
 
+/*
+ * On overlayfs and btrfs, the device that a mapping shows is not stat()'s. But without privilege,
+ * the inode number is all that there is of a deleted file.
+ */
+static bool maps(int pid, const struct proc_mapping *mapping, const struct stat *file)
+{
+	g_autofree char *path = proc_mapping_path(pid, mapping);
+	struct stat mapped;
+
+	if (!path || stat(path, &mapped))
+		return path && !file->st_nlink && mapping->inode == file->st_ino;
+	return mapped.st_dev == file->st_dev && mapped.st_ino == file->st_ino;
+}
+
+/* Whether the process has only a former file of this name, whose functions lie elsewhere. */
+static bool has_former_file(int pid, const char *file)
+{
+	g_autoptr(GArray) mappings = proc_code_mappings(proc_living_thread(pid));
+	g_autofree char *path = realpath(file, NULL);
+	g_autofree char *deleted = g_strconcat(path ?: file, " (deleted)", NULL);
+	const struct proc_mapping *mapping;
+	bool former = false;
+
+	for_each_item(mapping, mappings) {
+		if (!g_strcmp0(mapping->name, path))
+			return false;
+		former |= g_str_equal(mapping->name, deleted);
+	}
+	return former;
+}
+
 int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *opts,
 	       struct trbe_error *err)
 {
@@ -177,6 +208,11 @@ int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *o
 		if (access(++file, R_OK))
 			return set_error(err, -errno, "cannot look for %s in %s: %s", function,
 					 file, g_strerror(errno));
+		if (!opts->program && has_former_file(opts->pid, file))
+			return set_error(
+				err, -ESTALE,
+				"%s has been replaced since process %d loaded it; restart that, or leave out @%s",
+				file, opts->pid, file);
 		g_ptr_array_add(files, g_strdup(file));
 	} else if (opts->program) {
 		g_ptr_array_add(files, g_strdup(opts->program));
@@ -203,22 +239,14 @@ int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *o
 uint64_t site_address(const struct site *site, int pid)
 {
 	g_autoptr(GArray) mappings = proc_code_mappings(pid);
-	struct stat wanted, mapped;
+	const struct proc_mapping *m;
+	struct stat wanted;
 
 	if (fstat(site->fd, &wanted))
 		return 0;
-	for (unsigned int i = 0; i < mappings->len; i++) {
-		const struct proc_mapping *m = &g_array_index(mappings, struct proc_mapping, i);
-		g_autofree char *path = NULL;
-
-		if (site->offset - m->offset >= m->end - m->start)
-			continue;
-		/* On overlayfs and btrfs, the device that the mapping shows is not stat()'s. */
-		path = proc_mapping_path(pid, m);
-		if (path && !stat(path, &mapped) && mapped.st_dev == wanted.st_dev &&
-		    mapped.st_ino == wanted.st_ino)
+	for_each_item(m, mappings)
+		if (site->offset - m->offset < m->end - m->start && maps(pid, m, &wanted))
 			return m->start + site->offset - m->offset;
-	}
 	return 0;
 }
 

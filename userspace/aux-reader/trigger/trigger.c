@@ -22,6 +22,7 @@
 
 #include "decode/base/util.h"
 #include "userspace/aux-reader/events/events.h"
+#include "userspace/aux-reader/events/open.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/seize.h"
@@ -55,6 +56,7 @@ struct trigger {
 	int tracer; /* its ID */
 	sem_t attached;
 	int error;
+	int unarmed; /* why a thread got no breakpoint, or 0 */
 };
 
 static int open_breakpoint(int tid, uint64_t address)
@@ -70,7 +72,7 @@ static int open_breakpoint(int tid, uint64_t address)
 		.exclude_hv = 1,
 	};
 	struct f_owner_ex owner = { F_OWNER_TID, tid };
-	int fd = syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = open_event(&attr, tid, -1);
 
 	if (fd < 0)
 		return -errno;
@@ -97,14 +99,17 @@ static struct place find_place(const struct trigger *trigger, int tid)
 }
 
 /* A breakpoint that has been hit stays, for its thread's stop to fire the trigger. */
-static void arm(struct tracee *tracee, struct place place)
+static void arm(struct trigger *trigger, struct tracee *tracee, struct place place)
 {
 	if (place.address == tracee->place.address || hits(tracee))
 		return;
 	close_fd(&tracee->breakpoint);
 	tracee->place = place;
-	if (place.address)
-		tracee->breakpoint = open_breakpoint(tracee->tid, place.address);
+	if (!place.address)
+		return;
+	tracee->breakpoint = open_breakpoint(tracee->tid, place.address);
+	if (tracee->breakpoint < 0 && tracee->breakpoint != -ESRCH)
+		trigger->unarmed = tracee->breakpoint;
 }
 
 /* A mapping is there for all the threads of its process, also those that make no system calls. */
@@ -123,7 +128,7 @@ static void arm_process(struct trigger *trigger, struct tracee *mapper)
 		struct tracee *tracee = g_hash_table_lookup(trigger->tracees, tid);
 
 		if (tracee)
-			arm(tracee, place);
+			arm(trigger, tracee, place);
 	}
 }
 
@@ -147,7 +152,7 @@ static struct tracee *add_tracee(struct trigger *trigger, int tid, struct place 
 
 	*tracee = (struct tracee){ .tid = tid, .breakpoint = -1 };
 	g_hash_table_replace(trigger->tracees, &tracee->tid, tracee);
-	arm(tracee, place);
+	arm(trigger, tracee, place);
 	return tracee;
 }
 
@@ -346,11 +351,15 @@ struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
 	return NULL;
 }
 
-void trigger_free(struct trigger *trigger)
+int trigger_free(struct trigger *trigger)
 {
+	int unarmed;
+
 	if (!trigger)
-		return;
+		return 0;
 	pthread_cancel(trigger->thread);
 	tracer_join(trigger->thread, trigger->tracer);
+	unarmed = trigger->unarmed;
 	destroy(trigger);
+	return unarmed;
 }

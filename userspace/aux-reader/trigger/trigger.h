@@ -18,6 +18,7 @@ struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
 			    void (*fired)(void *context, enum trbe_ending why), void *context,
 			    struct trbe_error *err);
 
-void trigger_free(struct trigger *trigger);
+/* Returns 0, or why some thread got no breakpoint. */
+int trigger_free(struct trigger *trigger);
 
 #endif
