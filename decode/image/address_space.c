@@ -24,6 +24,14 @@ struct address_space {
 	u64 born;
 };
 
+/* A place in the mappings of one address, from which to go back through a process's ancestors. */
+struct cursor {
+	const struct address_space *space;
+	guint count;
+	u64 address;
+	struct code *code;
+};
+
 /* A walk back in time, to the mapping that was in force at the earliest time. */
 struct search {
 	u64 address;
@@ -31,8 +39,10 @@ struct search {
 	struct code *code;
 	const struct mapping *found;
 	const struct history *history; /* that holds it */
+	struct cursor before;	       /* is just before it, unless it is a JIT's */
 	unsigned int candidates;
 	bool ambiguous;
+	bool forgotten; /* one of the candidates stands for mappings that were not recorded */
 };
 
 struct address_space *address_space_new(const struct address_space *parent, u64 time)
@@ -140,6 +150,7 @@ static void consider(struct search *search, const struct history *history,
 	if (rival && !has_code(search, map))
 		return;
 	search->ambiguous = rival && has_code(search, search->found);
+	search->forgotten |= map->image->kind == IMAGE_FORGOTTEN;
 	search->found = map;
 	search->history = history;
 	search->candidates++;
@@ -181,7 +192,16 @@ static void search_mappings(struct search *search, const struct address_space *s
 {
 	guint count = history_count(&space->history, search->when.latest, false);
 
-	while (!search_history(search, &space->history, count) && space->parent) {
+	for (;;) {
+		bool settled = search_history(search, &space->history, count);
+
+		if (search->history == &space->history)
+			search->before =
+				(struct cursor){ space,
+						 search->found - history_item(search->history, 0),
+						 search->address, search->code };
+		if (settled || !space->parent)
+			return;
 		count = space->inherited;
 		space = space->parent;
 		search->when = (struct when){ .earliest = UINT64_MAX };
@@ -244,19 +264,12 @@ static void conclude(const struct search *search)
 {
 	if (search->ambiguous) {
 		search->code->image = NULL;
-		search->code->failure = TRBE_CAUSE_AMBIGUOUS_IMAGE;
+		search->code->failure =
+			search->forgotten ? TRBE_CAUSE_UNTRACED : TRBE_CAUSE_AMBIGUOUS_IMAGE;
 	} else if (search->found) {
 		find_bytes(search->found, search->address, search->code);
 	}
 }
-
-/* A place in the mappings of one address, from which to go back through a process's ancestors. */
-struct cursor {
-	const struct address_space *space;
-	guint count;
-	u64 address;
-	struct code *code;
-};
 
 static struct cell cell_of(const struct cursor *cursor)
 {
@@ -301,11 +314,36 @@ static bool is_partial(const struct mapping *map)
 	return false;
 }
 
+static bool follows_exec(const struct cursor *cursor)
+{
+	return cursor->count && !history_item(&cursor->space->history, cursor->count - 1)->image;
+}
+
+/*
+ * The same for a whole segment. It cannot have been unloaded and loaded again if it is the program's,
+ * or if the loader's first mapping of the file was larger. A loader itself maps code a second time
+ * only to turn on BTI. @cursor is just before @map.
+ */
+static bool is_reprotected(const struct mapping *map, struct cursor cursor)
+{
+	for (int repeats = 0; map->image->kind == IMAGE_FILE && repeats < MAX_REMAPPED; repeats++) {
+		const struct mapping *earlier = step_back(&cursor);
+
+		if (!earlier || !same_code(earlier, map) || earlier->start > map->start ||
+		    earlier->end < map->end)
+			return false;
+		if (earlier->end - earlier->start > map->end - map->start || follows_exec(&cursor))
+			return repeats || !map->image->may_use_bti;
+	}
+	return false;
+}
+
 /* @cursor is just before the tenure's mapping. */
 static void review_past(struct tenure *tenure, struct cursor cursor)
 {
 	const struct mapping *map = tenure->map;
 
+	tenure->again = tenure->doubtful = is_reprotected(map, cursor);
 	for (int i = 0; i < MAX_REMAPPED && !tenure->doubtful; i++) {
 		const struct mapping *earlier = step_back(&cursor);
 
@@ -367,7 +405,8 @@ static void add_versions(struct versions *versions, const struct search *files,
 static bool may_have_changed(const struct address_space *space, const struct search *files,
 			     bool from_file)
 {
-	if (from_file && (files->candidates > 1 || is_partial(files->found)))
+	if (from_file && (files->candidates > 1 || is_partial(files->found) ||
+			  is_reprotected(files->found, files->before)))
 		return true;
 	for (; space && space->execs >= files->found->execs; space = space->parent)
 		if (has_changes(&space->changes) || (from_file && space->writes_files))

@@ -158,8 +158,8 @@ void versions_add_jit(struct versions *versions, const struct changes *changes,
 
 /*
  * The first write to a page of a private mapping gives the process a copy of its own, for good. So
- * a page that is still the file's afterwards was never written. It is the same page only if the
- * next mapping is a change of protection, which does not reach beyond the old one.
+ * a page that is still the file's afterwards was never written. It is the same page only if
+ * this mapping and the next are changes of protection, and the next does not reach beyond it.
  */
 static bool stayed_clean(const struct versions *versions, const struct changes *changes,
 			 const struct tenure *tenure, const struct when *when)
@@ -170,7 +170,8 @@ static bool stayed_clean(const struct versions *versions, const struct changes *
 	if (map->shared || !look || look->kind != CODE_CLEAN)
 		return false;
 	return look->latest < time_of(next) || !next ||
-	       (next->image == map->image && next->start >= map->start && next->end <= map->end);
+	       (tenure->again && next->image == map->image && next->start >= map->start &&
+		next->end <= map->end);
 }
 
 /* The file may have been mapped anew, or the old mapping with its changes may have been restated. */

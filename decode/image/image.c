@@ -66,6 +66,17 @@ static const char *read_parts(Elf *elf, size_t file_size, GArray *parts)
 	return has_code ? NULL : "holds no code";
 }
 
+/* A file asks for Branch Target Identification in its GNU properties. */
+static bool has_properties(Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_GNU_PROPERTY)
+			return true;
+	return false;
+}
+
 static char *check_elf(struct trbe_image *image, Elf *elf, size_t size, const char *where)
 {
 	struct build_id found;
@@ -95,6 +106,7 @@ static char *check_elf(struct trbe_image *image, Elf *elf, size_t size, const ch
 				       found.size ? has : "(none)", wanted);
 	}
 	image->build_id = found;
+	image->may_use_bti = has_properties(elf);
 	return NULL;
 }
 

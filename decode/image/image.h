@@ -67,6 +67,7 @@ struct trbe_image {
 	bool is_kept;		/* the file is in the capture itself */
 	struct found_file file; /* the owner of @bytes and @elf */
 	GArray *parts;
+	bool may_use_bti;
 	enum trbe_cause failure;
 	char *problem; /* what is wrong, for the user */
 

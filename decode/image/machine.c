@@ -68,8 +68,7 @@ static void forget_mappings(const struct machine *machine, struct address_space 
 		.image = machine->forgotten,
 	};
 
-	if (machine->blind)
-		address_space_add(space, &unknown);
+	address_space_add(space, &unknown);
 }
 
 static struct address_space *space_in(struct machine *machine, GHashTable *spaces, int id)
@@ -78,7 +77,9 @@ static struct address_space *space_in(struct machine *machine, GHashTable *space
 
 	if (!space) {
 		space = add_space(machine, NULL, 0);
-		forget_mappings(machine, space, 0);
+		/* It may have been made while records were missed, and be gone before it is described. */
+		if (machine->forgotten)
+			forget_mappings(machine, space, 0);
 		g_hash_table_insert(spaces, GINT_TO_POINTER(id), space);
 	}
 	return space;
@@ -411,10 +412,10 @@ static void apply(struct machine *machine, const struct sideband *record, GArray
 	case SIDEBAND_EXEC:
 		task = task_of(machine, record);
 		task->comm = record->name ?: task->comm;
-		if (record->type == SIDEBAND_EXEC) {
+		if (record->type == SIDEBAND_EXEC)
 			add_mapping(task->space, record, NULL);
+		if (record->type == SIDEBAND_EXEC && machine->blind)
 			forget_mappings(machine, task->space, record->time);
-		}
 		break;
 	case SIDEBAND_FORK:
 		apply_fork(machine, record);

@@ -53,7 +53,7 @@ static void add_code_record(struct story *story, struct code_body body, const vo
 	g_byte_array_append(all, (const u8 *)&body, sizeof(body));
 	if (size)
 		g_byte_array_append(all, bytes, size);
-	story_record(story, RECORD_VDSO, 0, all->data, all->len, NULL);
+	story_record(story, RECORD_OWN, 0, all->data, all->len, NULL);
 }
 
 /* The look takes @duration. The story's time moves on by 100 whatever that is. */
@@ -207,6 +207,44 @@ static void test_part_mapped_again(const void *whole)
 	story_expect(story, whole ? OLD : NO_PAGE);
 }
 
+/* A loader's first mapping of a library covers its data too, unless the code has pages to itself. */
+static void test_library_protected_again(const void *reloaded)
+{
+	g_autoptr(story_t) story = story_new();
+
+	story_program(story, "/a", "site=0", old, G_N_ELEMENTS(old));
+	map(story, "/a", 0x3000, RX, MAP_PRIVATE);
+	run(story);
+	map(story, "/a", reloaded ? 0x3000 : 0x1000, RX, MAP_PRIVATE);
+	run(story);
+	story_expect(story, reloaded ? OLD " " OLD : OLD " " NO_PAGE);
+}
+
+static void test_program_protected_again(void)
+{
+	g_autoptr(story_t) story = program_story();
+
+	story_exec(story, "a");
+	protect(story, "/a", RX);
+	run(story);
+	protect(story, "/a", RX);
+	run(story);
+	story_expect(story, OLD " " NO_PAGE);
+}
+
+/* The second mapping is a new one, so its clean page says nothing of the first's. */
+static void test_writable_and_mapped_anew(void)
+{
+	g_autoptr(story_t) story = story_new();
+
+	story_program(story, "/a", "site=0", old, G_N_ELEMENTS(old));
+	protect(story, "/a", RWX);
+	run(story);
+	protect(story, "/a", RWX);
+	look(story, 0, NULL);
+	story_expect(story, NO_PAGE);
+}
+
 static void test_whole_mapped_again_and_seen(void)
 {
 	g_autoptr(story_t) story = program_story();
@@ -291,7 +329,7 @@ static void mark(struct story *story, enum mark_kind kind)
 {
 	struct mark_body body = { MARK_MAGIC, kind, .time = story->time, .cpu = -1, .pid = -1 };
 
-	story_record(story, RECORD_VDSO, 0, &body, sizeof(body), NULL);
+	story_record(story, RECORD_OWN, 0, &body, sizeof(body), NULL);
 	story->time += 100;
 }
 
@@ -308,6 +346,18 @@ static void test_records_missed(void)
 	protect(story, "/a", RX);
 	run(story);
 	story_expect(story, OLD " !untraced " OLD);
+}
+
+static void test_record_spans_blindness(void)
+{
+	g_autoptr(story_t) story = program_story();
+
+	story_start_record(story);
+	mark(story, MARK_BLIND);
+	mark(story, MARK_SIGHTED);
+	protect(story, "/a", RX);
+	story_trace(story, 0, RUN);
+	story_expect(story, "!untraced");
 }
 
 static void trap_and_go_on(struct story *story, const char *then)
@@ -638,12 +688,18 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/changes/part-mapped-again", NULL, test_part_mapped_again);
 	g_test_add_data_func("/changes/whole-mapped-again", "whole", test_part_mapped_again);
 	g_test_add_func("/changes/whole-mapped-again-and-seen", test_whole_mapped_again_and_seen);
+	g_test_add_data_func("/changes/library-protected-again", NULL,
+			     test_library_protected_again);
+	g_test_add_data_func("/changes/library-reloaded", "reloaded", test_library_protected_again);
+	g_test_add_func("/changes/program-protected-again", test_program_protected_again);
+	g_test_add_func("/changes/writable-and-mapped-anew", test_writable_and_mapped_anew);
 	g_test_add_func("/changes/writable", test_writable);
 	g_test_add_func("/changes/debugger-writes", test_debugger_writes);
 	g_test_add_func("/changes/mapping-restated", test_mapping_restated);
 	g_test_add_func("/changes/child-inherits-patch", test_child_inherits_patch);
 	g_test_add_func("/changes/exec-drops-patch", test_exec_drops_patch);
 	g_test_add_func("/changes/records-missed", test_records_missed);
+	g_test_add_func("/changes/record-spans-blindness", test_record_spans_blindness);
 	g_test_add_data_func("/changes/uprobe", NULL, test_uprobe);
 	g_test_add_data_func("/changes/seen-uprobe", "seen", test_uprobe);
 	g_test_add_func("/changes/uprobe-ends-record", test_uprobe_ends_record);
