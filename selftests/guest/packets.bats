@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Each kind of trace that real units write decodes to the branch log, the same in both
-# engines, and the accelerator takes it all.
+# engines, and the walker takes it all.
 
 load helpers
 
@@ -51,8 +51,11 @@ setup_file() {
 packets() {
 	local list=$BATS_FILE_TMPDIR/$1.packets
 
-	succeeded "$1" >/dev/null
-	[ -f "$list" ] || trbe decode --format packets --symfs "$SYMFS" "$SHARE/$1.data" >"$list"
+	succeeded "$1" >/dev/null || return
+	if [ ! -f "$list" ]; then
+		trbe decode --format packets --symfs "$SYMFS" "$SHARE/$1.data" >"$list.part" || return
+		mv "$list.part" "$list"
+	fi
 	echo "$list"
 }
 
@@ -67,11 +70,16 @@ has() {
 }
 
 count() {
-	grep -cE -- "$2" "$(packets "$1")"
+	local list
+
+	list=$(packets "$1") && grep -cE -- "$2" "$list"
 }
 
 # syncs NAME: print the packets that each sync begins with, as in "ASYNC TRACE_INFO E ADDR_CTXT".
 syncs() {
+	local list
+
+	list=$(packets "$1") || return
 	awk 'match($0, /I_[A-Z0-9_]+/) {
 		name = substr($0, RSTART + 2, RLENGTH - 2)
 		if (name == "ASYNC") { left = 5; line = "" }
@@ -79,10 +87,10 @@ syncs() {
 		sub(/_[LS]_.*/, "", name)
 		line = line (name ~ /^ATOM/ ? $NF : name) " "
 		if (!--left) print line
-	}' "$(packets "$1")"
+	}' "$list"
 }
 
-# decodes NAME: both engines list the log, and the accelerator declines next to nothing.
+# decodes NAME: both engines list the log, and the walker declines next to nothing.
 decodes() {
 	local engine
 
