@@ -242,6 +242,7 @@ static inline u32 ete_sink_id(unsigned int cpu)
 int ete_filters_validate(struct list_head *list);
 void ete_filters_sync(struct perf_event *event);
 bool ete_filters_place(struct ete_event *ete_event);
+void ete_filters_adopt_section(struct ete_event *ete_event);
 
 /* freeze.c */
 bool ete_freeze_enter(struct perf_event *event);

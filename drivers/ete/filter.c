@@ -231,9 +231,10 @@ static bool place_anew(struct ete_event *ete_event, struct placement *p)
 
 /*
  * Each of a task's events learns of new points in its own time, so the state records which points it
- * is about. They do not count until their addresses are known.
+ * is about. They do not count until their addresses are known. The unit must have stopped, since a
+ * stop saves the state that it had.
  */
-static void reset_section(struct ete_event *ete_event)
+void ete_filters_adopt_section(struct ete_event *ete_event)
 {
 	struct ete_flow *flow = ete_event->flow;
 	u32 points = ete_event->filters.points;
@@ -247,15 +248,14 @@ static void reset_section(struct ete_event *ete_event)
 /* Brings the event's comparators up to date, and returns whether they changed. */
 bool ete_filters_place(struct ete_event *ete_event)
 {
-	bool changed = false;
 	struct placement p;
+	bool changed;
 
 	memset(&p, 0, sizeof(p));
-	if (place_anew(ete_event, &p)) {
-		changed = memcmp(&ete_event->comparators, &p.comparators, sizeof(p.comparators));
-		ete_event->comparators = p.comparators;
-		ete_event->placed = true;
-	}
-	reset_section(ete_event);
+	if (!place_anew(ete_event, &p))
+		return false;
+	changed = memcmp(&ete_event->comparators, &p.comparators, sizeof(p.comparators));
+	ete_event->comparators = p.comparators;
+	ete_event->placed = true;
 	return changed;
 }

@@ -74,6 +74,8 @@ static void freeze_this_cpu(void *unused)
 {
 	const struct ete_shared *flag = this_cpu_read(running_flag);
 
+	/* A CPU that found the call still pending relies on this one to see its flag. */
+	smp_mb();
 	if (flag && atomic_read(&flag->flag))
 		ete_stop_scheduled();
 }
@@ -82,7 +84,7 @@ static void freeze(struct ete_shared *flag)
 {
 	int cpu;
 
-	/* Fully ordered, which pairs with ete_freeze_enter(). */
+	/* Fully ordered, which pairs with ete_freeze_enter() and freeze_this_cpu(). */
 	if (atomic_xchg(&flag->flag, 1))
 		return;
 

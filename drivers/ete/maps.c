@@ -76,10 +76,11 @@ void ete_maps_remove(struct ete_task *task)
 void ete_maps_want(struct ete_task *task, const struct ete_files *files)
 {
 	guard(raw_spinlock_irqsave)(&maps_lock);
-	WRITE_ONCE(followers, followers - is_follower(task));
+	/* The count is read without the lock, so it must not dip meanwhile. */
+	if (files->inode[0] && !is_follower(task))
+		WRITE_ONCE(followers, followers + 1);
 	for (int i = 0; i < ETE_MAX_FILES && files->inode[i]; i++)
 		ete_files_add(&task->wanted, files->inode[i]);
-	WRITE_ONCE(followers, followers + is_follower(task));
 	outdate(task);
 }
 
@@ -152,14 +153,14 @@ static bool publish(const struct mm_struct *mm, const struct ete_layout *layout)
 		if (task->mm != mm || list_empty(&task->outdated) ||
 		    memcmp(&task->wanted, &layout->files, sizeof(task->wanted)))
 			continue;
-		list_del_init(&task->outdated);
-		if (!memcmp(&task->layout, layout, sizeof(*layout)))
-			continue;
-		scoped_guard(raw_spinlock, &task->lock) {
+		if (memcmp(&task->layout, layout, sizeof(*layout))) {
+			guard(raw_spinlock)(&task->lock);
 			task->layout = *layout;
 			task->layout_version++;
+			changed = true;
 		}
-		changed = true;
+		/* Last, since another reader who finds the list empty goes on to use the layout. */
+		list_del_init(&task->outdated);
 	}
 	return changed;
 }
@@ -180,6 +181,9 @@ static void on_release(void *unused, struct mm_struct *mm, bool write)
 {
 	/* BPF programs have their read locks released from an interrupt. */
 	if (!in_task())
+		return;
+	/* Nothing will run there again, and after a failed fork() it points to the parent's areas. */
+	if (!atomic_read(&mm->mm_users))
 		return;
 	/*
 	 * The new program may put its code where the old had some, and no timestamp need fall between

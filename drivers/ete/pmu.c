@@ -20,6 +20,12 @@
 #define HW_ID_SINK_ID	    GENMASK_ULL(39, 8)
 #define HW_ID_MINOR_VERSION GENMASK_ULL(59, 56)
 
+static int ete_start(struct perf_event *event)
+{
+	ete_filters_adopt_section(event->pmu_private);
+	return ete_hw_start(event);
+}
+
 static bool ete_stateful(struct perf_event *event)
 {
 	struct ete_event *ete_event = event->pmu_private;
@@ -32,6 +38,7 @@ static void ete_lose_track(struct perf_event *event)
 {
 	struct ete_event *ete_event = event->pmu_private;
 
+	ete_filters_adopt_section(ete_event);
 	ete_event->flow->section = ETE_SECTION_INSIDE;
 }
 
@@ -52,7 +59,7 @@ static void ete_announce(struct perf_event *event)
 }
 
 const struct trbe_source ete_source = {
-	.start = ete_hw_start,
+	.start = ete_start,
 	.stop = ete_hw_stop,
 	.stateful = ete_stateful,
 	.lose_track = ete_lose_track,

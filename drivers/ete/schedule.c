@@ -61,10 +61,14 @@ void ete_refresh_cpus(void)
 	on_each_cpu_cond(is_following, refresh, NULL, true);
 }
 
-/* Until the exec() that enables an event, its task runs the tool's code and not the program's. */
-static bool may_stand_by(const struct perf_event *event)
+/*
+ * Until the exec() that enables an event, its task runs the tool's code and not the program's. An
+ * event without filters may be one that perf core is about to refuse, even another user's.
+ */
+static bool may_stand_by(struct perf_event *event)
 {
-	return READ_ONCE(event->state) >= PERF_EVENT_STATE_OFF && !event->attr.enable_on_exec;
+	return READ_ONCE(event->state) >= PERF_EVENT_STATE_OFF && !event->attr.enable_on_exec &&
+	       !list_empty(&perf_event_addr_filters(event)->list);
 }
 
 /* Prefers the event for this CPU, but a task may also run where it has none. */
