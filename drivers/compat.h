@@ -7,6 +7,7 @@
 #include <linux/interrupt.h>
 #include <linux/irq.h>
 #include <linux/kvm_host.h>
+#include <linux/mutex.h>
 #include <linux/perf_event.h>
 #include <linux/platform_device.h>
 #include <linux/version.h>
@@ -105,6 +106,18 @@ static inline int compat_request_ppi(struct platform_device *pdev, irq_handler_t
 	__builtin_choose_expr(__same_type(check_trace_callback_type_mmap_lock_released, \
 					  *(void (*)(typeof(plain) *))NULL),            \
 			      plain, with_cgroup)
+
+/* The kernel tells a module only whether a mutex is held. The owner's low bits are flags. */
+static inline bool compat_holds_mutex(struct mutex *mutex)
+{
+#ifdef CONFIG_PREEMPT_RT
+	unsigned long owner = (unsigned long)READ_ONCE(mutex->rtmutex.owner);
+#else
+	unsigned long owner = atomic_long_read(&mutex->owner);
+#endif
+
+	return ALIGN_DOWN(owner, __alignof__(struct task_struct)) == (unsigned long)current;
+}
 
 /*
  * The BRBE driver came with 6.17. Without it nothing turns BRBE on, and nothing promises that EL2

@@ -117,7 +117,9 @@ static bool next_copy(const struct placement *p, const struct ete_filter *filter
 		const struct ete_mapping *mapping = &p->layout->mappings[(*index)++];
 		u64 from = mapping->start - mapping->bias, to = mapping->end - 1 - mapping->bias;
 
-		if (mapping->file == filter->file && *first <= to && *last >= from) {
+		if (mapping->file != filter->file && mapping->backing != filter->file)
+			continue;
+		if (*first <= to && *last >= from) {
 			*first = max(*first, from) + mapping->bias;
 			*last = min(*last, to) + mapping->bias;
 			return true;

@@ -32,10 +32,9 @@ static const struct inode *named_file(const struct ete_layout *layout, struct vm
 	/* A fork() that fails halfway marks the spot in the map with a zero entry. */
 	if (!vma || xa_is_zero(vma) || !vma->vm_file)
 		return NULL;
-	if (ete_files_have(&layout->files, file_user_inode(vma->vm_file)))
+	if (ete_files_have(&layout->files, file_user_inode(vma->vm_file)) ||
+	    ete_files_have(&layout->files, file_inode(vma->vm_file)))
 		return file_user_inode(vma->vm_file);
-	if (ete_files_have(&layout->files, file_inode(vma->vm_file)))
-		return file_inode(vma->vm_file);
 	return NULL;
 }
 
@@ -82,6 +81,7 @@ static struct ete_mapping *note_code(struct ete_layout *layout, const struct ino
 	layout->count++;
 	*mapping = (struct ete_mapping){
 		.file = file,
+		.backing = file_inode(vma->vm_file),
 		.bias = bias_of(vma),
 		.start = vma->vm_start,
 		.end = vma->vm_end,

@@ -20,6 +20,7 @@ struct ete_files {
 /**
  * struct ete_mapping - one copy of a file's code
  * @file:	the file
+ * @backing:	on overlayfs the one underneath, and otherwise the same
  * @bias:	an address less its offset in the file
  * @start:	its first address
  * @end:	the address after its last
@@ -28,6 +29,7 @@ struct ete_files {
  */
 struct ete_mapping {
 	const struct inode *file;
+	const struct inode *backing;
 	unsigned long bias;
 	unsigned long start;
 	unsigned long end;

@@ -9,6 +9,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "ete.h"
 
 /* Covers changes to the table, which is read under RCU, and to each task's list of events. */
@@ -85,8 +86,9 @@ static bool is_ready_for(const struct ete_task *task, const struct ete_files *fi
 }
 
 /*
- * perf core does not say which event new filters are for, but it holds the mutex of that event's
- * context. If another happens to be held too, its tasks merely follow some files in vain.
+ * perf core does not say which event new filters are for, but the caller holds the mutex of that
+ * event's context. One that another task holds does not count: anybody's filters could then crowd
+ * out the files of that context's tasks.
  */
 static bool may_be_getting_filters(const struct ete_task *task)
 {
@@ -97,7 +99,7 @@ static bool may_be_getting_filters(const struct ete_task *task)
 		struct perf_event *event = ete_event->event->parent ?: ete_event->event;
 		struct perf_event_context *ctx = READ_ONCE(event->ctx);
 
-		if (ctx && mutex_is_locked(&ctx->mutex))
+		if (ctx && compat_holds_mutex(&ctx->mutex))
 			return true;
 	}
 	return false;

@@ -94,6 +94,14 @@ windows_of_section() {
 	ran replaced-points
 }
 
+@test "a file on an overlay may be named by either of its names, one after the other" {
+	ran two-names
+}
+
+@test "the filters of another recording do not displace a task's own" {
+	ran other-filters
+}
+
 @test "a deadly signal or the cue freezes a group's trace on every CPU, and no other signal does" {
 	ran freeze-at-crash
 	ran freeze-at-cue

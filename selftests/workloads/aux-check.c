@@ -133,13 +133,19 @@ static bool is_tracing(struct ring *ring)
 	return ring_head(ring) > head + 1000;
 }
 
+static void set_points_in(struct ring *ring, const char *file, void (*start)(void),
+			  void (*stop)(void))
+{
+	char filter[1024];
+
+	snprintf(filter, sizeof(filter), "start %#lx@%s, stop %#lx@%s", file_offset(start), file,
+		 file_offset(stop), file);
+	expect(!ioctl(ring->fd, PERF_EVENT_IOC_SET_FILTER, filter));
+}
+
 static void set_points(struct ring *ring, void (*start)(void), void (*stop)(void))
 {
-	char filter[128];
-
-	snprintf(filter, sizeof(filter), "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe",
-		 file_offset(start), file_offset(stop));
-	expect(!ioctl(ring->fd, PERF_EVENT_IOC_SET_FILTER, filter));
+	set_points_in(ring, "/proc/self/exe", start, stop);
 }
 
 /* The first of each pair of points passes right after the disable, and the second after a switch. */
@@ -187,6 +193,65 @@ static void replaced_points(unsigned long pages)
 	expect(!ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, "filter 0/0x100000@/proc/self/exe"));
 	set_points(&ring, stop_point, start_point);
 	expect(!is_tracing(&ring));
+}
+
+/* This program runs from an overlay, and $LOWER is the file underneath. */
+static void two_names(unsigned long pages)
+{
+	const char *names[] = { "/proc/self/exe", getenv("LOWER") };
+	struct ring ring;
+
+	trace_self(&ring, trace_attr(), pages ?: 64);
+	for (int i = 0; i < 2; i++) {
+		expect(names[i]);
+		set_points_in(&ring, names[i], start_point, stop_point);
+		start_point();
+		expect(is_tracing(&ring));
+		stop_point();
+		expect(!is_tracing(&ring));
+	}
+}
+
+/* Gives an event of its own one filter after another, each for a new file. */
+static void set_many_filters(unsigned long files)
+{
+	struct perf_event_attr attr = trace_attr();
+	int fd = open_event(&attr, 0, -1);
+	char filter[64];
+
+	while (files--) {
+		snprintf(filter, sizeof(filter), "filter 0/16@/proc/self/fd/%d",
+			 memfd_create("code", 0));
+		expect(!ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter));
+	}
+}
+
+/* Filters of another recording are set while perf core has this one's context locked. */
+static void other_filters(unsigned long files)
+{
+	struct ring ring;
+	int status;
+	pid_t child;
+
+	expect(pin(0, 0));
+	trace_self(&ring, trace_attr(), 64);
+	set_points(&ring, start_point, stop_point);
+	child = fork();
+	if (!child) {
+		expect(pin(0, 1));
+		set_many_filters(files ?: 200);
+		_exit(0);
+	}
+	while (waitpid(child, &status, WNOHANG) != child)
+		for (int i = 0; i < 100; i++)
+			expect(!ioctl(ring.fd, PERF_EVENT_IOC_RESET, 0));
+	expect(status == 0);
+
+	/* Any change to the map makes the driver search it again. */
+	expect(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+	expect(!is_tracing(&ring));
+	start_point();
+	expect(is_tracing(&ring));
 }
 
 /* The program puts an anonymous copy in the place of its text, as one does for huge pages. */
@@ -565,6 +630,8 @@ static const struct {
 	{ "stop-point-in-gap", stop_point_in_gap },
 	{ "points-while-disabled", points_while_disabled },
 	{ "replaced-points", replaced_points },
+	{ "two-names", two_names },
+	{ "other-filters", other_filters },
 	{ "copied-text", copied_text },
 	{ "many-copies", many_copies },
 	{ "pause-and-resume", pause_and_resume },

@@ -47,9 +47,17 @@ record stock -e cs_etm//u --filter "filter library_work #1 @ $LIBRARY" sh -c 'pl
 via="setarch -R" record left-behind -e cs_etm//u --filter "filter 0x100 / 0x20000 @ $(realpath /bin/sh)" \
 	sh -c 'branchy -r 5; :'
 
-for case in points-while-disabled replaced-points copied-text; do
+for case in points-while-disabled replaced-points other-filters copied-text; do
 	check $case aux-check $case
 done
+if modprobe overlay 2>/dev/null; then
+	mkdir "$SCRATCH"/{lower,empty,merged}
+	cp "$(command -v aux-check)" "$SCRATCH/lower"
+	LOWER=$SCRATCH/lower/aux-check check two-names unshare --mount sh -c "cd $SCRATCH &&
+		mount -t overlay -o lowerdir=lower:empty overlay merged && merged/aux-check two-names"
+else
+	skip_step two-names "the kernel has no overlayfs"
+fi
 check freeze-at-crash aux-check freeze "$(kill -l SEGV)"
 check freeze-at-cue aux-check freeze "$(kill -l URG)"
 check more-than-comparators aux-check many-copies 9
