@@ -298,6 +298,9 @@ static int ete_event_add(struct perf_event *event, int flags)
 
 static void ete_event_del(struct perf_event *event, int flags)
 {
+	/* perf core stops an event whose ring is unmapped, and does not start it for a new one. */
+	if (event->hw.state & PERF_HES_STOPPED)
+		trbe_report_absence(event);
 	ete_event_stop(event, PERF_EF_UPDATE);
 	ete_freeze_leave(event);
 	ete_schedule_out(event);

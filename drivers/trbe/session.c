@@ -461,6 +461,17 @@ void trbe_detach(struct perf_event *event)
 }
 EXPORT_SYMBOL_GPL(trbe_detach);
 
+void trbe_report_absence(struct perf_event *event)
+{
+	const struct trbe_source *source = this_cpu_read(sessions.source);
+
+	/* As after a refused handle, but with no rest. */
+	event->hw.config = ktime_get_mono_fast_ns();
+	if (source->stateful(event))
+		source->lose_track(event);
+}
+EXPORT_SYMBOL_GPL(trbe_report_absence);
+
 void trbe_watch(struct perf_event *event, const struct trbe_source *source)
 {
 	struct trbe_session *s = this_cpu_ptr(&sessions);

@@ -43,6 +43,9 @@ int trbe_attach(struct perf_event *event, const struct trbe_source *source, bool
 void trbe_update(struct perf_event *event);
 void trbe_detach(struct perf_event *event);
 
+/* The attached event has been stopped while its task ran on. Its next record says so. */
+void trbe_report_absence(struct perf_event *event);
+
 /* While no event is attached, keeps a stateful source running for one that is stopped. */
 void trbe_watch(struct perf_event *event, const struct trbe_source *source);
 void trbe_unwatch(struct perf_event *event);

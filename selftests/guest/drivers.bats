@@ -85,6 +85,7 @@ setup_file() {
 
 @test "a reader may spoil its tail or unmap its ring" {
 	on_each_cpu ran bad-reader
+	on_each_cpu ran new-ring
 }
 
 @test "the watermark closes records without loss" {

@@ -439,6 +439,26 @@ static void bad_reader(unsigned long pages)
 	expect(ring_head(&ring) == head);
 }
 
+/* Unmapping the ring stops the event until it is next scheduled in, even if there is a new ring. */
+static void new_ring(unsigned long pages)
+{
+	struct sched_param realtime = { .sched_priority = 1 };
+	struct ring ring;
+	uint64_t head;
+
+	/* Being scheduled in while there is no ring would report the loss too. */
+	expect(!sched_setscheduler(0, SCHED_FIFO, &realtime));
+	trace_self(&ring, trace_attr(), pages ?: 64);
+	ring_unmap_aux(&ring);
+	ring_drain(&ring);
+	head = ring_head(&ring);
+	expect(ring_map_aux(&ring));
+	make_trace(100000);
+	usleep(1000);
+	trace_until(&ring, ring.end > head);
+	expect(ring.tally.full == 1);
+}
+
 /* A CPU's own event ends with the CPU, and says so. A task's event goes on. */
 static void hotplug(unsigned long cpu)
 {
@@ -638,6 +658,7 @@ static const struct {
 	{ "bad-requests", bad_requests },
 	{ "permissions", permissions },
 	{ "bad-reader", bad_reader },
+	{ "new-ring", new_ring },
 	{ "hotplug", hotplug },
 	{ "refused-cpu", refused_cpu },
 	{ "unseen-point", unseen_point },

@@ -76,6 +76,15 @@ static inline int open_event(struct perf_event_attr *attr, pid_t pid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static inline bool ring_map_aux(struct ring *ring)
+{
+	ring->aux = mmap(NULL, ring->size, PROT_READ | (ring->snapshot ? 0 : PROT_WRITE),
+			 MAP_SHARED, ring->fd, (off_t)ring->page->aux_offset);
+	if (ring->aux == MAP_FAILED)
+		ring->aux = NULL;
+	return ring->aux;
+}
+
 /* Returns false, with errno set, if the AUX area is refused. */
 static inline bool ring_map(struct ring *ring, int fd, unsigned long pages, bool snapshot)
 {
@@ -89,11 +98,7 @@ static inline bool ring_map(struct ring *ring, int fd, unsigned long pages, bool
 		err(1, "mmap");
 	ring->page->aux_offset = page + DATA_BYTES;
 	ring->page->aux_size = ring->size;
-	ring->aux = mmap(NULL, ring->size, PROT_READ | (snapshot ? 0 : PROT_WRITE), MAP_SHARED, fd,
-			 (off_t)ring->page->aux_offset);
-	if (ring->aux == MAP_FAILED)
-		ring->aux = NULL;
-	return ring->aux;
+	return ring_map_aux(ring);
 }
 
 static inline void ring_unmap_aux(struct ring *ring)

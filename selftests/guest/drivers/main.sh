@@ -10,7 +10,7 @@ echo 1 >"$CPUS"/cpu1/online
 for cpu in $EACH_CPU; do
 	via="taskset -c $cpu" record "exact$cpu" -e cs_etm//u branchy -r 7000
 	model=follow=on record_on "$cpu" "wraps$cpu" -e cs_etm//u -m,4 branchy -r $((5400 * SCALE))
-	for case in full-ring outlive-wraps bad-reader stop-point-in-gap; do
+	for case in full-ring outlive-wraps bad-reader new-ring stop-point-in-gap; do
 		check "$case$cpu" taskset -c "$cpu" aux-check $case
 	done
 	record_on "$cpu" "watermark$cpu" -e cs_etm/watermark/u -m,16 branchy -r $((2000 * SCALE))
