@@ -101,11 +101,11 @@ static inline int compat_request_ppi(struct platform_device *pdev, irq_handler_t
 	return err ?: irq;
 }
 
-/* Chooses a probe for mmap_lock_released, which in older kernels also gets the path of a cgroup. */
-#define compat_mmap_lock_probe(plain, with_cgroup)                                      \
-	__builtin_choose_expr(__same_type(check_trace_callback_type_mmap_lock_released, \
-					  *(void (*)(typeof(plain) *))NULL),            \
-			      plain, with_cgroup)
+/* Chooses a probe for an mmap lock tracepoint, which in older kernels also gives a cgroup. */
+#define compat_mmap_lock_probe(name, plain, with_cgroup)                                         \
+	__builtin_choose_expr(                                                                   \
+		__same_type(check_trace_callback_type_##name, *(void (*)(typeof(plain) *))NULL), \
+		plain, with_cgroup)
 
 /* The kernel tells a module only whether a mutex is held. The owner's low bits are flags. */
 static inline bool compat_holds_mutex(struct mutex *mutex)

@@ -273,7 +273,7 @@ void ete_refresh_cpus(void);
 void ete_stop_watching_for(struct ete_event *ete_event);
 int ete_schedule_in(struct perf_event *event);
 void ete_schedule_out(struct perf_event *event);
-void ete_end_record(void);
+void ete_end_records(void);
 void ete_stop_scheduled(void);
 int ete_switch_hook(void);
 void ete_switch_unhook(void);
@@ -292,5 +292,9 @@ struct ete_task *ete_task_find(const struct task_struct *target);
 int ete_task_join(struct ete_event *ete_event);
 void ete_task_leave(struct ete_event *ete_event);
 void ete_tasks_expect(const struct ete_files *files, bool points);
+
+/* unmap.c */
+int ete_unmap_hook(void);
+void ete_unmap_unhook(void);
 
 #endif

@@ -185,12 +185,6 @@ static void on_release(void *unused, struct mm_struct *mm, bool write)
 	/* Nothing will run there again, and after a failed fork() it points to the parent's areas. */
 	if (!atomic_read(&mm->mm_users))
 		return;
-	/*
-	 * The new program may put its code where the old had some, and no timestamp need fall between
-	 * the two. With a record for each, no decoder can take one for the other.
-	 */
-	if (write && current->in_execve && mm == current->mm && !mm->exec_vm)
-		ete_end_record();
 	if (write)
 		map_written(mm);
 	if (list_empty(&outdated) || hlist_empty(bucket(mm)))
@@ -205,7 +199,7 @@ static void on_release_with_cgroup(void *unused, struct mm_struct *mm, const cha
 	on_release(unused, mm, write);
 }
 
-#define PROBE compat_mmap_lock_probe(on_release, on_release_with_cgroup)
+#define PROBE compat_mmap_lock_probe(mmap_lock_released, on_release, on_release_with_cgroup)
 
 int ete_maps_hook(void)
 {

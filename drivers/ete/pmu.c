@@ -104,6 +104,27 @@ static int check_cpus(struct perf_event *event)
 static DEFINE_MUTEX(hooks_lock);
 static unsigned int hook_users;
 
+static int hook(void)
+{
+	int err = ete_switch_hook();
+
+	if (err)
+		return err;
+	err = ete_maps_hook();
+	if (err)
+		goto unhook_switch;
+	err = ete_unmap_hook();
+	if (err)
+		goto unhook_maps;
+	return 0;
+
+unhook_maps:
+	ete_maps_unhook();
+unhook_switch:
+	ete_switch_unhook();
+	return err;
+}
+
 /*
  * Filters are set under a lock that must not be held to enable a tracepoint. So the hooks are in
  * place for as long as there is any event. An inherited one keeps its parent alive.
@@ -113,18 +134,10 @@ static int get_hooks(void)
 	int err;
 
 	guard(mutex)(&hooks_lock);
-	if (!hook_users) {
-		err = ete_maps_hook();
-		if (err)
-			return err;
-		err = ete_switch_hook();
-		if (err) {
-			ete_maps_unhook();
-			return err;
-		}
-	}
-	hook_users++;
-	return 0;
+	err = hook_users ? 0 : hook();
+	if (!err)
+		hook_users++;
+	return err;
 }
 
 static void put_hooks(void)
@@ -132,8 +145,9 @@ static void put_hooks(void)
 	guard(mutex)(&hooks_lock);
 	if (--hook_users)
 		return;
-	ete_switch_unhook();
+	ete_unmap_unhook();
 	ete_maps_unhook();
+	ete_switch_unhook();
 }
 
 static void ete_event_destroy(struct perf_event *event)

@@ -17,12 +17,14 @@
  * @scheduled:	the one that perf core has added
  * @standby:	or else the one that watches for points
  * @running:	the current task or, during a switch, the next
+ * @mm:		the memory map in which @scheduled traces, or NULL; only ever compared
  * @following:	the event has filters that depend on a layout
  */
 struct ete_schedule {
 	struct perf_event *scheduled;
 	struct perf_event *standby;
 	const struct task_struct *running;
+	const struct mm_struct *mm;
 	bool following;
 };
 
@@ -160,9 +162,11 @@ int ete_schedule_in(struct perf_event *event)
 
 	stop_watching(schedule);
 	err = trbe_attach(event, &ete_source, &ete_event->flow->losing);
-	if (!err)
-		schedule->scheduled = event;
-	return err;
+	if (err)
+		return err;
+	schedule->scheduled = event;
+	WRITE_ONCE(schedule->mm, current->mm);
+	return 0;
 }
 
 void ete_schedule_out(struct perf_event *event)
@@ -171,20 +175,37 @@ void ete_schedule_out(struct perf_event *event)
 
 	trbe_detach(event);
 	schedule->scheduled = NULL;
+	WRITE_ONCE(schedule->mm, NULL);
 	this_cpu_write(schedules.following, false);
 	if (event->hw.target)
 		start_watching(schedule);
 }
 
-/* Ends the current record, and goes on in a new one. Interrupts may be on. */
-void ete_end_record(void)
+static void end_record(void *unused)
 {
-	struct perf_event *event;
+	struct perf_event *event = this_cpu_read(schedules.scheduled);
 
-	guard(irqsave)();
-	event = this_cpu_read(schedules.scheduled);
 	if (event)
 		trbe_update(event);
+}
+
+static bool is_tracing_in(int cpu, void *mm)
+{
+	return READ_ONCE(per_cpu(schedules, cpu).mm) == mm;
+}
+
+/* Returns once each CPU that runs the current process is in a new record. Interrupts must be on. */
+void ete_end_records(void)
+{
+	struct mm_struct *mm = current->mm;
+
+	guard(preempt)();
+	/* exec() gives a task another map without a switch, and then comes here. */
+	if (this_cpu_read(schedules.scheduled))
+		this_cpu_write(schedules.mm, mm);
+	on_each_cpu_cond_mask(is_tracing_in, end_record, mm, true,
+			      atomic_read(&mm->mm_users) > 1 ? cpu_online_mask :
+							       cpumask_of(smp_processor_id()));
 }
 
 void ete_stop_scheduled(void)
@@ -205,6 +226,8 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 	schedule->running = next;
 	if (!schedule->scheduled)
 		start_watching(schedule);
+	else if (!schedule->scheduled->hw.target)
+		WRITE_ONCE(schedule->mm, next->mm);
 }
 
 static void find_sched_switch(struct tracepoint *tracepoint, void *unused)

@@ -201,6 +201,10 @@ setup_file() {
 	exact exec
 }
 
+@test "when a process loses code, its other threads' records end before it maps more" {
+	ran lost-code
+}
+
 @test "a PID namespace learns no outside IDs" {
 	by=all exact namespace
 	packets namespace 'CID=|VMID=' '. == 0'

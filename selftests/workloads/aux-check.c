@@ -2,6 +2,7 @@
 /* Cases that need a reader which does exactly as it is told. Each traces this very program. */
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/prctl.h>
@@ -308,6 +309,61 @@ static void stop_point_in_gap(unsigned long pages)
 	expect(!is_tracing(&ring));
 	start_point();
 	expect(is_tracing(&ring));
+}
+
+struct spinner {
+	struct ring ring;
+	bool spinning;
+};
+
+/* Passes a stop point, and from then on neither makes trace nor leaves its CPU. */
+static void *spin(void *argument)
+{
+	struct sched_param realtime = { .sched_priority = 1 };
+	struct spinner *spinner = argument;
+
+	expect(pin(0, 1) && !sched_setscheduler(0, SCHED_FIFO, &realtime));
+	trace_self(&spinner->ring, trace_attr(), 64);
+	set_points(&spinner->ring, start_point, stop_point);
+	for (;;) {
+		start_point();
+		make_trace(10000);
+		stop_point();
+		__atomic_store_n(&spinner->spinning, true, __ATOMIC_RELEASE);
+		while (__atomic_load_n(&spinner->spinning, __ATOMIC_ACQUIRE))
+			;
+	}
+	return NULL;
+}
+
+static void *map_code(void)
+{
+	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	expect(code != MAP_FAILED);
+	return code;
+}
+
+/* An untraced thread swaps code. The other's trace must be in a record once the new code is there. */
+static void lost_code(unsigned long rounds)
+{
+	static struct spinner spinner;
+	void *code = map_code();
+	pthread_t thread;
+	uint64_t head = 0;
+
+	expect(pin(0, 0) && !pthread_create(&thread, NULL, spin, &spinner));
+	for (rounds = rounds ?: 10; rounds; rounds--) {
+		while (!__atomic_load_n(&spinner.spinning, __ATOMIC_ACQUIRE))
+			usleep(100);
+		expect(!munmap(code, 1));
+		code = map_code();
+		expect(ring_head(&spinner.ring) > head + 1000);
+		ring_drain(&spinner.ring);
+		head = ring_head(&spinner.ring);
+		__atomic_store_n(&spinner.spinning, false, __ATOMIC_RELEASE);
+	}
+	expect(!spinner.ring.tally.full && !spinner.ring.tally.faults);
 }
 
 /* perf_event_attr::aux_action, which older headers have no name for. */
@@ -654,6 +710,7 @@ static const struct {
 	{ "other-filters", other_filters },
 	{ "copied-text", copied_text },
 	{ "many-copies", many_copies },
+	{ "lost-code", lost_code },
 	{ "pause-and-resume", pause_and_resume },
 	{ "bad-requests", bad_requests },
 	{ "permissions", permissions },

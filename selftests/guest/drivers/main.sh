@@ -86,6 +86,7 @@ via="prlimit --stack=$((204800 * 1024)): setarch -R" record exec --per-thread -e
 	sh -c 'ulimit -S -s 205500; exec branchy -r 100'
 via="unshare --pid --fork --mount-proc" record namespace --per-thread -e cs_etm/contextid/u \
 	branchy -r 100
+check lost-code aux-check lost-code
 check bad-requests aux-check bad-requests
 check hotplug aux-check hotplug 1
 
