@@ -21,6 +21,14 @@ setting() {
 # This spares each perf a pass over the kernel's symbols, which is half of its start-up.
 setting /proc/sys/kernel/kptr_restrict 2
 
+# Once in a boot, khugepaged moves perf's code to huge pages. perf sleeps in a page fault meanwhile,
+# for long enough that record_on's workload fills a small ring.
+HUGE_PAGES=/sys/kernel/mm/transparent_hugepage/enabled
+if [[ -e $HUGE_PAGES ]]; then
+	undo="echo $(sed 's/.*\[\(.*\)].*/\1/' $HUGE_PAGES) >$HUGE_PAGES; $undo"
+	echo never >$HUGE_PAGES
+fi
+
 # Under PREEMPT_RT these threads wake perf, and record_on's workload would starve them.
 for thread in $(pgrep '^irq_work/' || true); do
 	undo="chrt --fifo --pid 1 $thread; $undo"
