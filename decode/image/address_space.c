@@ -326,14 +326,17 @@ static bool follows_exec(const struct cursor *cursor)
  */
 static bool is_reprotected(const struct mapping *map, struct cursor cursor)
 {
-	for (int repeats = 0; map->image->kind == IMAGE_FILE && repeats < MAX_REMAPPED; repeats++) {
+	unsigned int repeats = !map->found;
+
+	for (int i = 0; map->image->kind == IMAGE_FILE && i < MAX_REMAPPED; i++) {
 		const struct mapping *earlier = step_back(&cursor);
 
 		if (!earlier || !same_code(earlier, map) || earlier->start > map->start ||
 		    earlier->end < map->end)
 			return false;
 		if (earlier->end - earlier->start > map->end - map->start || follows_exec(&cursor))
-			return repeats || !map->image->may_use_bti;
+			return repeats > map->image->may_use_bti;
+		repeats += !earlier->found;
 	}
 	return false;
 }

@@ -12,6 +12,7 @@ struct mapping {
 	u64 start, end, offset;	  /* the offset is that of @start in the image's file */
 	struct trbe_image *image; /* NULL for an exec, which covers everything with nothing */
 	bool writable, shared;
+	bool found; /* as in struct sideband */
 
 	/* For changes.c, where an entry is a look or a poke: its record's, and its bytes if any. */
 	u16 kind, flags;

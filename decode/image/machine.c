@@ -236,6 +236,7 @@ static void add_mapping(struct address_space *space, const struct sideband *reco
 		.image = image,
 		.writable = record->writable,
 		.shared = record->shared,
+		.found = record->found,
 	};
 
 	if (!image)

@@ -220,6 +220,21 @@ static void test_library_protected_again(const void *reloaded)
 	story_expect(story, reloaded ? OLD " " OLD : OLD " " NO_PAGE);
 }
 
+static void test_library_described_again(void)
+{
+	g_autoptr(story_t) story = story_new();
+	struct mmap2_body found = { .map = { story->pid, story->pid, 0x1000, 0x1000, CODE_OFFSET },
+				    .inode = 7 };
+
+	story_program(story, "/a", "site=0", old, G_N_ELEMENTS(old));
+	map(story, "/a", 0x3000, RX, MAP_PRIVATE);
+	story->pid = story->tid = TRBE_NO_ID;
+	story_record(story, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &found, sizeof(found), "/a");
+	story->pid = story->tid = (int)found.map.pid;
+	run(story);
+	story_expect(story, OLD);
+}
+
 static void test_program_protected_again(void)
 {
 	g_autoptr(story_t) story = program_story();
@@ -691,6 +706,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/changes/library-protected-again", NULL,
 			     test_library_protected_again);
 	g_test_add_data_func("/changes/library-reloaded", "reloaded", test_library_protected_again);
+	g_test_add_func("/changes/library-described-again", test_library_described_again);
 	g_test_add_func("/changes/program-protected-again", test_program_protected_again);
 	g_test_add_func("/changes/writable-and-mapped-anew", test_writable_and_mapped_anew);
 	g_test_add_func("/changes/writable", test_writable);

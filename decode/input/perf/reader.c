@@ -49,6 +49,14 @@ static void add_sideband(struct perf_reader *reader, const struct perf_record *r
 	g_array_append_vals(reader->sideband, sideband, 1);
 }
 
+/* Such a record comes from no ring, so its time does not say how far the rings have been read. */
+static bool is_synthesized(const struct perf_record *record)
+{
+	return (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_MMAP2) &&
+	       record->attr && record->attr->sample_type & PERF_SAMPLE_TID &&
+	       record->pid == TRBE_NO_ID;
+}
+
 static void read_mmap(struct perf_reader *reader, const struct perf_record *record)
 {
 	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -85,6 +93,7 @@ static void read_mmap(struct perf_reader *reader, const struct perf_record *reco
 	sideband.start = body.map.start;
 	sideband.size = body.map.size;
 	sideband.offset = body.map.offset;
+	sideband.found = is_synthesized(record);
 	add_sideband(reader, record, &sideband);
 }
 
@@ -329,14 +338,6 @@ static void end_round(struct perf_reader *reader)
 	if (reader->live)
 		release(reader, reader->last_round);
 	reader->last_round = reader->latest;
-}
-
-/* Such a record comes from no ring, so its time does not say how far the rings have been read. */
-static bool is_synthesized(const struct perf_record *record)
-{
-	return (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_MMAP2) &&
-	       record->attr && record->attr->sample_type & PERF_SAMPLE_TID &&
-	       record->pid == TRBE_NO_ID;
 }
 
 static int visit(void *context, const struct perf_record *record, struct trbe_error *err)
