@@ -4,6 +4,9 @@
 FIRST_SEED ?= 1
 SCENARIOS ?= 300
 
-.PHONY: test-random
+.PHONY: test-random mutants-random
 test-random: all $(O)/branchlog
 	@TRBE_BUILD=$(abspath $(O)) selftests/random/run $(FIRST_SEED) $(SCENARIOS)
+
+mutants-random:
+	@selftests/random/mutants
