@@ -87,11 +87,10 @@ struct sideband {
 	u64 start, size, offset;
 	u64 inode, generation; /* or 0 */
 	struct build_id build_id;
-	bool writable, shared;
-	bool found;
-		/* the recorder came upon the mapping, and did not see it made */ /* of a mapping */
-	int cpu;								  /* of a dump */
-	GBytes *dump; /* its file, which the recording holds; NULL if that is missing */
+	bool writable, shared; /* of a mapping */
+	bool found;	       /* the recorder came upon it, and did not see it made */
+	int cpu;	       /* of a dump */
+	GBytes *dump;	       /* its file, which the recording holds; NULL if that is missing */
 };
 
 /* perf's default clock, the scheduler's. It alone can be computed from the system counter. */
