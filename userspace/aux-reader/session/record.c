@@ -37,7 +37,6 @@ struct trbe_recording {
 	struct review *review;
 	struct collector *collector;
 	struct trigger *trigger;
-	char *trigger_name;
 	struct keeper *keeper;
 	struct output *output;
 	struct trbe_error stream_error;
@@ -149,7 +148,6 @@ static int start_trigger(struct trbe_recording *r, struct trbe_error *err)
 {
 	if (!r->opts.snapshot_at)
 		return 0;
-	r->trigger_name = g_strdup(r->opts.snapshot_at);
 	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trigger_sites->data,
 				 trigger_fired, r, err);
 	return r->trigger ? 0 : err->code;
@@ -272,7 +270,6 @@ static void destroy(struct trbe_recording *r)
 {
 	hold_release(r->hold);
 	trigger_free(r->trigger);
-	g_free(r->trigger_name);
 	keeper_free(r->keeper);
 	collector_free(r->collector);
 	events_close(&r->events);
@@ -351,7 +348,7 @@ static int conclude(struct trbe_recording *r, struct trbe_error *err)
 		ret = set_error(
 			err, unarmed,
 			"a call of %s may have been missed, since a thread got no hardware breakpoint: %s; raise ulimit -n, and detach any debugger",
-			r->trigger_name, g_strerror(-unarmed));
+			r->opts.snapshot_at, g_strerror(-unarmed));
 	return ret;
 }
 
