@@ -133,6 +133,11 @@ const char *format_grouped(char *text, uint64_t number);
 /* @path may be NULL. */
 bool is_standard_output(const char *path);
 
+/* What trbe doctor prints, in doctor.c. Both tell whether this user can trace. */
+
+bool print_diagnosis(void);
+json_t *diagnosis_json(bool *can_trace);
+
 /* The report, in report_print.c. */
 
 void print_report(FILE *out, struct trbe_counts *counts, unsigned int top);

@@ -24,6 +24,22 @@ static void add_finding(void *array, const struct trbe_finding *finding)
 					       "remedy", finding->remedy));
 }
 
+bool print_diagnosis(void)
+{
+	bool can_trace = trbe_diagnose(print_finding, NULL);
+
+	printf("\nThis user %s trace on this machine.\n", can_trace ? "can" : "cannot");
+	return can_trace;
+}
+
+json_t *diagnosis_json(bool *can_trace)
+{
+	json_t *findings = json_array();
+
+	*can_trace = trbe_diagnose(add_finding, findings);
+	return json_pack("{sb so}", "can_trace", *can_trace, "findings", findings);
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -40,15 +56,10 @@ static int run(int argc, char **argv)
 	if (optind < argc)
 		return cli_usage("'%s' is not an option", argv[optind]);
 
-	if (shared.json) {
-		json_t *findings = json_array();
-
-		can_trace = trbe_diagnose(add_finding, findings);
-		print_json(json_pack("{sb so}", "can_trace", can_trace, "findings", findings));
-	} else {
-		can_trace = trbe_diagnose(print_finding, NULL);
-		printf("\nThis user %s trace on this machine.\n", can_trace ? "can" : "cannot");
-	}
+	if (shared.json)
+		print_json(diagnosis_json(&can_trace));
+	else
+		can_trace = print_diagnosis();
 	return can_trace ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
