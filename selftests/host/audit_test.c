@@ -33,6 +33,8 @@ static const struct word {
 	{ "out", PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT },
 	{ "aux", PERF_RECORD_AUX, RAW },
 	{ "full", PERF_RECORD_AUX, RAW | TRUNCATED },
+	{ "failed", PERF_RECORD_AUX, RAW | TRUNCATED | PERF_AUX_FLAG_PARTIAL },
+	{ "frames", PERF_RECORD_AUX, 0 },
 	{ "overrun", PERF_RECORD_AUX, TRUNCATED },
 	{ "overwrite", PERF_RECORD_AUX, RAW | PERF_AUX_FLAG_OVERWRITE },
 	{ "exec", PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC },
@@ -179,6 +181,25 @@ static void test_windows_without_marks(void)
 	check(PERF_COMMAND, EXEC "in out" STRETCH("") EXIT, "untraced.10");
 }
 
+#define BOTH_IN	 "on start exec mmap fork.11 start.11@1 in.11@1 "
+#define BOTH_END " start.11@1 in.11@1 frames.11@1 exit.11@1 start in frames exit off ended"
+
+static void test_shared_sink(void)
+{
+	check(IN_TREE, BOTH_IN "out.11@1 out frames" BOTH_END, "");
+	check(IN_TREE, BOTH_IN "out.11@1 out frames.11@1" BOTH_END, "");
+	check(IN_TREE, BOTH_IN "out.11@1 out" BOTH_END, "missing_trace.-1");
+	check(IN_TREE, "on start exec mmap out frames fork.11 start in out" BOTH_END, "");
+}
+
+static void test_fault_goes_on(void)
+{
+	check(IN_TREE,
+	      "on" EXEC
+	      "fork.11 start in failed out in.11 out.11 start in aux exit.11 exit off ended",
+	      "fault.11");
+}
+
 static void test_still_running_at_the_end(void)
 {
 	check(OURS, "on" EXEC "in off stopped", "untraced.10");
@@ -290,5 +311,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/audit/lost-records", test_lost_records);
 	g_test_add_func("/audit/recorder-missed", test_recorder_missed);
 	g_test_add_func("/audit/windows-without-marks", test_windows_without_marks);
+	g_test_add_func("/audit/shared-sink", test_shared_sink);
+	g_test_add_func("/audit/fault-goes-on", test_fault_goes_on);
 	return g_test_run();
 }

@@ -161,6 +161,18 @@ static void test_trace_ids_repeat(void)
 	story_expect(story, "[11] " RANGE " [10] " RANGE);
 }
 
+static void test_sink_hands_over_twice(void)
+{
+	g_autoptr(story_t) story = story_new();
+	g_autoptr(GByteArray) frames = g_byte_array_new();
+
+	add_program(story);
+	add_frames(frames, 0x10, ONE_RANGE);
+	for (story->cpu = 0; story->cpu < 2; story->cpu++)
+		story_bytes(story, 0, frames);
+	story_expect(story, RANGE " !missing_trace");
+}
+
 /* WFE takes an atom on one CPU and none on the other. */
 static void test_thread_moves_between_unlike_cpus(const void *version)
 {
@@ -286,6 +298,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/records/snapshot", test_snapshot);
 	g_test_add_data_func("/records/snapshot-with-hole", NULL, test_snapshot_with_hole);
 	g_test_add_data_func("/records/hole-between-snapshots", "", test_snapshot_with_hole);
+	g_test_add_func("/records/sink-hands-over-twice", test_sink_hands_over_twice);
 	g_test_add_data_func("/records/framed-version-0", GINT_TO_POINTER(0), test_framed);
 	g_test_add_data_func("/records/framed-version-1", GINT_TO_POINTER(1), test_framed);
 	g_test_add_func("/records/trace-ids-repeat", test_trace_ids_repeat);

@@ -41,7 +41,10 @@ struct thread {
 struct cpu {
 	bool tracing; /* a trace event is scheduled in */
 	bool between; /* the last stretch has ended */
-	bool refused; /* the ring was full, and no trace has come since */
+	bool refused; /* the ring was full or the buffer failed, and no trace has come since */
+	bool writing; /* a thread with a trace event is on it */
+	u64 started;  /* when that event was last scheduled in */
+	bool failed;  /* the latter */
 	int tid;      /* of the current stretch, or TRBE_NO_ID */
 	u64 since;
 	GArray *suspects; /* of struct audit_finding; an AUX record would clear them */
@@ -70,6 +73,12 @@ struct audit {
 	int command;  /* the process that the recording ends with, or 0 */
 	bool command_ended, ended;
 	bool lost_records;
+
+	/* For a sink that the CPUs share. */
+	bool framed;
+	unsigned int writers;
+	bool crowded; /* it has had several at once, since it last had none */
+	u64 deserted; /* when the last of those left, if no AUX record has come since; or 0 */
 };
 
 static void free_cpu(void *cpu)
@@ -286,7 +295,9 @@ static u64 wanted_since(const struct audit *audit)
 static void end_stretch(struct audit *audit, int number, struct cpu *cpu, struct thread *thread)
 {
 	struct audit_finding finding = {
-		.cause = cpu->refused ? TRBE_CAUSE_RING_FULL : TRBE_CAUSE_UNTRACED,
+		.cause = !cpu->refused ? TRBE_CAUSE_UNTRACED :
+			 cpu->failed   ? TRBE_CAUSE_FAULT :
+					 TRBE_CAUSE_RING_FULL,
 		.cpu = cpu->refused ? number : TRBE_NO_ID,
 		.pid = thread->pid,
 		.tid = thread->tid,
@@ -319,6 +330,32 @@ static void end_current_stretch(struct audit *audit, int number, struct cpu *cpu
 	cpu->tid = TRBE_NO_ID;
 }
 
+/*
+ * The last CPU to stop empties a shared sink. If two stop at once, the in-tree driver lets each
+ * leave that to the other, and the trace is lost with no record.
+ */
+static void set_writing(struct audit *audit, struct cpu *cpu, bool writing)
+{
+	audit->writers += writing - cpu->writing;
+	audit->crowded |= audit->writers > 1;
+	cpu->writing = writing;
+	if (audit->writers || !audit->crowded)
+		return;
+	audit->crowded = false;
+	audit->deserted = audit->deserted ?: audit->now;
+}
+
+static void judge_sink(struct audit *audit, bool emptied)
+{
+	struct audit_finding finding = {
+		TRBE_CAUSE_MISSING_TRACE, TRBE_NO_ID, TRBE_NO_ID, TRBE_NO_ID, audit->deserted,
+	};
+
+	if (audit->framed && audit->deserted && !emptied)
+		audit->report(audit->context, &finding);
+	audit->deserted = 0;
+}
+
 static void on_start(struct audit *audit, const struct event *event, struct cpu *cpu)
 {
 	bool switched_in = cpu->tid == event->tid;
@@ -327,8 +364,9 @@ static void on_start(struct audit *audit, const struct event *event, struct cpu 
 		end_current_stretch(audit, event->cpu, cpu);
 	judge_suspects(audit, cpu, true);
 	cpu->tid = switched_in ? event->tid : TRBE_NO_ID;
-	cpu->since = event->time;
+	cpu->since = cpu->started = event->time;
 	cpu->tracing = true;
+	set_writing(audit, cpu, audit->marked || audit->switches);
 	cpu->between = false;
 }
 
@@ -337,11 +375,16 @@ static void on_aux(struct audit *audit, const struct event *event, struct cpu *c
 {
 	bool truncated = event->detail & PERF_AUX_FLAG_TRUNCATED;
 
+	audit->framed |= !(event->detail & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
+	audit->crowded = false;
+	set_writing(audit, cpu, false);
+	judge_sink(audit, cpu->started < audit->deserted);
 	judge_suspects(audit, cpu, false);
 	thread->in_gap = truncated;
 	/* CPUs that share an ETR write no AUX record of their own, so its absence says nothing. */
 	cpu->refused = truncated && event->detail & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW &&
 		       !(audit->start_flags & MARK_EACH_STRETCH);
+	cpu->failed = event->detail & PERF_AUX_FLAG_PARTIAL;
 	cpu->tracing = !cpu->between;
 }
 
@@ -355,6 +398,12 @@ static void on_switch(struct audit *audit, const struct event *event, struct cpu
 	} else {
 		cpu->tid = event->tid;
 	}
+	/* With no ITRACE_START, the event of the thread before has gone on. */
+	if (!cpu->between && !cpu->writing && cpu->since == audit->deserted) {
+		audit->deserted = 0;
+		audit->crowded = true;
+	}
+	set_writing(audit, cpu, !cpu->between && cpu->tracing);
 	cpu->since = event->time;
 }
 
@@ -379,6 +428,7 @@ static void on_task_exit(struct audit *audit, const struct event *event, struct 
 		end_current_stretch(audit, event->cpu, cpu);
 		judge_suspects(audit, cpu, !cpu->tracing);
 		cpu->tracing = false;
+		set_writing(audit, cpu, false);
 	}
 	if (thread->in_exec)
 		report_thread(audit, thread, TRBE_CAUSE_PROTECTED_PROGRAM, event->time);
@@ -541,6 +591,7 @@ void audit_release(struct audit *audit, u64 limit)
 bool audit_finish(struct audit *audit, bool sealed)
 {
 	audit_release(audit, UINT64_MAX);
+	judge_sink(audit, false);
 	if (audit->marked)
 		return audit->closed;
 	audit->command_ended &= audit->from_exec;

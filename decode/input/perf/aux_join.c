@@ -33,7 +33,9 @@ struct aux_join {
 	GHashTable *thread_times;  /* when each thread's last AUX buffer ended */
 	GHashTable *thread_rounds; /* the AUX snapshot that has each thread's latest trace */
 	u64 round;
-	GHashTable *unit_times; /* the same for each unit's last framed AUX buffer */
+	GHashTable *unit_times;		 /* the same for each unit's last framed AUX buffer */
+	GBytes *last_frames;		 /* or NULL */
+	const struct unit *last_emptier; /* of the CPU that handed those over */
 };
 
 static void free_extent(void *extent)
@@ -67,6 +69,7 @@ void aux_join_free(struct aux_join *join)
 	g_hash_table_unref(join->thread_times);
 	g_hash_table_unref(join->thread_rounds);
 	g_hash_table_unref(join->unit_times);
+	g_bytes_unref(join->last_frames);
 	g_free(join);
 }
 
@@ -212,9 +215,31 @@ static const struct unit *unit_in_frames(void *context, u8 trace_id, struct aux_
 	return unit;
 }
 
+/*
+ * If a CPU starts just as another empties their sink, the in-tree driver leaves the sink stopped. The
+ * new trace is lost, and the old is handed over a second time.
+ */
+static bool is_stale(struct aux_join *join, const struct aux_buffer *aux, GBytes *frames)
+{
+	const struct unit *unit = unit_on_cpu(join->recording, aux->cpu),
+			  *last = join->last_emptier;
+
+	if (unit && last && unit != last && unit->sink == last->sink &&
+	    g_bytes_equal(frames, join->last_frames))
+		return true;
+	g_bytes_unref(join->last_frames);
+	join->last_frames = g_bytes_ref(frames);
+	join->last_emptier = unit;
+	return false;
+}
+
 static void add_bytes(struct aux_join *join, struct aux_buffer *aux, GBytes *bytes, bool raw)
 {
 	join->recording->totals.trace_bytes += g_bytes_get_size(bytes);
+	if (!raw && is_stale(join, aux, bytes)) {
+		recording_add_gap(join->recording, aux, TRBE_CAUSE_MISSING_TRACE, 0);
+		return;
+	}
 	if (!raw) {
 		frames_add(join->recording, aux, bytes, unit_in_frames, join);
 		return;

@@ -4,7 +4,7 @@
 #define ETMV3_PARAMETERS_V0 4
 #define ETMV4_PARAMETERS_V0 (CS_ETM_AUTHSTATUS + 1)
 
-static struct unit *unit_on_cpu(struct recording *recording, int cpu)
+struct unit *unit_on_cpu(struct recording *recording, int cpu)
 {
 	for (guint i = 0; i < recording->units->len; i++) {
 		struct unit *unit = recording->units->pdata[i];
@@ -114,16 +114,16 @@ void units_read_late(struct recording *recording, const struct perf_record *reco
 	struct {
 		char magic[8];
 		u64 kind, cpu, count;
-		u8 parameters[8 * CS_ETE_PARAMETERS];
-	} body;
+	} head;
 	struct unit *unit;
 
-	if (!perf_record_get(record, &body) ||
-	    memcmp(body.magic, LATE_UNIT_MAGIC, sizeof(body.magic)) != 0)
+	if (!perf_record_get(record, &head) ||
+	    memcmp(head.magic, LATE_UNIT_MAGIC, sizeof(head.magic)) != 0 ||
+	    head.count > (record->size - sizeof(head)) / 8)
 		return;
-	unit = unit_on_cpu(recording, (int)body.cpu);
+	unit = unit_on_cpu(recording, (int)head.cpu);
 	if (unit)
-		unit->config = read_config(body.kind, body.parameters, body.count);
+		unit->config = read_config(head.kind, record->body + sizeof(head), head.count);
 }
 
 void units_read_hw_id(struct recording *recording, const struct perf_record *record)

@@ -15,4 +15,7 @@ void units_read_hw_id(struct recording *recording, const struct perf_record *rec
 const struct unit *unit_for_raw_trace(struct recording *recording, int cpu);
 const struct unit *unit_by_trace_id(struct recording *recording, u8 trace_id, int cpu);
 
+/* Or NULL. */
+struct unit *unit_on_cpu(struct recording *recording, int cpu);
+
 #endif
