@@ -58,6 +58,9 @@ struct trbe_record_opts {
 
 	bool no_watermark;  /* run the buffer in FILL mode, which loses some trace at each wrap */
 	uint8_t padding[7]; /* ignored */
+
+	/* Of all that runs on @cpus, only what is in this cgroup or below it. NULL @cpus is "all". */
+	const char *cgroup;
 };
 
 enum trbe_ending {

@@ -94,6 +94,26 @@ static void expect_trace(struct rig *rig, u64 start, u64 end)
 	g_assert_cmpuint(rig->drain.ring->control->aux_tail, ==, end);
 }
 
+static void test_fault_or_full(struct rig *rig, const void *unused G_GNUC_UNUSED)
+{
+	g_autoptr(GByteArray) batch = g_byte_array_new();
+	size_t size = 16 * (size_t)getpagesize();
+
+	ring_unmap(&rig->ring);
+	g_assert_cmpint(ring_alloc(&rig->ring, DATA_SIZE, size), ==, 0);
+	rig->drain.vague_losses = true;
+	announce(rig, 0, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
+	expect_trace(rig, 0, 0);
+	g_assert_cmpuint(rig->summary.faults, ==, 1);
+
+	rig->written = size - 1;
+	announce(rig, 0, PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
+	drain_records(&rig->drain, batch);
+	drain_trace(&rig->drain, batch);
+	g_assert_cmpuint(rig->summary.ring_full, ==, 1);
+	g_assert_cmpuint(rig->summary.faults, ==, 1);
+}
+
 static void test_across_the_ends(struct rig *rig, const void *unused G_GNUC_UNUSED)
 {
 	struct comm_body odd_size = { 0 };
@@ -218,6 +238,7 @@ int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
 	add_rig_test("/drain/across-the-ends", test_across_the_ends);
+	add_rig_test("/drain/fault-or-full", test_fault_or_full);
 	add_rig_test("/drain/record-before-head", test_record_before_head);
 	add_rig_test("/drain/losses", test_losses);
 	add_rig_test("/drain/snapshots", test_snapshots);

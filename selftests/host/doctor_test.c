@@ -44,6 +44,8 @@ static const struct story {
 	  "limited CPU 1: an erratum*", 0 },
 	{ "in-tree", IN_TREE PMU_DIR "/sinks/trbe0=", &root, true,
 	  "limited the in-tree*; modprobe -r*", 0 },
+	{ "in-tree-etr", IN_TREE PMU_DIR "/sinks/tmc_etr0=", &root, true, "limited *share a sink*",
+	  0 },
 	{ "in-tree-without-trbe", IN_TREE, &root, false, "blocked the in-tree*", 0 },
 	{ "paranoid-3", HEALTHY PARANOID "3", &user, false, "blocked perf_event_paranoid is 3*=2",
 	  -EACCES },

@@ -117,7 +117,9 @@ bool cpu_list_has(const GArray *cpus, int cpu)
 bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value)
 {
 	g_autofree char *format = host_text(PMU_DIR "/format/%s", term);
+	unsigned long first, last;
 	__u64 *word;
+	char *end;
 
 	if (format && g_str_has_prefix(format, "config:"))
 		word = &attr->config;
@@ -125,8 +127,15 @@ bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value
 		word = &attr->config1;
 	else
 		return false;
-	*word |= value << (strtoul(strchr(format, ':') + 1, NULL, 10) % 64);
+	first = strtoul(strchr(format, ':') + 1, &end, 10) % 64;
+	last = *end == '-' ? strtoul(end + 1, NULL, 10) % 64 : first;
+	*word |= (value << first) & (UINT64_MAX >> (63 - last));
 	return true;
+}
+
+bool cpu_shares_sink(int cpu)
+{
+	return !driver_is_ours() && !host_has(PMU_DIR "/sinks/trbe%d", cpu);
 }
 
 bool driver_is_ours(void)

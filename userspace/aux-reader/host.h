@@ -28,11 +28,14 @@ GArray *host_cpus(const char *list); /* "online" or "present" */
 char *cpu_list_format(const GArray *cpus);
 bool cpu_list_has(const GArray *cpus, int cpu);
 
-/* Sets a term of the PMU's format folder. Returns false if the driver lacks it. */
+/* Sets a term of the PMU's format folder to as much of @value as fits. Returns false if the driver lacks it. */
 bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value);
 
 /* Whether the PMU is that of arm_ete, and not the in-tree one. */
 bool driver_is_ours(void);
+
+/* Whether the CPU has no TRBE, so that its trace can only go to a sink such as an ETR. */
+bool cpu_shares_sink(int cpu);
 
 /* What the kernel lets this process do. */
 struct privileges {

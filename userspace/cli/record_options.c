@@ -7,13 +7,14 @@
 
 const char record_help[] =
 	"Usage: trbe record [OPTIONS] -- COMMAND [ARGUMENT...]\n"
-	"       trbe record [OPTIONS] -p PID | -C LIST | -a  [-- COMMAND]\n\n"
-	"Traces a command, a process or whole CPUs into a perf.data file. With -p, -C or -a,\n"
+	"       trbe record [OPTIONS] -p PID | -C LIST | -a | --cgroup NAME  [-- COMMAND]\n\n"
+	"Traces a command, a process or whole CPUs into a perf.data file. In the second form,\n"
 	"it records until COMMAND ends, or until Ctrl-C. It exits with COMMAND's status.\n\n"
 	"What to trace:\n"
 	"  -p, --pid PID        a running process\n"
 	"  -C, --cpu LIST       all that runs on these CPUs, such as 0,2-3\n"
 	"  -a, --all-cpus       all that runs\n"
+	"      --cgroup NAME    only what is in this cgroup, such as a service or a container\n"
 	"      --kernel         the kernel too; the output is then a folder\n\n"
 	"Which parts (NAME is a function, or NAME@FILE):\n"
 	"      --function NAME  only this function; may be repeated\n"
@@ -48,6 +49,7 @@ const char record_help[] =
 
 enum {
 	OPT_KERNEL = OPT_OWN,
+	OPT_CGROUP,
 	OPT_FUNCTION,
 	OPT_START,
 	OPT_STOP,
@@ -71,6 +73,7 @@ static const struct option options[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "cgroup", required_argument, NULL, OPT_CGROUP },
 	{ "kernel", no_argument, NULL, OPT_KERNEL },
 	{ "function", required_argument, NULL, OPT_FUNCTION },
 	{ "start", required_argument, NULL, OPT_START },
@@ -153,6 +156,9 @@ static void take_option(struct request *request, int option, char **argv)
 		break;
 	case 'a':
 		opts->cpus = "all";
+		break;
+	case OPT_CGROUP:
+		opts->cgroup = optarg;
 		break;
 	case OPT_KERNEL:
 		opts->kernel = true;
@@ -258,9 +264,9 @@ static const char *objection(const struct request *request)
 	bool to_stdout = is_standard_output(opts->output);
 
 	if (!request->command && !opts->pid && !opts->cpus)
-		return "say what to trace: a command, -p PID, -C LIST or -a";
+		return "say what to trace: a command, -p PID, -C LIST, -a or --cgroup NAME";
 	if (opts->pid && opts->cpus)
-		return "trace either a process (-p) or CPUs (-C, -a)";
+		return "trace either a process (-p) or CPUs (-C, -a, --cgroup)";
 	if (request->shared.json && !request->live)
 		return "--json needs --live";
 	if (request->shared.open.buffer)
@@ -293,6 +299,8 @@ void record_parse(struct request *request, int argc, char **argv)
 	request->command = optind < argc ? argv + optind : NULL;
 	g_ptr_array_add(request->functions, NULL);
 	opts->functions = (const char *const *)request->functions->pdata;
+	if (opts->cgroup && !opts->cpus)
+		opts->cpus = "all";
 	if (!opts->output && !request->live && !request->profile_opts.output)
 		opts->output = "perf.data";
 	if (objection(request))

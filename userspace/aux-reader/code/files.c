@@ -215,6 +215,15 @@ static void keep(struct files *files, int fd, const struct file *file, size_t si
 		outbox_add_parts(files->outbox, &body, bytes);
 }
 
+void files_keep_if_deleted(struct files *files, int fd)
+{
+	struct stat status;
+	struct file file;
+
+	if (!fstat(fd, &status) && !status.st_nlink && describe(files, fd, &status, &file))
+		keep(files, fd, &file, status.st_size);
+}
+
 static bool is_inode_of(const struct stat *status, const struct proc_mapping *mapping)
 {
 	return status->st_ino == mapping->inode &&

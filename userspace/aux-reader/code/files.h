@@ -21,6 +21,8 @@ struct mapped {
 
 void files_note(struct files *files, const struct mapped *mapped);
 
+void files_keep_if_deleted(struct files *files, int fd);
+
 /* Whether the file has been written in place since it was last noted. */
 bool files_was_written(struct files *files, const struct proc_mapping *mapping);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "decode/input/perf/format.h"
+#include "userspace/aux-reader/cgroup.h"
 #include "userspace/aux-reader/code/kernel_watch.h"
 #include "userspace/aux-reader/code/processes.h"
 #include "userspace/aux-reader/code/watchers.h"
@@ -63,8 +64,9 @@ static void on_record(void *context, const struct perf_event_header *header, con
 }
 
 /* The side-band events cannot serve, since their rings wake a reader only when they fill. */
-static void watch_processes(struct keeper *keeper, const struct trbe_record_opts *opts)
+static void watch_processes(struct keeper *keeper, const struct keeper_plan *plan)
 {
+	const struct trbe_record_opts *opts = plan->opts;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = PERF_ATTR_SIZE_VER7,
@@ -84,6 +86,10 @@ static void watch_processes(struct keeper *keeper, const struct trbe_record_opts
 	const int *tid;
 
 	keeper->watchers = watchers_new(RING_SIZE, 1, on_record, keeper);
+	if (plan->cgroup >= 0) {
+		keeper->deaf = !watchers_add_cgroup_event(keeper->watchers, &attr, plan->cgroup);
+		return;
+	}
 	if (!tids) {
 		keeper->deaf = !watchers_add_event(keeper->watchers, &attr, -1);
 		return;
@@ -95,12 +101,14 @@ static void watch_processes(struct keeper *keeper, const struct trbe_record_opts
 /* Of all the programs on a machine, few will run while it is traced, so none is copied. */
 static void find_processes(struct keeper *keeper, const struct keeper_plan *plan)
 {
+	const char *cgroup = plan->opts->cgroup;
+
 	if (plan->opts->cpus) {
-		g_autoptr(GArray) pids = proc_processes();
+		g_autoptr(GArray) pids = cgroup ? cgroup_processes(cgroup) : proc_processes();
 		const int *pid;
 
 		for_each_item(pid, pids)
-			process_found(keeper->processes, *pid, false);
+			process_found(keeper->processes, *pid, cgroup);
 	} else if (!plan->opts->program) {
 		process_found(keeper->processes, plan->thread ? getpid() : plan->opts->pid, true);
 	}
@@ -118,7 +126,7 @@ struct keeper *keeper_new(const struct keeper_plan *plan)
 	keeper->reporter = plan->reporter;
 	keeper->streams = plan->opts->stream;
 	if (!plan->thread)
-		watch_processes(keeper, plan->opts);
+		watch_processes(keeper, plan);
 	find_processes(keeper, plan);
 	if (plan->kernel)
 		keeper->kernel = kernel_watch_new(&keeper->outbox, plan->kernel, plan->reporter);

@@ -16,6 +16,7 @@
 struct keeper_plan {
 	const struct trbe_record_opts *opts;
 	int thread;				  /* the only one that is traced, or 0 */
+	int cgroup;				  /* as in struct events */
 	const struct perf_event_mmap_page *clock; /* the control page of any ring */
 	const struct kernel *kernel;		  /* or NULL */
 	struct reporter *reporter;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "userspace/aux-reader/code/processes.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,12 +9,16 @@
 #include "decode/image/jit.h"
 #include "userspace/aux-reader/code/look.h"
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/thread.h"
 
 /*
  * A JIT may change the protection of all its code for each function. Looks may cost this much each
  * second, which is a few percent of a CPU, and as much again may be saved up.
  */
 #define COST_PER_SECOND (64 * MIB)
+
+/* Programs are held open for no more processes than this, to leave descriptors for the recording. */
+#define MAX_HELD_PROGRAMS 256
 
 /* A page that is not a file's, as it was last seen. */
 struct page {
@@ -29,6 +34,7 @@ struct process {
 	u64 last_heard;	   /* a time at which it existed, and since which no look is on record */
 	u64 clean_begin, clean_end; /* of the last full look, if it has mapped nothing since */
 	bool keep;		    /* its files may be copied */
+	int program;		    /* its file, or -1 */
 	bool has_jitdump;
 	bool patches; /* it has written to a file's code, or made that writable */
 	bool owed;    /* a new mapping has had no look */
@@ -39,6 +45,7 @@ struct processes {
 	struct files *files;
 	GMutex lock;
 	GHashTable *by_pid;
+	unsigned int held_programs;
 	s64 credit, credited; /* what may be spent, and when that was worked out */
 };
 
@@ -56,6 +63,7 @@ static void free_process(void *item)
 {
 	struct process *process = item;
 
+	close_fd(&process->program);
 	g_hash_table_unref(process->pages);
 	g_free(process);
 }
@@ -89,6 +97,7 @@ static struct process *process_of(struct processes *all, int pid)
 		process = g_new0(struct process, 1);
 		process->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		process->last_heard = outbox_now(all->outbox);
+		process->program = -1;
 		process->keep = true;
 		g_hash_table_insert(all->by_pid, GINT_TO_POINTER(pid), process);
 	}
@@ -277,8 +286,43 @@ static bool is_alive(int pid)
 	return host_has("/proc/%d/exe", proc_living_thread(pid));
 }
 
+/*
+ * A program may be deleted and end before the next look, so its file is held open while it runs.
+ * This lets go of that, and takes over @next unless it is -1.
+ */
+static void change_program(struct processes *all, int pid, int next)
+{
+	struct process *process;
+	int former = -1;
+
+	g_mutex_lock(&all->lock);
+	process = g_hash_table_lookup(all->by_pid, GINT_TO_POINTER(pid));
+	if (process) {
+		former = process->program;
+		all->held_programs -= former >= 0;
+		process->program = -1;
+		if (next >= 0 && process->keep && all->held_programs < MAX_HELD_PROGRAMS) {
+			process->program = g_steal_fd(&next);
+			all->held_programs++;
+		}
+	}
+	g_mutex_unlock(&all->lock);
+	if (former >= 0)
+		files_keep_if_deleted(all->files, former);
+	close_fd(&former);
+	close_fd(&next);
+}
+
+static void hold_program(struct processes *all, int pid, int tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+
+	change_program(all, pid, open(path, O_RDONLY | O_CLOEXEC));
+}
+
 static void forget(struct processes *all, int pid)
 {
+	change_program(all, pid, -1);
 	g_mutex_lock(&all->lock);
 	g_hash_table_remove(all->by_pid, GINT_TO_POINTER(pid));
 	g_mutex_unlock(&all->lock);
@@ -350,12 +394,14 @@ void process_found(struct processes *processes, int pid, bool keep)
 	process_of(processes, pid)->keep = keep;
 	g_mutex_unlock(&processes->lock);
 	look_at_all(processes, pid, proc_living_thread(pid), true);
+	if (keep)
+		hold_program(processes, pid, proc_living_thread(pid));
 }
 
 void process_forked(struct processes *processes, int pid)
 {
+	forget(processes, pid);
 	g_mutex_lock(&processes->lock);
-	g_hash_table_remove(processes->by_pid, GINT_TO_POINTER(pid));
 	process_of(processes, pid);
 	g_mutex_unlock(&processes->lock);
 }
@@ -389,6 +435,9 @@ void process_mapped(struct processes *processes, int pid, int tid,
 		look_clear(&look);
 	}
 	files_note(processes->files, &(struct mapped){ mapping, pid, tid, time, true, true });
+	/* That is the last step of an exec. */
+	if (g_str_equal(mapping->name, "[vdso]"))
+		hold_program(processes, pid, tid);
 }
 
 static bool can_afford(struct processes *all)
@@ -422,6 +471,7 @@ void process_exiting(struct processes *processes, int pid, int tid)
 		look_at_all(processes, pid, tid, false);
 	if (tie)
 		sched_setaffinity(tid, sizeof(before), &before);
+	change_program(processes, pid, -1);
 }
 
 void processes_review(struct processes *processes, bool needed)

@@ -167,7 +167,8 @@ void watchers_free(struct watchers *watchers)
 }
 
 /* ENODEV is for a CPU that is offline, and ESRCH for a thread that has gone. */
-bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid)
+static bool add_event(struct watchers *watchers, const struct perf_event_attr *attr, int target,
+		      int (*open)(const struct perf_event_attr *attr, int target, int cpu))
 {
 	struct perf_event_attr counting = *attr;
 	bool whole = watchers->whole;
@@ -181,7 +182,7 @@ bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr 
 			continue;
 		if (watchers->fds->len >= watchers->spare_fds)
 			return false;
-		fd = open_event(&counting, tid, watcher->cpu);
+		fd = open(&counting, target, watcher->cpu);
 		if (fd < 0) {
 			whole &= errno == ENODEV || errno == ESRCH;
 			continue;
@@ -190,6 +191,17 @@ bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr 
 		whole &= !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, watcher->fd);
 	}
 	return whole;
+}
+
+bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid)
+{
+	return add_event(watchers, attr, tid, open_event);
+}
+
+bool watchers_add_cgroup_event(struct watchers *watchers, const struct perf_event_attr *attr,
+			       int cgroup)
+{
+	return add_event(watchers, attr, cgroup, open_cgroup_event);
 }
 
 void watchers_flush(struct watchers *watchers)

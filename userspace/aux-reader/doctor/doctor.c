@@ -112,6 +112,18 @@ static bool has_in_tree_path(const struct examination *e, int cpu, const char *u
 	return has_source(e, cpu, NULL) && host_has("%s" PMU_DIR "/sinks/trbe%d", e->root, cpu);
 }
 
+static bool has_shared_sink(const struct examination *e)
+{
+	g_autofree char *path = g_strconcat(e->root, PMU_DIR "/sinks", NULL);
+	g_autoptr(GDir) sinks = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (sinks && (name = g_dir_read_name(sinks)))
+		if (!g_str_has_prefix(name, "trbe"))
+			return true;
+	return false;
+}
+
 static void examine_ours(struct examination *e)
 {
 	g_autofree char *usable = cpus_where(e, has_status, "ok");
@@ -149,11 +161,23 @@ static void examine_ours(struct examination *e)
 static void examine_in_tree(struct examination *e)
 {
 	g_autofree char *working = cpus_where(e, has_in_tree_path, NULL);
+	g_autofree char *sources = cpus_where(e, has_source, NULL);
 
+	if (!working && sources && has_shared_sink(e)) {
+		add_finding(
+			e, "hardware", TRBE_VERDICT_LIMITED,
+			"if the cores have a TRBE, modprobe coresight-trbe; else trace less, or use a large -m",
+			"%s: the trace units share a sink, which has no interrupt, so long runs have gaps",
+			sources);
+		add_finding(e, "driver", TRBE_VERDICT_OK, NULL,
+			    "the in-tree CoreSight driver is loaded");
+		return;
+	}
 	if (!working) {
-		add_finding(e, "driver", TRBE_VERDICT_BLOCKED,
-			    SWAP_DRIVERS ", then ask trbe doctor again",
-			    "the in-tree CoreSight driver is loaded, and has no ETE with a TRBE");
+		add_finding(
+			e, "driver", TRBE_VERDICT_BLOCKED,
+			SWAP_DRIVERS ", then ask trbe doctor again",
+			"the in-tree CoreSight driver is loaded, and has no trace unit with a sink");
 		return;
 	}
 	add_finding(e, "hardware", TRBE_VERDICT_OK, NULL, "%s: ETE and TRBE are there", working);

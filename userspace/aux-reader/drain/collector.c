@@ -28,6 +28,10 @@
 /* A record this long may hold only a sync, and the page fault on the program's first instruction. */
 #define IDLE_RECORD_SIZE 96
 
+/* A shared sink that has not emptied itself is emptied after this long at first, and at least. */
+#define FIRST_FLUSH_US 1000000
+#define MIN_FLUSH_US   1000
+
 #define NO_ENDING (-1)
 
 enum {
@@ -62,6 +66,9 @@ struct collector {
 	s64 window_change; /* when it next opens or closes */
 	s64 exec_deadline; /* 0 unless the first window waits for an exec */
 	bool loaded;	   /* that was over at the last look */
+	s64 flushed,
+		flush_us; /* when a shared sink was last seen to be emptied, and how long it lasts */
+	u64 flushed_bytes; /* the trace up to then */
 	struct trbe_record_summary summary;
 };
 
@@ -195,6 +202,43 @@ static void follow_duty_cycle(struct collector *c)
 		g_get_monotonic_time() + (c->window_open ? c->plan.on_us : c->plan.off_us);
 }
 
+static bool needs_flushes(const struct collector *c)
+{
+	if (c->events->aux_snapshots || c->plan.passive || !c->window_open)
+		return false;
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		if (c->drains[i].running)
+			return true;
+	return false;
+}
+
+/*
+ * A shared sink raises no interrupt. Its trace reaches a ring only when every CPU has stopped, and by
+ * then it may have gone round many times. Stopping them all for a moment loses far less.
+ */
+static void flush_sink(struct collector *c)
+{
+	u64 size = c->events->ring_size, bytes = c->summary.trace_bytes - c->flushed_bytes;
+	s64 now = g_get_monotonic_time(), took = now - c->flushed;
+
+	if (!bytes && needs_flushes(c)) {
+		if (took < c->flush_us)
+			return;
+		events_mark_untraced(c->events, TRBE_NO_ID, c->events->tid);
+		events_disable(c->events);
+		events_enable(c->events);
+		drain_all(c, true);
+		bytes = c->summary.trace_bytes - c->flushed_bytes;
+		c->flush_us *= 2;
+	}
+	/* The aim is a third of the sink. One that is nearly full says only that it took too long. */
+	if (bytes > size / 3)
+		c->flush_us = MAX(took / (s64)(bytes > size - size / 8 ? 8 : 3 * bytes / size),
+				  MIN_FLUSH_US);
+	c->flushed = now;
+	c->flushed_bytes = c->summary.trace_bytes;
+}
+
 static void take_aux_snapshot(struct collector *c)
 {
 	drain_all(c, false);
@@ -215,6 +259,8 @@ static void wait_for_work(struct collector *c, bool watch_rings)
 
 	if (c->plan.off_us)
 		us = MIN(us, MAX(c->window_change - g_get_monotonic_time(), 0));
+	if (watch_rings && c->events->shared_sink)
+		us = MIN(us, MAX(c->flushed + c->flush_us - g_get_monotonic_time(), 0));
 	timeout = (struct timespec){ us / G_USEC_PER_SEC, us % G_USEC_PER_SEC * 1000 };
 	c->fds[POLL_HOTPLUG] =
 		(struct pollfd){ .fd = watch_rings ? c->plan.late->hotplug : -1, .events = POLLIN };
@@ -255,7 +301,8 @@ static void *run(void *collector)
 
 	while (!load_acquire(&c->going) && load_acquire(&c->ending) == NO_ENDING)
 		wait_for_work(c, false);
-	c->window_change = g_get_monotonic_time() + c->plan.on_us;
+	c->flushed = g_get_monotonic_time();
+	c->window_change = c->flushed + c->plan.on_us;
 	if (c->events->kinds[KIND_TRACE].attr.enable_on_exec)
 		c->exec_deadline = c->window_change + MAX_EXEC_US;
 
@@ -268,6 +315,8 @@ static void *run(void *collector)
 			if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
 				take_aux_snapshot(c);
 			drain_all(c, !c->events->aux_snapshots);
+			if (c->events->shared_sink)
+				flush_sink(c);
 			reenable_events(c);
 			hand_over(c);
 		}
@@ -293,6 +342,7 @@ static void set_up_drains(struct collector *c)
 					      &events->channels[i].ring,
 			.label = { .index = i, .tid = events->tid, .cpu = events->channels[i].cpu },
 			.summary = &c->summary,
+			.vague_losses = !driver_is_ours(),
 			.first_ids = events->first_ids,
 		};
 }
@@ -333,6 +383,7 @@ struct collector *collector_new(struct events *events, const struct collector_pl
 		.fds = g_new0(struct pollfd, POLL_RINGS + events->nr_channels),
 		.batch = g_byte_array_new(),
 		.sleep_us = MAX_SLEEP_US,
+		.flush_us = FIRST_FLUSH_US,
 		.window_open = true,
 		.window_change = INT64_MAX,
 	};

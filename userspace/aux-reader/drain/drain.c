@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "userspace/aux-reader/drain/drain.h"
 
+#include <unistd.h>
+
 #include "decode/input/perf/aux_join.h"
+
+/* The in-tree driver calls a ring full with up to this much left, for its errata and alignment. */
+#define MIN_ROOM_PAGES 4ULL
 
 struct loss {
 	u64 position;
@@ -35,12 +40,24 @@ static void count_losses(struct drain *drain)
 	}
 }
 
-static void note_aux(struct drain *drain, const u8 *body)
+/* The tail may have been moved only after the record was written, so this goes by the one before. */
+static bool may_have_been_full(const struct drain *drain, u64 position)
+{
+	return position + MIN_ROOM_PAGES * getpagesize() - drain->taken_before >=
+	       drain->ring->aux.size;
+}
+
+static void note_aux(struct drain *drain, u8 *body)
 {
 	struct aux_body aux;
 	struct loss loss;
 
 	memcpy(&aux, body, sizeof(aux));
+	if (drain->vague_losses && !aux.size && aux.flags & PERF_AUX_FLAG_TRUNCATED &&
+	    (aux.flags & PERF_AUX_FLAG_OVERWRITE || !may_have_been_full(drain, aux.offset))) {
+		aux.flags |= PERF_AUX_FLAG_PARTIAL;
+		memcpy(body, &aux, sizeof(aux));
+	}
 	loss.position = aux.offset + (aux.flags & PERF_AUX_FLAG_OVERWRITE ? 0 : aux.size);
 	drain->announced = loss.position;
 	drain->longest = MAX(drain->longest, aux.size);
@@ -55,6 +72,16 @@ static void note_lost(struct drain *drain, u64 count)
 {
 	drain->lost_records += count;
 	drain->summary->lost_records += count;
+}
+
+static void note_schedule(struct drain *drain, const struct perf_event_header *header)
+{
+	if (header->type == PERF_RECORD_SWITCH)
+		drain->running = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	else if (header->type == PERF_RECORD_ITRACE_START || header->type == PERF_RECORD_AUX)
+		drain->running = header->type == PERF_RECORD_ITRACE_START;
+	else if (header->type == PERF_RECORD_EXIT && (int)drain->label.tid > 0)
+		drain->running = false;
 }
 
 /* perf refuses a record whose event is not in the file's header. */
@@ -87,6 +114,7 @@ void drain_records(struct drain *drain, GByteArray *batch)
 		restore_id(drain, header.type == PERF_RECORD_SAMPLE ? body : end - sizeof(u64));
 		if (header.type != PERF_RECORD_SAMPLE)
 			memcpy(&drain->last, end - sizeof(drain->last), sizeof(drain->last));
+		note_schedule(drain, &header);
 		if (header.type == PERF_RECORD_AUX)
 			note_aux(drain, body);
 		else if (header.type == PERF_RECORD_MMAP2)
@@ -111,6 +139,7 @@ void drain_trace(struct drain *drain, GByteArray *batch)
 
 	forget_overwritten(drain, head);
 	count_losses(drain);
+	drain->taken_before = drain->taken;
 	if (!size)
 		return;
 

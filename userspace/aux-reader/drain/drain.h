@@ -13,13 +13,16 @@ struct drain {
 	struct auxtrace_body label; /* its index, tid and cpu go with all the trace */
 	struct trbe_record_summary *summary;
 	GHashTable *first_ids; /* as in struct events, or NULL */
+	bool vague_losses;     /* the driver flags a fault just as it does a full ring */
 
 	struct record_id last; /* of the latest record */
 	u64 announced;	       /* where the latest AUX record ends */
 	u64 taken;	       /* where the trace that has been read ends */
+	u64 taken_before;      /* the same, a round earlier */
 	u64 longest;	       /* the size of the longest AUX record */
 	u64 lost_records;
 	bool loaded;	/* an exec has come to its last step, which is to map the vDSO */
+	bool running;	/* a trace event was scheduled in, at the latest record */
 	bool traced;	/* there has been an AUX record */
 	bool truncated; /* one was flagged TRUNCATED; for the caller to clear */
 	GQueue losses;	/* the losses in trace that has not been read yet */

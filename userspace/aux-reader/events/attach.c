@@ -38,7 +38,7 @@ int attach(struct events *events, const struct trbe_record_opts *opts, int threa
 			return ret;
 		if (tries == MAX_TRIES) {
 			if (!ret)
-				events_mark(events, MARK_UNTRACED, opts->pid);
+				events_mark_untraced(events, TRBE_NO_ID, opts->pid);
 			return ret;
 		}
 		events_close(events);

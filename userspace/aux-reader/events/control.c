@@ -22,16 +22,25 @@ static void control_all(const struct events *events, unsigned long request)
 		control(&events->channels[i], request);
 }
 
+static void leave_mark(struct events *events, enum mark_kind type, int cpu, int pid)
+{
+	struct mark_body mark = {
+		.type = type, .time = events_now(events), .cpu = cpu, .pid = pid
+	};
+
+	g_mutex_lock(&events->marks_lock);
+	append_mark(events->marks, mark);
+	g_mutex_unlock(&events->marks_lock);
+}
+
 void events_mark(struct events *events, enum mark_kind type, int pid)
 {
-	g_mutex_lock(&events->marks_lock);
-	append_mark(events->marks, (struct mark_body){
-					   .type = type,
-					   .time = events_now(events),
-					   .cpu = TRBE_NO_ID,
-					   .pid = pid,
-				   });
-	g_mutex_unlock(&events->marks_lock);
+	leave_mark(events, type, TRBE_NO_ID, pid);
+}
+
+void events_mark_untraced(struct events *events, int cpu, int pid)
+{
+	leave_mark(events, MARK_UNTRACED, cpu, pid);
 }
 
 void events_take_marks(struct events *events, GByteArray *batch)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "decode/base/util.h"
+#include "userspace/aux-reader/cgroup.h"
 #include "userspace/aux-reader/doctor/doctor.h"
 #include "userspace/aux-reader/events/open.h"
 #include "userspace/aux-reader/proc.h"
@@ -49,6 +50,8 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 					 *cpu);
 	}
 
+	if (!events->sources->len)
+		return set_error(err, -ENODEV, "no CPU that is online can trace; see trbe doctor");
 	for_each_item(cpu, present)
 		if (!cpu_list_has(events->online, *cpu))
 			g_array_append_val(events->offline, *cpu);
@@ -61,13 +64,12 @@ static int choose_cpus(struct events *events, const struct trbe_record_opts *opt
 	for_each_item(cpu, events->sources)
 		add_channel(events, *cpu, true);
 	/*
-	 * A program may map code on one CPU and run it on another. A task is traced even on a CPU
-	 * that cannot trace, where the driver flags the loss.
+	 * A program may map code on one CPU and run it on another. Our driver takes a task's event even
+	 * on a CPU that cannot trace, and flags the loss. With the in-tree one the audit finds that.
 	 */
 	for_each_item(cpu, events->online)
 		if (!cpu_list_has(events->sources, *cpu))
-			add_channel(events, *cpu, !opts->cpus);
-	/* The in-tree driver gives a task no ring on an offline CPU. The audit finds what ran there. */
+			add_channel(events, *cpu, !opts->cpus && driver_is_ours());
 	for_each_item(cpu, events->offline)
 		add_channel(events, *cpu, opts->cpus ? !listed : driver_is_ours());
 	return 0;
@@ -119,6 +121,11 @@ static int explain_open(const struct trbe_record_opts *opts, const struct event_
 			err, -EOPNOTSUPP,
 			"cannot sample branches: CPU %d has no BRBE, or this kernel does not drive it; see trbe doctor, or record without --branches",
 			cpu);
+	if (opts->cgroup && code == -ENOENT)
+		return set_error(
+			err, code,
+			"cannot trace the cgroup %s, which lacks the perf_event controller; enable any controller in the top cgroup.subtree_control, as systemd does",
+			opts->cgroup);
 	switch (code) {
 	case -EACCES:
 	case -EPERM:
@@ -187,6 +194,34 @@ static int open_stand_in(const struct perf_event_attr *real, int cpu)
 	return open_event(&attr, getpid(), cpu);
 }
 
+/* The side band is of the whole CPU, since a process may join the cgroup with its code mapped. */
+static int open_kind(const struct events *events, unsigned int kind, int tid, int cpu)
+{
+	const struct perf_event_attr *attr = &events->kinds[kind].attr;
+
+	if (events->cgroup >= 0 && kind != KIND_SIDEBAND)
+		return open_cgroup_event(attr, events->cgroup, cpu);
+	return open_event(attr, tid, cpu);
+}
+
+/*
+ * The in-tree driver answers ENOMEM for a CPU with no path to a sink. Whatever the cause, the others
+ * can do without this one.
+ */
+static bool give_up_tracing(struct events *events, struct channel *channel)
+{
+	if (driver_is_ours() || events->sources->len < 2 || channel->cpu < 0)
+		return false;
+	ring_unmap(&channel->ring);
+	close_fd(&g_array_index(channel->events, struct event, 0).fd);
+	g_array_set_size(channel->events, 0);
+	channel->traced = false;
+	for (unsigned int i = events->sources->len; i--;)
+		if (g_array_index(events->sources, int, i) == channel->cpu)
+			g_array_remove_index(events->sources, i);
+	return true;
+}
+
 /* Returns -ESRCH, with no message, for a thread that has gone. */
 static int open_events(struct events *events, const struct trbe_record_opts *opts,
 		       struct channel *channel, int tid, struct trbe_error *err)
@@ -199,7 +234,7 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 		if (!channel->traced && i != KIND_SIDEBAND)
 			continue;
 		event.fd = must_wait(events, channel) ? open_stand_in(&kind->attr, channel->cpu) :
-							open_event(&kind->attr, tid, channel->cpu);
+							open_kind(events, i, tid, channel->cpu);
 		if (event.fd < 0 && errno == ESRCH)
 			return -ESRCH;
 		if (event.fd < 0)
@@ -207,7 +242,7 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 		ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id);
 		g_array_append_val(channel->events, event);
 		ret = attach_ring(events, channel, event.fd, err);
-		if (ret)
+		if (ret && !(ret == -ENOMEM && i == KIND_TRACE && give_up_tracing(events, channel)))
 			return ret;
 	}
 	return 0;
@@ -243,6 +278,30 @@ static int open_process(struct events *events, const struct trbe_record_opts *op
 	return 0;
 }
 
+static int open_cgroup(struct events *events, const char *name, struct trbe_error *err)
+{
+	g_autofree char *path = name ? cgroup_folder(name) : NULL;
+
+	if (!name)
+		return 0;
+	events->cgroup = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (events->cgroup >= 0 && !faccessat(events->cgroup, "cgroup.procs", F_OK, 0))
+		return 0;
+	return set_error(
+		err, -ENOENT,
+		"%s is not a cgroup; /proc/PID/cgroup and systemctl status show their names", path);
+}
+
+static void put_traced_channel_first(struct events *events)
+{
+	for (struct channel *channel = events->channels; !events->channels->traced; channel++) {
+		struct channel first = *events->channels;
+
+		*events->channels = *channel;
+		*channel = first;
+	}
+}
+
 int events_open(struct events *events, const struct trbe_record_opts *opts, int thread,
 		struct trbe_error *err)
 {
@@ -254,21 +313,24 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 		.tid = opts->cpus ? -1 :
 		       thread	  ?:
 				    opts->pid,
+		.cgroup = -1,
 		.first_ids = g_hash_table_new(NULL, NULL),
 		.marks = g_byte_array_new(),
 	};
 	g_mutex_init(&events->lock);
 	g_mutex_init(&events->marks_lock);
-	ret = choose_cpus(events, opts, thread, err);
+	ret = open_cgroup(events, opts->cgroup, err) ?: choose_cpus(events, opts, thread, err);
 	if (!ret)
 		ret = choose_ring_size(events, opts, err);
 	if (!ret)
 		ret = kinds_describe(events, opts, thread, err);
 	if (ret)
 		return ret;
-	if (opts->cpus || thread)
-		return open_thread(events, opts, events->tid, err);
-	return open_process(events, opts, err);
+	ret = opts->cpus || thread ? open_thread(events, opts, events->tid, err) :
+				     open_process(events, opts, err);
+	put_traced_channel_first(events);
+	events->shared_sink = cpu_shares_sink(g_array_index(events->sources, int, 0));
+	return ret;
 }
 
 int events_set_filter(struct events *events, const char *filter, struct trbe_error *err)
@@ -338,7 +400,7 @@ static int replace_ring(const struct events *events, struct channel *channel, in
 /* The new event takes over the old one's descriptor, which a drainer may be polling. */
 static int replace_event(struct events *events, struct channel *channel, struct event *event)
 {
-	int fd = open_event(&events->kinds[event->kind].attr, -1, channel->cpu), ret;
+	int fd = open_kind(events, event->kind, -1, channel->cpu), ret;
 	u64 id;
 
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id))
@@ -387,6 +449,7 @@ void events_close(struct events *events)
 		g_array_unref(channel->events);
 	}
 	events->nr_channels = 0;
+	close_fd(&events->cgroup);
 	g_clear_pointer(&events->channels, g_free);
 	g_clear_pointer(&events->online, g_array_unref);
 	g_clear_pointer(&events->offline, g_array_unref);

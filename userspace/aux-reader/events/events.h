@@ -56,6 +56,8 @@ struct events {
 	GArray *sources;    /* those that can write trace to these rings */
 	GArray *offline;    /* the others that are plugged in */
 	int tid;	    /* the first thread, or -1 for whole CPUs */
+	int cgroup;	    /* its folder, if only its tasks are traced; or -1 */
+	bool shared_sink;   /* the CPUs have no TRBE */
 	int priority;	    /* for real-time threads; 0 if there is to be no back-pressure */
 	bool aux_snapshots; /* the kernel overwrites old trace, and it is read only on request */
 	bool kernel;
@@ -109,6 +111,7 @@ void channel_enable(struct events *events, struct channel *channel);
 
 /* Any thread may leave a mark of the present time. The collector moves them to its batch. */
 void events_mark(struct events *events, enum mark_kind type, int pid);
+void events_mark_untraced(struct events *events, int cpu, int pid);
 void events_take_marks(struct events *events, GByteArray *batch);
 
 /* Prepares @pollfd for poll(), given what the last call left in it; start with it zeroed. */

@@ -9,6 +9,9 @@
 /* PROC_PID_INIT_INO, which has been the same since namespaces had inodes. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
+/* Where the term is a level and not a flag, its highest asks for none but the unit's own. */
+#define FEWEST_TIMESTAMPS UINT64_MAX
+
 bool context_ids_allowed(void)
 {
 	struct stat st;
@@ -56,9 +59,9 @@ static int describe_trace(struct events *events, const struct trbe_record_opts *
 		add_kind(events, opts->kernel ? "cs_etm//" : "cs_etm//u", opts, thread);
 	const struct {
 		const char *name;
-		bool wanted;
+		u64 value;
 	} terms[] = {
-		{ "timestamp", true },
+		{ "timestamp", FEWEST_TIMESTAMPS },
 		{ "contextid", context_ids_allowed() },
 		{ "cycacc", opts->cycles },
 		{ "retstack", opts->return_stack },
@@ -67,7 +70,7 @@ static int describe_trace(struct events *events, const struct trbe_record_opts *
 
 	attr->type = host_number(0, PMU_DIR "/type");
 	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
-		if (terms[i].wanted && !pmu_set_term(attr, terms[i].name, 1))
+		if (terms[i].value && !pmu_set_term(attr, terms[i].name, terms[i].value))
 			return set_error(err, -EOPNOTSUPP, "the trace driver has no %s term",
 					 terms[i].name);
 	if (opts->snapshot_at)

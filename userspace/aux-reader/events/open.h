@@ -12,6 +12,12 @@ static inline int open_event(const struct perf_event_attr *attr, int tid, int cp
 	return syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static inline int open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu)
+{
+	return syscall(SYS_perf_event_open, attr, cgroup, cpu, -1,
+		       PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP);
+}
+
 /* An event that writes nothing. Its ring wakes a reader after @watermark bytes. */
 static inline struct perf_event_attr dummy_event_attr(unsigned int watermark)
 {

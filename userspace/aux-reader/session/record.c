@@ -62,7 +62,7 @@ static const char *objection(const struct trbe_record_opts *o, int thread)
 	if (o->cpus && !is_cpu_list(o->cpus))
 		return "a list of CPUs looks like 0,2-3";
 	if (o->cpus && names_functions)
-		return "functions can be named only when tracing a process, not whole CPUs";
+		return "functions can be named only when tracing a process, not whole CPUs or a cgroup";
 	if (o->lossless && o->no_watermark)
 		return "a recording without loss needs the watermark";
 	if (o->branch_period && !o->branches)
@@ -173,6 +173,7 @@ static void start_keeper(struct trbe_recording *r, const struct kernel *kernel)
 	struct keeper_plan plan = {
 		.opts = &r->opts,
 		.thread = r->thread,
+		.cgroup = r->events.cgroup,
 		.clock = r->events.channels->ring.control,
 		.kernel = kernel,
 		.reporter = r->reporter,
@@ -220,16 +221,19 @@ static int begin(struct trbe_recording *r, struct trbe_error *err)
 	return ret;
 }
 
-/* If the user chose the CPUs, one that cannot trace is an error. */
-static void warn_of_cpus(struct trbe_recording *r)
+/* For a task, the loss on such a CPU shows when it runs there. */
+static void own_up_to_cpus(struct trbe_recording *r)
 {
+	g_autoptr(GArray) chosen = cpu_list_parse(r->opts.cpus);
 	const int *cpu;
 
-	if (r->opts.cpus && strcmp(r->opts.cpus, "all") != 0)
-		return;
-	for_each_item(cpu, r->events.online)
-		if (!cpu_list_has(r->events.sources, *cpu))
-			report_warning(r->reporter, "CPU %d cannot trace; see trbe doctor", *cpu);
+	for_each_item(cpu, chosen ?: r->events.online) {
+		if (cpu_list_has(r->events.sources, *cpu))
+			continue;
+		report_warning(r->reporter, "CPU %d cannot trace; see trbe doctor", *cpu);
+		if (r->opts.cpus)
+			events_mark_untraced(&r->events, *cpu, TRBE_NO_ID);
+	}
 }
 
 static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
@@ -239,6 +243,8 @@ static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
 
 	r->reporter = reporter_new(
 		&(struct trbe_open_opts){ .warn = r->opts.warn, .context = r->opts.context });
+	if (r->opts.cgroup && !r->opts.cpus)
+		r->opts.cpus = "all";
 	if (!ret)
 		ret = check_opts(&r->opts, r->thread, err);
 	if (!ret && r->opts.output && r->opts.program)
@@ -249,13 +255,14 @@ static int set_up(struct trbe_recording *r, const struct trbe_record_opts *opts,
 		ret = find_process(r, err);
 	if (!ret)
 		ret = open_events(r, err);
-	if (!ret)
+	if (!ret) {
+		own_up_to_cpus(r);
 		ret = start_collector(r, err);
+	}
 	if (!ret)
 		ret = begin(r, err);
 	if (ret)
 		return ret;
-	warn_of_cpus(r);
 	if (r->opts.cpus && !context_ids_allowed())
 		report_warning(
 			r->reporter,

@@ -11,6 +11,8 @@
 /* A record's size has 16 bits. */
 #define MAX_BODY_SIZE (UINT16_MAX - 64)
 
+#define ARCHID_ETE 0x5a13
+
 #define CONFIGR_BROADCAST BIT(3)
 #define CONFIGR_CYCLES	  BIT(4)
 
@@ -120,13 +122,13 @@ static u64 configuration(const struct perf_event_attr *attr)
 	for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
 		struct perf_event_attr alone = { 0 };
 
-		if (pmu_set_term(&alone, terms[i].term, 1) && attr->config & alone.config)
+		if (pmu_set_term(&alone, terms[i].term, UINT64_MAX) && attr->config & alone.config)
 			configr |= terms[i].bits;
 	}
 	return configr;
 }
 
-/* The ID registers are those of the CPU @like. */
+/* The ID registers are those of the CPU @like. An ETMv4's block lacks TRCDEVARCH. */
 static void describe_unit(GByteArray *body, int cpu, int like, u64 configr)
 {
 	static const char *const files[CS_ETE_PARAMETERS] = {
@@ -135,15 +137,18 @@ static void describe_unit(GByteArray *body, int cpu, int like, u64 configr)
 		[CS_ETM_AUTHSTATUS] = "mgmt/trcauthstatus", [CS_ETE_DEVARCH] = "mgmt/trcdevarch",
 		[CS_ETE_TS_SOURCE] = "ts_source",
 	};
+	u64 devarch = host_number(0, PMU_DIR "/cpu%d/%s", like, files[CS_ETE_DEVARCH]);
+	bool is_ete = FIELD(devarch, 15, 0) == ARCHID_ETE;
 
-	append_u64(body, CS_ETM_MAGIC_ETE);
+	append_u64(body, is_ete ? CS_ETM_MAGIC_ETE : CS_ETM_MAGIC_ETMV4);
 	append_u64(body, cpu);
-	append_u64(body, CS_ETE_PARAMETERS);
+	append_u64(body, CS_ETE_PARAMETERS - !is_ete);
 	append_u64(body, configr);
-	/* Only a guess at the trace ID, as perf's is; the driver sends the real one. */
+	/* A guess at the trace ID, as perf's is. It is right before Linux 6.3; later ones send it. */
 	append_u64(body, 0x10 + 2 * (cpu % 48));
 	for (int i = CS_ETM_IDR0; i < CS_ETE_PARAMETERS; i++)
-		append_u64(body, host_number(0, PMU_DIR "/cpu%d/%s", like, files[i]));
+		if (is_ete || i != CS_ETE_DEVARCH)
+			append_u64(body, host_number(0, PMU_DIR "/cpu%d/%s", like, files[i]));
 }
 
 static int describe_units(GByteArray *bytes, const struct events *events, struct trbe_error *err)
