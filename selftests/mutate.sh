@@ -43,7 +43,7 @@ mutant() {
 		survivors=$((survivors + 1))
 	else
 		echo "ok $count - $1: $(grep -om1 'violation [a-z0-9-]*\|no end after' "$copy/log" ||
-			sed -n 's/^not ok [0-9]* \(- \)\?\(.*\)/fails "\2"/p' "$copy/log" | head -n 1)"
+			sed -n 's/^not ok [0-9 ]*\(- \)\?\(.*\)/fails "\2"/p' "$copy/log" | head -n 1)"
 	fi
 	cat "$TOP/$2" >"$source"
 }

@@ -103,7 +103,7 @@ FUNCTION void section_stop(void)
 asm(".pushsection .text; .balign 16384\n"
     "patch_site: mov x9, x30; bl callee_a; ret x9\n"
     "callee_a: ret\n"
-    "callee_b: ret\n"
+    ".type callee_b, %function; callee_b: ret; .size callee_b, 4\n"
     ".balign 16384; .popsection");
 void patch_site(void);
 
