@@ -44,7 +44,7 @@ static size_t home_of(const struct hop_table *table, const struct hop *hop)
 
 static bool same_key(const struct hop *a, const struct hop *b)
 {
-	return a->key == b->key && a->start == b->start &&
+	return a->start == b->start && a->key == b->key &&
 	       ((a->key & KEY_OPEN) || a->end == b->end);
 }
 
@@ -82,14 +82,24 @@ static void swap_slots(const struct hop_table *table, struct hop *a, struct hop 
 	}
 }
 
-/* Unless @ask is set, only a guard that is known to hold will do. */
-static inline struct hop *search(const struct hop_table *table, size_t at, const struct hop *wanted,
-				 struct block_cache *blocks, bool ask)
+/* A guard that is known to hold is preferred to asking about the others. */
+static struct hop *search(const struct hop_table *table, size_t at, const struct hop *wanted,
+			  struct block_cache *blocks)
 {
-	for (struct hop *hop; (hop = slot_at(table, at))->guard; at += table->slot_size)
-		if (same_key(hop, wanted) && (blocks->holds[hop->guard] ||
-					      (ask && block_cache_check_guard(blocks, hop->guard))))
+	struct hop *rivals[MAX_RIVALS], *hop;
+	size_t count = 0;
+
+	for (; (hop = slot_at(table, at))->guard; at += table->slot_size) {
+		if (!same_key(hop, wanted))
+			continue;
+		if (blocks->holds[hop->guard])
 			return hop;
+		if (count < MAX_RIVALS)
+			rivals[count++] = hop;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (block_cache_check_guard(blocks, rivals[i]->guard))
+			return rivals[i];
 	return NULL;
 }
 
@@ -105,8 +115,7 @@ struct hop *hop_table_find(struct hop_table *table, const struct hop *wanted,
 
 	home = home_of(table, wanted);
 	first = slot_at(table, home);
-	hop = search(table, home, wanted, blocks, false) ?:
-							   search(table, home, wanted, blocks, true);
+	hop = search(table, home, wanted, blocks);
 	if (!hop || hop == first)
 		return hop;
 	table->ousted += !same_key(first, wanted);
