@@ -64,6 +64,7 @@ static void count_paths(struct share *share, const struct ops *ops)
 		share->paths = needed;
 	}
 	counts = share->path_counts;
+#pragma GCC unroll 8
 	for (const u32 *op = ops->items, *end = op + ops->count; op < end; op++)
 		counts[op_path(*op)]++;
 }
