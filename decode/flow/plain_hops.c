@@ -90,7 +90,7 @@ static G_GNUC_NO_INLINE void run_known_hops(const struct hop_table *table,
 	cursor->instructions += instructions;
 }
 
-static void take_hop(struct hop_cursor *cursor, const struct hop *hop, size_t after)
+static inline void take_hop(struct hop_cursor *cursor, const struct hop *hop, size_t after)
 {
 	if (!(hop->key & KEY_OPEN))
 		history_push(cursor->history, hop->end);
@@ -121,16 +121,19 @@ static void run_atom_packets(struct hop_table *table, struct hop_cursor *cursor)
 /* A source address takes the place of a hop's atoms. Returns whether there was such a hop. */
 static inline bool run_source_hop(struct hop_table *table, struct hop_cursor *cursor)
 {
-	size_t size, at;
+	size_t size, at, age;
 	u64 key = source_key(cursor, cursor->next, &size), source = cursor->pc + (u32)key, end;
-	const u64 history[HISTORY_SIZE] = { source, cursor->history[0], cursor->history[1] };
+	const struct address_form *form;
 	const struct hop *hop;
 
 	if (!key || cursor->op == cursor->full)
 		return false;
 	at = after_cycles(cursor, cursor->next + size);
 	size = address_size_at(cursor, at);
-	end = address_of(cursor->window->bytes + at, size, history);
+	form = address_form(size);
+	age = address_age(cursor->window->bytes + at, form);
+	end = address_from(cursor->window->bytes + at, form,
+			   age ? cursor->history[age - 1] : source);
 	hop = find_hop(table, cursor->blocks, size ? key : key | KEY_OPEN, cursor->pc, end);
 	if (!hop)
 		return false;
