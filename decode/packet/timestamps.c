@@ -9,7 +9,7 @@
 
 struct stamp {
 	size_t offset;
-	u64 time; /* 0 where the thread enters or leaves the kernel */
+	u64 timestamp; /* as the unit gave it; 0 where the thread enters or leaves the kernel */
 };
 
 /* Whether the thread may have been in the kernel, where alone it changes its mappings. */
@@ -48,10 +48,18 @@ static inline void add_stamp(struct stamps *stamps, struct stamp stamp)
 	stamps->all[stamps->count++] = stamp;
 }
 
+/* Few stamps are ever asked for, so they are converted only then. Returns 0 if it has no time. */
+static u64 time_at(const struct stamps *stamps, size_t index)
+{
+	u64 timestamp = stamps->all[index].timestamp;
+
+	return timestamp ? recording_time(stamps->recording, stamps->segment->aux, timestamp) : 0;
+}
+
 static bool has_time_after(const struct stamps *stamps, size_t offset)
 {
-	return stamps->count && stamps->all[stamps->count - 1].time &&
-	       stamps->all[stamps->count - 1].offset > offset;
+	return stamps->count && stamps->all[stamps->count - 1].offset > offset &&
+	       time_at(stamps, stamps->count - 1);
 }
 
 static void start_reading(struct stamps *stamps)
@@ -75,8 +83,8 @@ static inline void see_packet(struct stamps *stamps, const struct packet_reader 
 	/* The instructions that lead up to an exception are decoded at its packets. */
 	stamp.offset = (type == PACKET_EXCEPTION ? reader->next : start) - segment->data;
 	if (type == PACKET_TIMESTAMP)
-		stamp.time = recording_time(stamps->recording, segment->aux, reader->timestamp);
-	if (stamp.time || crosses(type, old, &reader->context))
+		stamp.timestamp = reader->timestamp;
+	if (stamp.timestamp || crosses(type, old, &reader->context))
 		add_stamp(stamps, stamp);
 }
 
@@ -114,30 +122,31 @@ static void read_beyond(struct stamps *stamps, size_t offset)
 size_t stamps_narrow(struct stamps *stamps, size_t offset, struct when *when)
 {
 	const struct stamp *all;
-	size_t here, before, after;
+	bool crosses_before = false, crosses_after = false;
+	u64 earlier = 0, later = 0;
+	size_t here, after;
 
 	read_beyond(stamps, offset);
 	all = stamps->all;
 	/* Reading stops soon after @offset, which mostly only grows. */
 	for (here = stamps->count; here && all[here - 1].offset > offset;)
 		here--;
-	before = after = here;
-	while (before && !all[before - 1].time)
-		before--;
-	while (after < stamps->count && !all[after].time)
-		after++;
+	for (after = here; after < stamps->count && !(later = time_at(stamps, after)); after++)
+		crosses_after |= !all[after].timestamp;
+	for (size_t before = here; before && !(earlier = time_at(stamps, before - 1)); before--)
+		crosses_before |= !all[before - 1].timestamp;
 
-	if (after < stamps->count) {
-		when->latest = all[after].time;
-		if (after == here)
-			when->anchor = all[after].time;
-		if (after == here && !before && all[after].offset < SYNC_STAMP_REACH)
-			when->earliest = all[after].time;
+	if (later) {
+		when->latest = later;
+		if (!crosses_after)
+			when->anchor = later;
+		if (!crosses_after && !earlier && all[after].offset < SYNC_STAMP_REACH)
+			when->earliest = later;
 	}
-	if (before) {
-		when->earliest = all[before - 1].time;
-		if (before == here)
-			when->anchor = all[before - 1].time;
+	if (earlier) {
+		when->earliest = earlier;
+		if (!crosses_before)
+			when->anchor = earlier;
 	}
 	return here < stamps->count ? all[here].offset : SIZE_MAX;
 }
