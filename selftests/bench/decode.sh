@@ -125,7 +125,7 @@ for _ in range(int(sys.argv[1])):
 		perf record -q --no-bpf-event -e "cs_etm/$2/u" -m ,64M -o "/tmp/$1.data" "${@:3}" >/dev/null
 		mv "/tmp/$1.data" /share
 	}
-	trace python-tenfold "" python3 -c "$python" 10
+	trace python-tenfold "" python3 -c "$python" 13
 	for term in "" retstack cycacc; do
 		trace "python${term:+-$term}" "$term" python3 -c "$python" 1
 		trace "perl${term:+-$term}" "$term" perl -e "$perl"
@@ -162,7 +162,7 @@ scale() {
 	done
 }
 
-"$top/emulator/run" --without-trbe --memory 4096 --share "$work/share" --symfs "$work/symfs" -- \
+"$top/emulator/run" --without-trbe --memory 6144 --share "$work/share" --symfs "$work/symfs" -- \
 	bash -ec "$(declare -f record); record"
 plain=(--symfs "$work/symfs" "$work/share/perl.data")
 for name in big-loops big-code; do
