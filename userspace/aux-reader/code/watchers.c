@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "userspace/aux-reader/events/open.h"
+#include "userspace/aux-reader/open_event.h"
 #include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"

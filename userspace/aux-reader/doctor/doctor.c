@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "decode/base/util.h"
-#include "userspace/aux-reader/events/open.h"
+#include "userspace/aux-reader/open_event.h"
 
 #define LOAD_OURS    "modprobe -a arm_trbe arm_ete"
 #define SWAP_DRIVERS "modprobe -r coresight-trbe coresight-etm4x coresight && " LOAD_OURS

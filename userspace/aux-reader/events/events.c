@@ -10,7 +10,7 @@
 #include "decode/base/util.h"
 #include "userspace/aux-reader/cgroup.h"
 #include "userspace/aux-reader/doctor/doctor.h"
-#include "userspace/aux-reader/events/open.h"
+#include "userspace/aux-reader/open_event.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/thread.h"
 

@@ -22,7 +22,7 @@
 
 #include "decode/base/util.h"
 #include "userspace/aux-reader/events/events.h"
-#include "userspace/aux-reader/events/open.h"
+#include "userspace/aux-reader/open_event.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/seize.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* perf_event_open(), for which the C library has no function. */
-#ifndef TRBE_AUX_READER_EVENTS_OPEN_H
-#define TRBE_AUX_READER_EVENTS_OPEN_H
+#ifndef TRBE_AUX_READER_OPEN_EVENT_H
+#define TRBE_AUX_READER_OPEN_EVENT_H
 
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
