@@ -11,6 +11,12 @@ struct guard {
 	const struct region *region;
 };
 
+/* A guard that is known to hold. */
+struct holding {
+	u32 guard;
+	struct lifetime lifetime;
+};
+
 static guint hash_region(const void *item)
 {
 	const struct region *region = item;
@@ -65,8 +71,8 @@ void block_cache_init(struct block_cache *cache, struct locator *locator, struct
 		.guards = g_array_new(FALSE, TRUE, sizeof(struct guard *)),
 		.guard_numbers = g_hash_table_new(hash_guard, same_guard),
 		.holds = path_store_alloc(store, MAX_GUARDS),
-		.lasting = g_array_new(FALSE, FALSE, sizeof(u32)),
-		.timed = g_array_new(FALSE, FALSE, sizeof(u32)),
+		.lasting = g_array_new(FALSE, FALSE, sizeof(struct holding)),
+		.timed = g_array_new(FALSE, FALSE, sizeof(struct holding)),
 	};
 	g_array_set_size(cache->guards, 1);
 }
@@ -81,16 +87,22 @@ void block_cache_clear(struct block_cache *cache)
 	g_array_unref(cache->timed);
 }
 
-static void forget_guards(struct block_cache *cache, GArray *known)
+/* Those that last throughout @scope stay, unless that is NULL. */
+static void forget_guards(struct block_cache *cache, GArray *known,
+			  const struct locator_scope *scope)
 {
-	const u32 *guard;
+	struct holding *holding, *kept = (void *)known->data;
 
 	cache->last = NULL;
 	if (!known->len)
 		return;
-	for_each_item(guard, known)
-		cache->holds[*guard] = false;
-	g_array_set_size(known, 0);
+	for_each_item(holding, known) {
+		if (scope && lifetime_covers(holding->lifetime, scope->begin, scope->end))
+			*kept++ = *holding;
+		else
+			cache->holds[holding->guard] = false;
+	}
+	g_array_set_size(known, kept - (struct holding *)known->data);
 }
 
 void block_cache_lapse(struct block_cache *cache)
@@ -98,8 +110,10 @@ void block_cache_lapse(struct block_cache *cache)
 	const struct locator *locator = cache->locator;
 
 	if (cache->epoch != locator->epoch)
-		forget_guards(cache, cache->lasting);
-	forget_guards(cache, cache->timed);
+		forget_guards(cache, cache->lasting,
+			      cache->view_epoch == locator->view_epoch ? &locator->scope : NULL);
+	forget_guards(cache, cache->timed, NULL);
+	cache->view_epoch = locator->view_epoch;
 	cache->epoch = locator->epoch;
 	cache->timed_epoch = locator->timed_epoch;
 }
@@ -233,6 +247,7 @@ u32 block_cache_extend_guard(struct block_cache *cache, u32 guard, const struct 
 
 bool block_cache_check_guard(struct block_cache *cache, u32 guard)
 {
+	struct holding holding = { guard, { 0, UINT64_MAX } };
 	bool timed = false;
 
 	if (cache->holds[guard])
@@ -247,9 +262,11 @@ bool block_cache_check_guard(struct block_cache *cache, u32 guard)
 		    code->bytes + (region->start - code->start) != region->bytes ||
 		    region->waits != cache->locator->waits)
 			return false;
+		holding.lifetime.from = MAX(holding.lifetime.from, code->lifetime.from);
+		holding.lifetime.until = MIN(holding.lifetime.until, code->lifetime.until);
 		timed |= locator_used_time(cache->locator, code);
 	}
 	cache->holds[guard] = true;
-	g_array_append_val(timed ? cache->timed : cache->lasting, guard);
+	g_array_append_val(timed ? cache->timed : cache->lasting, holding);
 	return true;
 }

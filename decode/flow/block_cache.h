@@ -49,7 +49,7 @@ struct block_cache {
 	GHashTable *guard_numbers;
 	u8 *holds;		 /* for each guard, whether it is known to hold */
 	GArray *lasting, *timed; /* those that are, by which of the locator's epochs ends that */
-	u64 epoch, timed_epoch;
+	u64 view_epoch, epoch, timed_epoch;
 };
 
 void block_cache_init(struct block_cache *cache, struct locator *locator, struct path_store *store);

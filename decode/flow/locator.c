@@ -86,15 +86,22 @@ static void check_scope(struct locator *locator)
 		.has_thread = locator->tid > 0,
 		.waits = locator->waits,
 	};
+	bool same_view = locator->epoch && old->space == new.space && old->updates == new.updates &&
+			 old->cpu == new.cpu && old->has_thread == new.has_thread &&
+			 old->waits == new.waits;
+	unsigned int kept = 0;
 
 	locator->scope_checked = true;
-	if (locator->epoch && old->space == new.space && old->begin == new.begin &&
-	    old->end == new.end && old->updates == new.updates && old->cpu == new.cpu &&
-	    old->has_thread == new.has_thread && old->waits == new.waits)
+	if (same_view && old->begin == new.begin && old->end == new.end)
 		return;
+	for (unsigned int i = 0; same_view && i < MIN(locator->cached, LOCATOR_CACHE); i++)
+		if (lifetime_covers(locator->cache[i].lifetime, new.begin, new.end))
+			locator->cache[kept++] = locator->cache[i];
 	*old = new;
-	locator->cached = 0;
+	locator->cached = kept;
+	locator->last = 0;
 	locator->epoch++;
+	locator->view_epoch += !same_view;
 }
 
 void locator_lapse(struct locator *locator, size_t offset)

@@ -36,8 +36,11 @@ struct locator {
 	struct stamps stamps;
 	struct hop_window window; /* on the segment; the path cache moves it */
 
-	/* These count how often earlier answers have lapsed: all, and those that took timestamps. */
-	u64 epoch, timed_epoch;
+	/*
+	 * These count how often earlier answers have lapsed: all, all but those whose lifetime covers
+	 * the new scope, and those that took timestamps.
+	 */
+	u64 view_epoch, epoch, timed_epoch;
 };
 
 void locator_init(struct locator *locator, const struct machine *machine);

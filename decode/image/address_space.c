@@ -448,6 +448,18 @@ static const struct mapping *next_load(const struct search *jit)
 	return cell_next(&cell, &count);
 }
 
+/* For a file's own bytes, which stay until the next mapping. */
+static struct lifetime lifetime_of(const struct address_space *space, const struct search *files)
+{
+	struct cell cell = history_cell(&space->history, files->address);
+	bool inherited = files->before.space != space;
+	guint count = inherited ? 0 : files->before.count + 1;
+	const struct mapping *next = cell_next(&cell, &count);
+
+	return (struct lifetime){ inherited ? 0 : files->found->time,
+				  next ? next->time : UINT64_MAX };
+}
+
 static void follow_changes(const struct address_space *space, const struct search *files,
 			   const struct search *jit, const struct when *when)
 {
@@ -456,8 +468,11 @@ static void follow_changes(const struct address_space *space, const struct searc
 	bool had_bytes = code->bytes;
 
 	versions.from_file = had_bytes && !jit->found;
-	if (!may_have_changed(space, files, versions.from_file))
+	if (!may_have_changed(space, files, versions.from_file)) {
+		if (versions.from_file)
+			code->lifetime = lifetime_of(space, files);
 		return;
+	}
 	if (jit->found) {
 		versions.load = jit->found;
 		versions.next_load = next_load(jit);

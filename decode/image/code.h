@@ -16,6 +16,16 @@ struct when {
 	int tid;
 };
 
+/* The times from @from on, and before @until. */
+struct lifetime {
+	u64 from, until;
+};
+
+static inline bool lifetime_covers(struct lifetime lifetime, u64 begin, u64 end)
+{
+	return begin >= lifetime.from && end < lifetime.until;
+}
+
 /* The answer for a stretch of addresses. */
 struct code {
 	u64 start, end;
@@ -23,6 +33,7 @@ struct code {
 	enum trbe_cause failure;  /* why there are none */
 	struct trbe_image *image; /* may be set without bytes */
 	u64 bias;		  /* an address less this is the image address */
+	struct lifetime lifetime; /* other times for which the answer is known to be the same */
 };
 
 /* Leaves of the stretch only what lies between @start and @end. */

@@ -126,6 +126,17 @@ static void add_gap(struct aux_join *join, struct ring *ring, const struct aux_b
 	ring->last_cause = cause;
 }
 
+static bool is_padding(const u8 *bytes, size_t size)
+{
+	/* Mostly it is all of one kind. */
+	size_t count = memcmp(bytes, bytes + 1, size - 1) ? size : 1;
+
+	for (size_t i = 0; i < count; i++)
+		if (bytes[i] && bytes[i] != IGNORE_PACKET)
+			return false;
+	return true;
+}
+
 /*
  * Drivers leave padding between AUX records. Any other bytes there belong to an AUX record that was
  * lost. They are not decoded, because only that record could say where their trace has gaps.
@@ -141,14 +152,9 @@ static void check_unclaimed(struct aux_join *join, struct ring *ring, struct ext
 	if (join->recording->aux_snapshots || upto <= extent->claimed)
 		return;
 
-	data += extent->claimed - extent->start;
-	for (u64 i = 0; i < MIN(upto - extent->claimed, UNCLAIMED_PROBE); i++) {
-		if (data[i] && data[i] != IGNORE_PACKET) {
-			add_gap(join, ring, &where, TRBE_CAUSE_LOST_RECORDS,
-				upto - extent->claimed);
-			return;
-		}
-	}
+	if (!is_padding(data + (extent->claimed - extent->start),
+			MIN(upto - extent->claimed, UNCLAIMED_PROBE)))
+		add_gap(join, ring, &where, TRBE_CAUSE_LOST_RECORDS, upto - extent->claimed);
 }
 
 static void drop_extent(struct aux_join *join, struct ring *ring)
