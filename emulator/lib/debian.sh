@@ -8,6 +8,7 @@
 # maintainer script runs.
 
 SUITE=trixie
+SUITES=("$SUITE" "$SUITE-backports")
 APT=$CACHE/apt
 
 host_arch() {
@@ -27,16 +28,15 @@ debian_mirror() {
 
 # The host's apt options (proxies, credentials) apply; its state and hooks do not.
 apt_update() {
-	local mirror key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+	local mirror suite key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
 
 	mirror=$(debian_mirror)
 	mkdir -p "$APT"/{lists/partial,archives/partial,empty}
 	: >"$APT/status"
-	cat >"$APT/sources.list" <<-END
-		deb $key $mirror $SUITE main
-		deb $key $mirror $SUITE-backports main
-		deb-src $key $mirror $SUITE main
-	END
+	for suite in "${SUITES[@]}"; do
+		echo "deb $key $mirror $suite main"
+	done >"$APT/sources.list"
+	[[ ${SUITES[0]} != "$SUITE" ]] || echo "deb-src $key $mirror $SUITE main" >>"$APT/sources.list"
 	cat >"$APT/apt.conf" <<-END
 		#clear APT::Architectures;
 		#clear APT::Default-Release;
@@ -76,6 +76,16 @@ refresh_and_run() {
 with_apt() {
 	locked apt refresh_and_run "$@"
 }
+
+# with_apt_of SUITE COMMAND...: the same for a suite of any release. One other than Debian 13 has
+# lists of its own, so that nothing else fetches them or takes a package from them.
+with_apt_of() (
+	if [[ " ${SUITES[*]} " != *" $1 "* ]]; then
+		SUITES=("$1")
+		APT+=-$1
+	fi
+	with_apt "${@:2}"
+)
 
 # package_list SET...: print the packages that emulator/packages/SET name.
 package_list() {

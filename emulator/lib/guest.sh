@@ -28,10 +28,11 @@ make_userland() {
 }
 
 # userland KERNEL [SET...]: print the folder with Debian's part, with that kernel's perf.
+# Debian 12's kernel gets Debian 13's perf, which the other packages fit.
 userland() {
 	local packages
 
-	packages="linux-perf/$(kernel_suite "$1") $(package_list guest "${@:2}")"
+	packages="linux-perf/$(kernel_suite "${1/%6.1/6.12}") $(package_list guest "${@:2}")"
 	# shellcheck disable=SC2086 # One word for each package.
 	cached "userland/$(digest <<<"$packages $(declare -f make_userland)")" \
 		make_userland $packages

@@ -6,14 +6,26 @@
 # Where this checkout keeps its cross-built objects.
 BUILD=$TOP/build/arm64
 
-KERNELS=(latest latest-16k latest-rt 6.12 6.12-16k 6.12-rt)
+KERNELS=(latest latest-16k latest-rt 6.12 6.12-16k 6.12-rt 6.1)
 
-# What the guest needs to reach its files, and what else it may load.
+# What the guest needs to reach its files, and what else it may load if the kernel has it.
 BOOT_MODULES=(virtio_mmio virtio_blk erofs 9pnet_virtio 9p)
-OTHER_MODULES=(coresight-etm4x coresight-trbe coresight-funnel coresight-tmc)
+OTHER_MODULES=(coresight-etm4x coresight-trbe coresight-funnel coresight-tmc overlay)
 
 kernel_suite() {
-	[[ $1 == latest* ]] && echo "$SUITE-backports" || echo "$SUITE"
+	case $1 in
+	6.1) echo bookworm ;;
+	6.12*) echo "$SUITE" ;;
+	*) echo "$SUITE-backports" ;;
+	esac
+}
+
+# Print the build root that has the compiler which the kernel's headers name.
+kernel_root() {
+	case $1 in
+	6.1) build_root gcc-12 ;;
+	*) build_root ;;
+	esac
 }
 
 kernel_flavour() {
@@ -45,12 +57,15 @@ module_files() {
 
 # Copy the modules that the guest may load, unpacked: xz is slow under emulation.
 select_modules() {
-	local tree=$1/tree/usr release=$2 to=$1/modules/$2 file
+	local tree=$1/tree/usr release=$2 to=$1/modules/$2 file others=()
 
 	in_root "$(build_root)" depmod -b "$tree" "$release"
+	for file in "${OTHER_MODULES[@]}"; do
+		! grep -q "/$file\.ko" "$tree/lib/modules/$release/modules.dep" || others+=("$file")
+	done
 	mkdir -p "$to/kernel"
 	cp "$tree/lib/modules/$release"/modules.{builtin,builtin.modinfo,order} "$to"
-	module_files "$tree" "$release" "${BOOT_MODULES[@]}" "${OTHER_MODULES[@]}" |
+	module_files "$tree" "$release" "${BOOT_MODULES[@]}" "${others[@]}" |
 		while read -r file; do
 			xz -dcf "$file" >"$to/kernel/$(basename "$file" .xz)"
 		done
@@ -63,7 +78,9 @@ make_kernel() {
 
 	say "fetching the $2 kernel"
 	mkdir "$1/tree"
-	with_apt link_kernel "$1/tree" "$2"
+	with_apt_of "$(kernel_suite "$2")" link_kernel "$1/tree" "$2"
+	# Debian 12 keeps modules in /lib.
+	[[ ! -d $1/tree/lib/modules ]] || mv "$1/tree/lib/modules" "$1/tree/usr/lib"
 	release=$(basename "$1"/tree/usr/lib/modules/*)
 	echo "$release" >"$1/release"
 	ln -L "$(find "$1/tree" -name 'vmlinuz*' -type f -print -quit)" "$1/Image"
@@ -82,7 +99,7 @@ kernel() {
 kbuild() {
 	local root kernel
 
-	root=$(build_root)
+	root=$(kernel_root "$1")
 	kernel=$(kernel "$1")
 	in_root "$root" make -s -j "$(nproc)" -C "$kernel/headers/" M="$2" ARCH=arm64 \
 		CROSS_COMPILE=aarch64-linux-gnu- "${@:3}" modules
