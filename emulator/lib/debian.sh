@@ -79,13 +79,10 @@ with_apt() {
 
 # with_apt_of SUITE COMMAND...: the same for a suite of any release. One other than Debian 13 has
 # lists of its own, so that nothing else fetches them or takes a package from them.
-with_apt_of() (
-	if [[ " ${SUITES[*]} " != *" $1 "* ]]; then
-		SUITES=("$1")
-		APT+=-$1
-	fi
+with_apt_of() {
+	[[ " ${SUITES[*]} " == *" $1 "* ]] || local SUITES=("$1") APT=$APT-$1
 	with_apt "${@:2}"
-)
+}
 
 # package_list SET...: print the packages that emulator/packages/SET name.
 package_list() {
