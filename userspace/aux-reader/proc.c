@@ -145,8 +145,18 @@ GArray *proc_code_mappings(int pid)
 	return mappings;
 }
 
+static bool leads_to(const char *link, const struct proc_mapping *mapping)
+{
+	g_autofree char *name = g_file_read_link(link, NULL);
+	struct stat status;
+
+	return !g_strcmp0(name, mapping->name) && !stat(link, &status) &&
+	       status.st_ino == mapping->inode;
+}
+
 char *proc_mapping_path(int pid, const struct proc_mapping *mapping)
 {
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
 	g_autofree char *exact = NULL;
 
 	if (mapping->name[0] != '/')
@@ -156,5 +166,7 @@ char *proc_mapping_path(int pid, const struct proc_mapping *mapping)
 				mapping->end);
 	if (!access(exact, R_OK))
 		return g_steal_pointer(&exact);
+	if (g_str_has_suffix(mapping->name, " (deleted)") && leads_to(program, mapping))
+		return g_steal_pointer(&program);
 	return g_strdup_printf("/proc/%d/root%s", pid, mapping->name);
 }
