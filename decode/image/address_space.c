@@ -321,12 +321,12 @@ static bool follows_exec(const struct cursor *cursor)
 
 /*
  * The same for a whole segment. It cannot have been unloaded and loaded again if it is the program's,
- * or if the loader's first mapping of the file was larger. A loader itself maps code a second time
- * only to turn on BTI. @cursor is just before @map.
+ * or if the loader's first mapping of the file was larger. A loader itself maps code again only to put
+ * each later segment in its place, and to turn on BTI. @cursor is just before @map.
  */
 static bool is_reprotected(const struct mapping *map, struct cursor cursor)
 {
-	unsigned int repeats = !map->found;
+	int repeats = !map->found;
 
 	for (int i = 0; map->image->kind == IMAGE_FILE && i < MAX_REMAPPED; i++) {
 		const struct mapping *earlier = step_back(&cursor);
@@ -335,7 +335,7 @@ static bool is_reprotected(const struct mapping *map, struct cursor cursor)
 		    earlier->end < map->end)
 			return false;
 		if (earlier->end - earlier->start > map->end - map->start || follows_exec(&cursor))
-			return repeats > map->image->may_use_bti;
+			return repeats > (map->start > earlier->start) + map->image->may_use_bti;
 		repeats += !earlier->found;
 	}
 	return false;

@@ -220,6 +220,21 @@ static void test_library_protected_again(const void *reloaded)
 	story_expect(story, reloaded ? OLD " " OLD : OLD " " NO_PAGE);
 }
 
+/* The loader maps all of a file as its first segment is, and then each of the others. */
+static void test_later_segment(void)
+{
+	g_autoptr(story_t) story = story_new();
+	struct mmap2_body whole = { .map = { story->pid, story->tid, 0, 0x3000, 0 }, .inode = 7 };
+
+	story_program(story, "/a", "site=0", old, G_N_ELEMENTS(old));
+	story_record(story, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &whole, sizeof(whole), "/a");
+	protect(story, "/a", RX);
+	run(story);
+	protect(story, "/a", RX);
+	run(story);
+	story_expect(story, OLD " " NO_PAGE);
+}
+
 static void test_library_described_again(void)
 {
 	g_autoptr(story_t) story = story_new();
@@ -707,6 +722,7 @@ int main(int argc, char **argv)
 			     test_library_protected_again);
 	g_test_add_data_func("/changes/library-reloaded", "reloaded", test_library_protected_again);
 	g_test_add_func("/changes/library-described-again", test_library_described_again);
+	g_test_add_func("/changes/later-segment", test_later_segment);
 	g_test_add_func("/changes/program-protected-again", test_program_protected_again);
 	g_test_add_func("/changes/writable-and-mapped-anew", test_writable_and_mapped_anew);
 	g_test_add_func("/changes/writable", test_writable);
