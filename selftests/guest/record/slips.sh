@@ -44,8 +44,11 @@ echo 1 >"$CPUS/cpu1/online"
 plain exec -- elusive exec
 plain outlived -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
 record perf-outlived -e cs_etm//u -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
-step killed sh -c 'trbe record -o - -- sh -c "elusive paced 1
-	until [ \$(stat -c %s killed.data) -gt 30000 ]; do sleep 0.1; done; kill -KILL \$PPID" >killed.data'
+trbe record -o - -- sh -c 'elusive paced 1; exec sleep 60' >killed.data 2>/dev/null &
+recorder=$!
+timeout 60 sh -c 'until trbe report --top 999 killed.data 2>&1 | grep -q " 100  tick"; do sleep 0.2; done' || true
+sleeper=$(pgrep -P $recorder)
+kill -KILL $recorder "$sleeper"
 
 install -o other -m 4755 "$(command -v elusive)" /tmp/setuid
 install -m 711 "$(command -v elusive)" /tmp/unreadable
