@@ -19,7 +19,7 @@ TRBE_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -f
 TRBE_LDLIBS := -Wl,--as-needed -lopencsd_c_api $(library_libs) -liberty -pthread
 
 lib_sources := $(sort $(shell find decode userspace/aux-reader -name "*.c"))
-cli_sources := $(wildcard userspace/cli/*.c)
+cli_sources := $(wildcard userspace/cli/*.c userspace/selftest/*.c)
 test_sources := $(wildcard selftests/host/*_test.c)
 test_lib_sources := $(wildcard selftests/lib/*.c)
 

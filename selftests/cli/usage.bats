@@ -27,7 +27,7 @@ refused() {
 	local commands command
 
 	commands=$(trbe --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
-	[ "$(wc -w <<<"$commands")" = 8 ]
+	[ "$(wc -w <<<"$commands")" = 9 ]
 	for command in $commands; do
 		trbe "$command" --help | sed -n '/^Example/,$p' | grep "trbe $command"
 	done
@@ -110,4 +110,46 @@ refused() {
 	mkfifo folder/snapshot.ini
 	run -1 trbe report folder
 	[[ $output == *"snapshot.ini: not a regular file"* ]]
+}
+
+@test "selftest refuses a bundle's place before it tests anything" {
+	local place
+
+	run -2 trbe selftest now
+	run -2 trbe selftest -o -
+	run -2 trbe selftest -o ''
+	run -2 trbe selftest -o one -o two
+	mkdir full empty
+	echo mine | tee file >full/file
+	ln -s empty link
+	ln -s absent dangling
+	for place in file full full/ link link/ dangling; do
+		run -1 trbe selftest -o $place
+		[[ $output == "trbe: $place: this exists, and is left as it is; "* ]]
+	done
+	for place in absent/bundle file/bundle; do
+		run -1 trbe selftest -o $place
+		[[ $output == "trbe: $place: cannot write the bundle: "* ]]
+	done
+	[ "$(cat file full/*)" = $'mine\nmine' ]
+}
+
+@test "where nothing can trace, selftest gives the doctor's diagnosis, also in a bundle" {
+	run trbe doctor
+	[ "$status" = 1 ] || skip "this machine can trace"
+	run -1 diff <(trbe doctor) <(trbe selftest -o bundle)
+	[ "${lines[*]:1}" = "> The bundle is in bundle." ]
+	jq -e --argjson doctor "$(trbe doctor --json)" --arg kernel "$(uname -r)" \
+		'{can_trace, findings} == $doctor and .passed == false and .kernel == $kernel' \
+		bundle/selftest.json
+	mkdir empty
+	run -1 trbe selftest --json -o empty/
+	[ "$(jq -S . <<<"$output")" = "$(jq -S . empty/selftest.json)" ]
+}
+
+@test "a bundle that does not fit leaves nothing" {
+	mkdir disk
+	run -1 bash -c 'ulimit -f 0; trbe selftest -o disk/bundle'
+	[[ $output == *"disk/bundle: cannot write the bundle: File too large"* ]]
+	[ -z "$(ls -A disk)" ]
 }
