@@ -6,7 +6,7 @@
 # Where this checkout keeps its cross-built objects.
 BUILD=$TOP/build/arm64
 
-KERNELS=(latest latest-16k latest-rt 6.12 6.12-16k 6.12-rt 6.1)
+KERNELS=(latest latest-16k latest-rt 6.12 6.12-16k 6.12-rt 6.1 debug)
 
 # What the guest needs to reach its files, and what else it may load if the kernel has it.
 BOOT_MODULES=(virtio_mmio virtio_blk erofs 9pnet_virtio 9p)
@@ -92,7 +92,12 @@ make_kernel() {
 # kernel NAME: print the folder with that kernel's Image, headers and modules.
 kernel() {
 	[[ " ${KERNELS[*]} " == *" $1 "* ]] || die "no kernel '$1': choose from ${KERNELS[*]}"
-	cached "kernel/$1-$(digest <<<"${BOOT_MODULES[*]} ${OTHER_MODULES[*]}")" make_kernel "$1"
+	if [[ $1 == debug ]]; then
+		debug_kernel
+	else
+		cached "kernel/$1-$(digest <<<"${BOOT_MODULES[*]} ${OTHER_MODULES[*]}")" \
+			make_kernel "$1"
+	fi
 }
 
 # kbuild KERNEL FOLDER [MAKE-ARGUMENT...]: build the modules whose Kbuild is in FOLDER.
@@ -133,8 +138,11 @@ make_modules() {
 
 # modules KERNEL: print the folder with our modules for that kernel.
 modules() {
-	local kernel
+	local kernel configuration=
 
 	kernel=$(kernel "$1")
-	cached "modules/$(<"$kernel/release")-$(digest_files Kbuild drivers)" make_modules "$1"
+	# The debug kernel keeps its release when its configuration changes.
+	[[ $1 != debug ]] || configuration=-${kernel##*-}
+	cached "modules/$(<"$kernel/release")$configuration-$(digest_files Kbuild drivers)" \
+		make_modules "$1"
 }

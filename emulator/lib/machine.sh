@@ -8,4 +8,5 @@
 . "${BASH_SOURCE[0]%/*}/debian.sh"
 . "${BASH_SOURCE[0]%/*}/qemu.sh"
 . "${BASH_SOURCE[0]%/*}/kernel.sh"
+. "${BASH_SOURCE[0]%/*}/debug-kernel.sh"
 . "${BASH_SOURCE[0]%/*}/guest.sh"
