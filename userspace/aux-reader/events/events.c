@@ -151,7 +151,7 @@ static bool must_wait(const struct events *events, const struct channel *channel
 	return events->tid < 0 && cpu_list_has(events->offline, channel->cpu);
 }
 
-static int share_ring(const struct channel *channel, int fd)
+int channel_share_ring(const struct channel *channel, int fd)
 {
 	int first = g_array_index(channel->events, struct event, 0).fd;
 
@@ -166,7 +166,7 @@ static int attach_ring(struct events *events, struct channel *channel, int fd,
 	int ret;
 
 	if (channel->ring.control) {
-		ret = share_ring(channel, fd);
+		ret = channel_share_ring(channel, fd);
 		return ret ? set_error(err, ret, "cannot share the ring of CPU %d: %s",
 				       channel->cpu, g_strerror(-ret)) :
 			     0;
@@ -195,7 +195,7 @@ static int open_stand_in(const struct perf_event_attr *real, int cpu)
 }
 
 /* The side band is of the whole CPU, since a process may join the cgroup with its code mapped. */
-static int open_kind(const struct events *events, unsigned int kind, int tid, int cpu)
+int events_open_kind(const struct events *events, unsigned int kind, int tid, int cpu)
 {
 	const struct perf_event_attr *attr = &events->kinds[kind].attr;
 
@@ -233,8 +233,9 @@ static int open_events(struct events *events, const struct trbe_record_opts *opt
 
 		if (!channel->traced && i != KIND_SIDEBAND)
 			continue;
-		event.fd = must_wait(events, channel) ? open_stand_in(&kind->attr, channel->cpu) :
-							open_kind(events, i, tid, channel->cpu);
+		event.fd = must_wait(events, channel) ?
+				   open_stand_in(&kind->attr, channel->cpu) :
+				   events_open_kind(events, i, tid, channel->cpu);
 		if (event.fd < 0 && errno == ESRCH)
 			return -ESRCH;
 		if (event.fd < 0)
@@ -348,91 +349,6 @@ int events_set_filter(struct events *events, const char *filter, struct trbe_err
 	return 0;
 }
 
-/* As kinds.c asks for them. */
-struct counts {
-	u64 value, time_enabled, id, lost;
-};
-
-static struct counts read_counts(const struct event *event)
-{
-	struct counts counts;
-
-	return read(event->fd, &counts, sizeof(counts)) == sizeof(counts) ? counts :
-									    (struct counts){ 0 };
-}
-
-bool channel_is_alive(const struct channel *channel)
-{
-	const struct event *event;
-
-	for_each_item(event, channel->events) {
-		u64 before = event->kind == KIND_SIDEBAND ? read_counts(event).time_enabled : 0;
-
-		if (before && read_counts(event).time_enabled > before)
-			return true;
-	}
-	return false;
-}
-
-/*
- * Only the event that mapped a ring may add the AUX area, so a trace event cannot use a stand-in's.
- * That one stays mapped for a drainer that is reading it. Both are empty, and look the same.
- */
-static int replace_ring(const struct events *events, struct channel *channel, int fd)
-{
-	struct ring ring = { 0 };
-	int ret = channel->ring.control->data_head ?
-			  -EBUSY :
-			  ring_map(&ring, fd, events->data_size, events->ring_size,
-				   events->aux_snapshots);
-
-	if (ret) {
-		ring_unmap(&ring);
-		return ret;
-	}
-	channel->unused_ring = channel->ring;
-	channel->ring.data = ring.data;
-	channel->ring.aux = ring.aux;
-	store_release(&channel->ring.control, ring.control);
-	return 0;
-}
-
-/* The new event takes over the old one's descriptor, which a drainer may be polling. */
-static int replace_event(struct events *events, struct channel *channel, struct event *event)
-{
-	int fd = open_kind(events, event->kind, -1, channel->cpu), ret;
-	u64 id;
-
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id))
-		ret = -errno;
-	else if (event->kind == KIND_TRACE && !channel->ring.aux.size)
-		ret = replace_ring(events, channel, fd);
-	else
-		ret = share_ring(channel, fd);
-	if (!ret) {
-		g_hash_table_insert(events->first_ids, GSIZE_TO_POINTER(id),
-				    GSIZE_TO_POINTER(event->id));
-		channel->lost_before += read_counts(event).lost;
-		dup3(fd, event->fd, O_CLOEXEC);
-	}
-	close_fd(&fd);
-	return ret;
-}
-
-bool channel_reopen(struct events *events, struct channel *channel)
-{
-	struct event *event;
-	bool sighted = true;
-
-	for_each_item(event, channel->events) {
-		int ret = replace_event(events, channel, event);
-
-		if (event->kind == KIND_SIDEBAND)
-			sighted = !ret || ret == -ENODEV;
-	}
-	return sighted;
-}
-
 void events_close(struct events *events)
 {
 	struct event *event;
@@ -468,14 +384,4 @@ void channel_poll(struct channel *channel, struct pollfd *pollfd)
 	*pollfd = (struct pollfd){ .fd = -1, .events = POLLIN };
 	if (channel->polled < channel->events->len)
 		pollfd->fd = g_array_index(channel->events, struct event, channel->polled).fd;
-}
-
-uint64_t channel_lost_records(const struct channel *channel)
-{
-	struct event *event;
-	uint64_t total = channel->lost_before;
-
-	for_each_item(event, channel->events)
-		total += read_counts(event).lost;
-	return total;
 }

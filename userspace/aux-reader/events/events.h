@@ -96,6 +96,10 @@ static inline u64 events_now(const struct events *events)
 	return perf_time(events->channels->ring.control);
 }
 
+/* For upkeep.c. The first returns a descriptor or -1, and the second 0 or a negative errno. */
+int events_open_kind(const struct events *events, unsigned int kind, int tid, int cpu);
+int channel_share_ring(const struct channel *channel, int fd);
+
 /* In kinds.c, for events_open(): fills in @events->kinds, once the size of the rings is settled. */
 int kinds_describe(struct events *events, const struct trbe_record_opts *opts, int thread,
 		   struct trbe_error *err);
