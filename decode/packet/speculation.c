@@ -199,12 +199,19 @@ static void lose_sync(struct speculation *s)
 	s->state = SEEK_SYNC;
 }
 
+/* A unit that is deeper than its limit has committed the oldest, without saying so. */
+static bool commit_excess(struct speculation *s)
+{
+	u32 depth = s->depth + s->unseen;
+
+	return commit(s, depth - MIN(depth, s->config->idr8));
+}
+
 /* Returns false if the packet makes no sense here. */
 static bool resolve(struct speculation *s, const struct held_packet *held)
 {
 	const struct packet *packet = &held->packet;
 	bool full = s->queue->len - s->oldest >= MAX_QUEUED;
-	u32 limit = s->config->idr8, depth;
 
 	switch (held->type) {
 	case PACKET_RESOLUTION:
@@ -212,7 +219,8 @@ static bool resolve(struct speculation *s, const struct held_packet *held)
 			return false;
 		if (packet->atoms.count)
 			enqueue(s, &(struct held_packet){ PACKET_ATOMS, .packet = *packet });
-		if (!commit(s, packet->commit) || !cancel(s, packet->cancel) ||
+		/* The packet's own atoms come first, and may push older elements over the limit. */
+		if (!commit_excess(s) || !commit(s, packet->commit) || !cancel(s, packet->cancel) ||
 		    (packet->mispredict && !mispredict(s)))
 			return false;
 		break;
@@ -231,10 +239,7 @@ static bool resolve(struct speculation *s, const struct held_packet *held)
 			return false;
 		enqueue(s, held);
 	}
-
-	/* A unit that is deeper than its limit has committed the oldest, without saying so. */
-	depth = s->depth + s->unseen;
-	return commit(s, depth - MIN(depth, limit));
+	return commit_excess(s);
 }
 
 /* Between a sync and the first Trace Info, nothing can be decoded, and packets pass as they are. */

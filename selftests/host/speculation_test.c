@@ -15,6 +15,7 @@ static const struct row {
 	{ "commit-splits-a-packet", "start:1000 NEEE raw:2d01 raw:2e03 N raw:2d01",
 	  "1000-1004 1004-1008", 0 },
 	{ "beyond-the-limit", "start:1000 NEEEEEEEE raw:2e08", "1000-1004", 0 },
+	{ "beyond-the-limit-in-a-cancel", "start:1000 NEEEEEEE raw:35 raw:2e07", "1000-1004", 0 },
 	{ "mispredict", "start:1000 E @1008 raw:30 raw:2d01", "1000-1004", 0 },
 	{ "mispredict-across-a-timestamp", "start:1000 E @1008 time:1100 raw:30 raw:2d01",
 	  "1000-1004", 0 },
