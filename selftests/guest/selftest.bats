@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck disable=SC2016 # The variables in quotes are jq's.
 #
-# trbe selftest, on two kinds of core.
+# trbe selftest, on two kinds of core. slow/selftest.bats has more faults and more machines.
 
 load helpers
 load selftest
