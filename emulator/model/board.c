@@ -8,8 +8,17 @@
 #include "system/device_tree.h"
 #include "hwtrace.h"
 
-#define TRBE_PPI   15
-#define TRBE_INTID (16 + TRBE_PPI)
+#include <libfdt.h>
+
+#define GIC_PATH "/intc@8000000"
+
+/* An interrupt's type, number and flags. With partitions, a fourth cell names one. */
+#define INTERRUPT_CELLS 3
+
+static int trbe_intid(unsigned int cpu)
+{
+	return GIC_NR_SGIS + hwtrace_cpus[cpu]->trbe.ppi;
+}
 
 static bool has_ete_node(unsigned int cpu)
 {
@@ -110,6 +119,72 @@ static void describe_etr(void *fdt)
 	}
 }
 
+/* Adds a cell of 0 after every @cells of a property, if the node has it. */
+static void widen_property(void *fdt, int node, const char *name, size_t cells)
+{
+	g_autoptr(GArray) wide = g_array_new(FALSE, TRUE, sizeof(fdt32_t));
+	int size;
+	const fdt32_t *narrow = fdt_getprop(fdt, node, name, &size);
+
+	if (!narrow)
+		return;
+	for (size_t i = 0; i < size / sizeof(*narrow); i += cells) {
+		g_array_append_vals(wide, narrow + i, cells);
+		g_array_set_size(wide, wide->len + 1);
+	}
+	size = fdt_setprop(fdt, node, name, wide->data, wide->len * sizeof(*narrow));
+	assert(!size);
+}
+
+static void allow_partitions(void *fdt)
+{
+	qemu_fdt_setprop_cell(fdt, GIC_PATH, "#interrupt-cells", INTERRUPT_CELLS + 1);
+	for (int node = 0; node >= 0; node = fdt_next_node(fdt, node, NULL)) {
+		widen_property(fdt, node, "interrupts", INTERRUPT_CELLS);
+		/* A PCI address and pin, the GIC and an address in it come before each interrupt. */
+		widen_property(fdt, node, "interrupt-map", 7 + INTERRUPT_CELLS);
+	}
+}
+
+/* The TRBEs of every @step-th CPU from @first, as a machine with mixed cores describes one kind. */
+static void describe_trbe_partition(void *fdt, unsigned int first, unsigned int step)
+{
+	g_autofree char *partition =
+		g_strdup_printf(GIC_PATH "/ppi-partitions/interrupt-partition-%u", first);
+	g_autofree char *path = g_strdup_printf("/trbe-%u", first);
+	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(fdt32_t));
+	uint32_t phandle = qemu_fdt_alloc_phandle(fdt);
+
+	for (unsigned int cpu = first; cpu < hwtrace_cpu_count; cpu += step) {
+		g_autofree char *cpu_path = g_strdup_printf("/cpus/cpu@%u", cpu);
+		fdt32_t cell = cpu_to_fdt32(qemu_fdt_get_phandle(fdt, cpu_path));
+
+		g_array_append_val(cpus, cell);
+	}
+	qemu_fdt_add_path(fdt, partition);
+	qemu_fdt_setprop(fdt, partition, "affinity", cpus->data, cpus->len * sizeof(fdt32_t));
+	qemu_fdt_setprop_cell(fdt, partition, "phandle", phandle);
+	add_node(fdt, path, "arm,trace-buffer-extension");
+	qemu_fdt_setprop_cells(fdt, path, "interrupts", GIC_FDT_IRQ_TYPE_PPI,
+			       hwtrace_cpus[first]->trbe.ppi, GIC_FDT_IRQ_FLAGS_LEVEL_HI, phandle);
+}
+
+static void describe_trbes(void *fdt)
+{
+	g_auto(GStrv) kinds = g_strsplit(hwtrace_machine.trbe_ppi ?: "", ":", 0);
+	unsigned int count = MIN(g_strv_length(kinds), hwtrace_cpu_count);
+
+	if (count > 1) {
+		allow_partitions(fdt);
+		for (unsigned int first = 0; first < count; first++)
+			describe_trbe_partition(fdt, first, count);
+		return;
+	}
+	add_node(fdt, "/trbe", "arm,trace-buffer-extension");
+	qemu_fdt_setprop_cells(fdt, "/trbe", "interrupts", GIC_FDT_IRQ_TYPE_PPI,
+			       hwtrace_cpus[0]->trbe.ppi, GIC_FDT_IRQ_FLAGS_LEVEL_HI);
+}
+
 void hwtrace_add_to_board(DeviceState *gic, int first_ppi, void *fdt)
 {
 	uint32_t power_down_state = hwtrace_machine.idle_loss ? add_power_down_state(fdt) : 0;
@@ -117,18 +192,15 @@ void hwtrace_add_to_board(DeviceState *gic, int first_ppi, void *fdt)
 	/* Each new node goes in front of the others. */
 	for (unsigned int cpu = hwtrace_cpu_count; cpu--;) {
 		hwtrace_cpus[cpu]->trbe.irq =
-			qdev_get_gpio_in(gic, first_ppi + cpu * GIC_INTERNAL + TRBE_INTID);
+			qdev_get_gpio_in(gic, first_ppi + cpu * GIC_INTERNAL + trbe_intid(cpu));
 		describe_cpu(fdt, cpu, power_down_state);
 	}
 	if (hwtrace_machine.etr) {
 		etr_create();
 		describe_etr(fdt);
 	}
-	if (has_trbe_node()) {
-		add_node(fdt, "/trbe", "arm,trace-buffer-extension");
-		qemu_fdt_setprop_cells(fdt, "/trbe", "interrupts", GIC_FDT_IRQ_TYPE_PPI, TRBE_PPI,
-				       GIC_FDT_IRQ_FLAGS_LEVEL_HI);
-	}
+	if (has_trbe_node())
+		describe_trbes(fdt);
 }
 
 /* Linux finds an ETE's CPU by its parent device. */
@@ -144,7 +216,7 @@ void hwtrace_add_to_acpi_cpu(Aml *cpu, int index)
 	aml_append(cpu, ete);
 }
 
-int hwtrace_acpi_interrupt(void)
+int hwtrace_acpi_interrupt(int index)
 {
-	return has_trbe_node() ? TRBE_INTID : 0;
+	return has_trbe_node() ? trbe_intid(index) : 0;
 }

@@ -19,7 +19,7 @@
 /* How many elements an injected overflow swallows. */
 #define OVERFLOW_ELEMENTS 40
 
-/* How long direct branches may go without a look at whether a sync or a timestamp is due. */
+/* How long direct branches may go without a look at whether a sync is due. */
 #define PLAIN_CYCLES 256
 
 /* This close to a sync, in bytes, every branch looks, so that a sync can meet any kind of atom. */
@@ -371,6 +371,9 @@ static void stamp_time(struct hwtrace *t)
 	end_run(t);
 	packet_timestamp(t, trfcr_time(t, t->timestamp_source), e->variant->timestamp_markers,
 			 configured(e, CONFIGR_CYCLES) ? uncounted_cycles(t) : -1);
+	t->stats[STAT_TIMESTAMPS]++;
+	/* Where TRFCR names no counter, the clock is the implementation's own. */
+	t->stats[STAT_FOREIGN_TIMESTAMPS] += !t->timestamp_source;
 	e->timestamp_cycle = t->cycles;
 	e->timestamp_due = false;
 }
@@ -418,6 +421,8 @@ static void allow_plain_atoms(struct hwtrace *t)
 		     !configured(e, CONFIGR_BROADCAST | CONFIGR_RETURN_STACK);
 
 	e->atoms_until = plain ? t->cycles + PLAIN_CYCLES : 0;
+	if (e->timestamp_period)
+		e->atoms_until = MIN(e->atoms_until, e->timestamp_cycle + e->timestamp_period);
 }
 
 void ete_trace(struct hwtrace *t, const struct element *element)

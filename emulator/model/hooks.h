@@ -19,6 +19,6 @@ void hwtrace_gen_goto_tb(struct DisasContext *s, int exit, int64_t offset);
 
 void hwtrace_add_to_board(DeviceState *gic, int first_ppi, void *fdt);
 void hwtrace_add_to_acpi_cpu(Aml *cpu, int index);
-int hwtrace_acpi_interrupt(void);
+int hwtrace_acpi_interrupt(int index);
 
 #endif

@@ -38,6 +38,7 @@ struct hwtrace_options {
 	uint32_t spurious_every;
 	uint32_t source_address;
 	bool awkward_sync;
+	bool idle_shallow;
 	bool follow, follow_all;
 	bool brbe_isb;
 	bool brbe_force;
@@ -54,6 +55,7 @@ struct hwtrace_machine {
 	char *maxspec;
 	char *commopt;
 	char *trbe;
+	char *trbe_ppi;
 	char *brbe;
 	bool etr;
 	bool idle_loss;
@@ -70,6 +72,9 @@ enum hwtrace_stat {
 	STAT_BYTES,
 	STAT_BYTES_DROPPED,
 	STAT_SYNCS,
+	STAT_TIMESTAMPS,
+	STAT_FOREIGN_TIMESTAMPS,
+	STAT_TRBE_WRITES,
 	STAT_WRAPS,
 	STAT_TRIGGERS,
 	STAT_INTERRUPTS,
@@ -186,6 +191,7 @@ struct trbe {
 	bool present;
 	bool owned; /* by a higher level */
 	unsigned int align;
+	unsigned int ppi;
 	uint64_t limitr, ptr, baser, sr, mar, trg;
 	/* The values that the hardware left, which software may restore though unaligned. */
 	uint64_t last_ptr, last_trg;

@@ -7,6 +7,9 @@
 
 #define ICC_IGRPEN1_EL1 SYSREG(3, 0, 12, 12, 7)
 
+/* CONTEXTIDR is unknown after a reset. The most misleading value is that of a real thread. */
+#define UNWRITTEN_CONTEXT_ID 1
+
 struct hwtrace *hwtrace_cpus[HWTRACE_MAX_CPUS];
 unsigned int hwtrace_cpu_count;
 
@@ -77,6 +80,7 @@ static void choose_units(struct hwtrace *t, ARMCPU *cpu)
 		refuse("trbe", trbe, "on, owned or off");
 	t->trbe.present = t->ete.variant && !g_str_equal(trbe, "off");
 	t->trbe.align = number_item(t, "align", m->align ?: "6", 15);
+	t->trbe.ppi = number_item(t, "trbe-ppi", m->trbe_ppi ?: "15", 15);
 	trbe_define(t);
 
 	t->brbe.size = number_item(t, "brbe", m->brbe ?: "64", BRBE_MAX_RECORDS);
@@ -129,6 +133,8 @@ void hwtrace_reset(ARMCPU *cpu)
 	struct hwtrace *t = hwtrace_of(&cpu->env);
 
 	if (t) {
+		cpu->env.cp15.contextidr_el[1] = UNWRITTEN_CONTEXT_ID;
+		cpu->env.cp15.contextidr_el[2] = UNWRITTEN_CONTEXT_ID;
 		brbe_reset(t);
 		lose_trace_registers(t);
 	}
@@ -141,11 +147,13 @@ void hwtrace_suspend(ARMCPU *cpu, uint64_t power_state)
 
 	if (!t || !hwtrace_machine.idle_loss || !(power_state & PSCI_POWER_DOWN))
 		return;
+	/* Linux has shut the GIC's CPU interface, and QEMU has no wake request to go round it. */
+	hwtrace_write_register(t, ICC_IGRPEN1_EL1, 1);
+	if (hwtrace_options.idle_shallow)
+		return;
 	t->stats[STAT_POWER_DOWNS]++;
 	log_marker(t, LOG_POWER_DOWN, 0);
 	t->brbe.valid = 0;
 	lose_trace_registers(t);
 	t->block = t->env->pc;
-	/* Linux has shut the GIC's CPU interface, and QEMU has no wake request to go round it. */
-	hwtrace_write_register(t, ICC_IGRPEN1_EL1, 1);
 }

@@ -111,6 +111,7 @@ static void trbe_write_register(CPUARMState *env, const ARMCPRegInfo *reg, uint6
 
 	if (!check_accessible(t, reg))
 		return;
+	t->stats[STAT_TRBE_WRITES]++;
 	if (limitr && !(value & LIMITR_ENABLE)) {
 		if (b->limitr & LIMITR_ENABLE)
 			ordering_check_sink_stop(t);

@@ -76,8 +76,9 @@ row() {
 		$shares "$(jq -n "$time / $untraced")"
 }
 
-"$TOP/emulator/run" --share "$work" --symfs "$work/symfs" --timeout 900 -- \
-	bash -ec "$(guest_script)"
+# The drivers are compared on about the same trace, without the in-tree one's stamp at each branch.
+"$TOP/emulator/run" --share "$work" --symfs "$work/symfs" --timeout 900 \
+	--model timestamp-spacing=1024 -- bash -ec "$(guest_script)"
 whole=$(jq .instructions "$work/whole.json")
 read -r untraced _ < <(elapsed "$work"/untraced-*.out | spread)
 

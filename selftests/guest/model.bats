@@ -20,8 +20,9 @@ record() {
 	cp -r "/tmp/$name.data" .
 }
 
+# perf asks this driver for a timestamp at every branch, which would leave few forms of atom packet.
 setup_file() {
-	guest --driver in-tree --without-trbe <<-END
+	guest --driver in-tree --without-trbe --model timestamp-spacing=1024 <<-END
 		$(declare -f record)
 		record plain -e cs_etm//u branchy -r 3500 -t 2 -y
 		record stock -e cs_etm//u --per-thread branchy -r 50
@@ -30,6 +31,8 @@ setup_file() {
 		record broadcast -e cs_etm/branch_broadcast/u branchy -r 300
 		record range follow=on -e cs_etm//u \
 			--filter 'filter op_rotate @ /opt/bin/branchy' branchy -r 300
+		record every-branch timestamp-spacing=0 -e cs_etm/timestamp=1/u --per-thread branchy -r 50
+		record spaced timestamp-spacing=0 -e cs_etm/timestamp=13/u --per-thread branchy -r 50
 		record wraps -e cs_etm//u -m ,64K branchy -r 2000
 		# At a fault this driver discards all since the last wrap, so the ring is small,
 		# and perf outranks the program to keep up with it.
@@ -42,7 +45,7 @@ setup_file() {
 		step refused modelctl ../escape -- true 2>/dev/null
 	END
 	# A Neoverse N2, a Cortex-A710 and a Cortex-A510 r0p2, each with another ETE.
-	guest --driver in-tree --without-trbe --el2 --cpus 3 \
+	guest --driver in-tree --without-trbe --el2 --cpus 3 --model timestamp-spacing=1024 \
 		--model midr=0x410fd490:0x410fd470:0x410fd462 \
 		--model ete=full:marks:lean --model align=6:0:11 --model idle-loss=on <<-END
 			$(declare -f record)
@@ -70,6 +73,14 @@ stats() {
 @test "the decode equals the log for a million branches, by CPU and by thread" {
 	agrees equal plain '.decoded > 1000000' --exceptions
 	agrees equal plain '.decoded > 1000000' --by thread
+}
+
+@test "the highest timestamp rate multiplies the trace" {
+	agrees equal every-branch '.decoded > 0'
+	agrees equal spaced '.decoded > 0'
+	stats every-branch '.timestamps > .branches'
+	stats spaced '.timestamps < .branches / 50'
+	stats every-branch ".bytes > 4 * $(jq .bytes "$SHARE/spaced.json")"
 }
 
 @test "the statistics count what the decoder finds" {

@@ -22,7 +22,7 @@ record() {
 
 # CPUs 2 and 3 speculate, and CPU 3 puts commits in its cycle counts.
 setup_file() {
-	guest --driver in-tree --without-trbe --cpus 4 --model etr=on \
+	guest --driver in-tree --without-trbe --cpus 4 --model etr=on --model timestamp-spacing=1024 \
 		--model maxspec=0:0:32:16 --model commopt=1:1:1:0 <<-END
 			$(declare -f record)
 			record awkward 0 -e cs_etm//u branchy -r 1000
