@@ -35,6 +35,9 @@ static enum trbe_status identify(struct trbe_cpu *trbe)
 {
 	u64 idr;
 
+	/* This comes first: whatever else stands in the way, it must not be remedied. */
+	if (trbe_has(trbe, TRBE_UNUSABLE))
+		return TRBE_BROKEN;
 	if (!SYS_FIELD_GET(ID_AA64DFR0_EL1, TraceBuffer, trbe->dfr0))
 		return TRBE_NO_TRBE;
 	if (!SYS_FIELD_GET(ID_AA64DFR0_EL1, TraceVer, trbe->dfr0) ||
@@ -47,8 +50,6 @@ static enum trbe_status identify(struct trbe_cpu *trbe)
 	/* The TRBE writes through the kernel's page tables, also while user code runs. */
 	if (arm64_kernel_unmapped_at_el0())
 		return TRBE_KPTI;
-	if (trbe_has(trbe, TRBE_CORRUPTS_TRACE))
-		return TRBE_BROKEN;
 	if (!trbe->irq)
 		return TRBE_NO_NODE;
 
@@ -89,14 +90,6 @@ static void drain(void)
 	dsb(ish);
 }
 
-/* Makes a change of TRBLIMITR_EL1.E take effect. */
-static void synchronize_enable(void)
-{
-	isb();
-	if (has_erratum(TRBE_NEEDS_SECOND_ISB))
-		isb();
-}
-
 static void enable(u8 *base, u8 *start, u8 *limit, u32 trigger, u64 fill_mode)
 {
 	u64 trigger_mode = trigger ? TRIGGER_INTERRUPT : TRIGGER_IGNORED;
@@ -111,7 +104,8 @@ static void enable(u8 *base, u8 *start, u8 *limit, u32 trigger, u64 fill_mode)
 
 	write_sysreg_s((u64)limit | fill_mode | trigger_mode | TRBLIMITR_EL1_E, SYS_TRBLIMITR_EL1);
 	compat_kvm_set_trbe(true);
-	synchronize_enable();
+	/* The source must not start before this has taken effect. */
+	isb();
 }
 
 static void disable(void)
@@ -120,9 +114,7 @@ static void disable(void)
 	drain();
 	write_sysreg_s(read_sysreg_s(SYS_TRBLIMITR_EL1) & ~TRBLIMITR_EL1_E, SYS_TRBLIMITR_EL1);
 	compat_kvm_set_trbe(false);
-	if (has_erratum(TRBE_LOSES_WRITES))
-		drain();
-	synchronize_enable();
+	isb(); /* The pointer and the syndrome are final only now. */
 }
 
 static void clear_syndrome(void)

@@ -25,9 +25,7 @@ enum trbe_erratum {
 	TRBE_OVERWRITES_BASE,
 	TRBE_WRITES_PAST_LIMIT,
 	TRBE_TSB_MAY_FAIL,
-	TRBE_LOSES_WRITES,
-	TRBE_NEEDS_SECOND_ISB,
-	TRBE_CORRUPTS_TRACE,
+	TRBE_UNUSABLE,
 };
 
 enum trbe_counter {
@@ -115,6 +113,7 @@ struct trbe_result {
 
 /* errata.c */
 unsigned long trbe_find_errata(u32 midr);
+u32 trbe_fatal_erratum(u32 midr);
 ssize_t trbe_show_errata(u32 midr, char *buf);
 
 /* hw.c */

@@ -23,7 +23,6 @@ static bool have_device;
 static const char *const refusals[] = {
 	[TRBE_OWNED] = "firmware or a hypervisor owns the trace buffer",
 	[TRBE_KPTI] = "KPTI unmaps the trace buffer while user code runs; boot with kpti=off",
-	[TRBE_BROKEN] = "erratum 1902691 corrupts its trace",
 	[TRBE_NO_NODE] = "neither the device tree nor ACPI gives the TRBE's interrupt",
 	[TRBE_BAD_ALIGNMENT] = "its TRBE needs an alignment above 2 KiB",
 };
@@ -76,11 +75,13 @@ int trbe_check_event(struct perf_event *event)
 }
 EXPORT_SYMBOL_GPL(trbe_check_event);
 
-static void log_refusal(unsigned int cpu, enum trbe_status status)
+static void log_refusal(unsigned int cpu, const struct trbe_cpu *trbe)
 {
-	if (status >= ARRAY_SIZE(refusals) || !refusals[status])
-		return;
-	pr_warn("CPU%u cannot trace: %s\n", cpu, refusals[status]);
+	if (trbe->status == TRBE_BROKEN)
+		pr_warn("CPU%u cannot trace: erratum %u makes its TRBE unsafe to use\n", cpu,
+			trbe_fatal_erratum(trbe->midr));
+	else if (trbe->status < ARRAY_SIZE(refusals) && refusals[trbe->status])
+		pr_warn("CPU%u cannot trace: %s\n", cpu, refusals[trbe->status]);
 }
 
 static int trbe_cpu_online(unsigned int cpu)
@@ -101,7 +102,7 @@ static int trbe_cpu_online(unsigned int cpu)
 		trbe_session_refresh();
 	}
 	if (first_time)
-		log_refusal(cpu, trbe->status);
+		log_refusal(cpu, trbe);
 	return 0;
 }
 

@@ -7,8 +7,8 @@
 #	CPU	core		TRBE alignment	ETE
 #	0	no errata	64		with stall control and timestamp markers
 #	1	Neoverse N2	2048
-#	2	A510 r0p2	1		one pair of comparators, no return stack
-#	3	A510 r0p1			(its TRBE corrupts trace)
+#	2	Cortex-A710	1		one pair of comparators, no return stack
+#	3	A520 r0p1			(its TRBE is unsafe to use)
 #	4	no errata			(firmware owns its TRBE)
 #
 # All of them lose their trace registers when idle. Both kernels start at EL2, for KVM's sake,
@@ -21,7 +21,7 @@ setup_file() {
 	local kvm=()
 
 	[[ $KERNEL == latest ]] || kvm=(--append kvm-arm.mode=nvhe)
-	boot hostile --cpus 5 --el2 "${kvm[@]}" --model midr=0:0x410fd490:0x410fd462:0x410fd461:0 \
+	boot hostile --cpus 5 --el2 "${kvm[@]}" --model midr=0:0x410fd490:0x410fd470:0x410fd801:0 \
 		--model align=6:11:0:6:6 --model ete=marks:full:lean:full:full \
 		--model trbe=on:on:on:on:owned --model idle-loss=on
 }
@@ -39,10 +39,10 @@ says() {
 	says 1 features '.*watermark'
 	says 1 errata '2067961 2139208 2253138'
 	says 2 status ok
-	says 2 errata '2038923 2064142'
+	says 2 errata '2054223 2119858 2224489'
 	says 3 status erratum
 	says 4 status owned
-	grep 'CPU3 cannot trace: erratum 1902691' "$SHARE/boot.dmesg"
+	grep 'CPU3 cannot trace: erratum 2938996' "$SHARE/boot.dmesg"
 	grep 'CPU4 cannot trace: firmware or a hypervisor owns' "$SHARE/boot.dmesg"
 }
 

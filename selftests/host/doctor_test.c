@@ -41,7 +41,7 @@ static const struct story {
 	{ "no-source", SINK BOTH("ok"), &root, false, "blocked*; modprobe arm_ete*", 0 },
 	{ "one-ete-node", SINK SOURCE BOTH("ok"), &root, true, "limited CPU 1:*ARMHC500*", 0 },
 	{ "one-erratum", SINK SOURCE BOTH("ok") TRBE(1, "status=erratum"), &root, true,
-	  "limited CPU 1: an erratum*", 0 },
+	  "limited CPU 1: an erratum*neither other firmware nor*", 0 },
 	{ "in-tree", IN_TREE PMU_DIR "/sinks/trbe0=", &root, true,
 	  "limited the in-tree*; modprobe -r*", 0 },
 	{ "in-tree-etr", IN_TREE PMU_DIR "/sinks/tmc_etr0=", &root, true, "limited *share a sink*",

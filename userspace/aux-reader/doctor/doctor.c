@@ -40,8 +40,8 @@ static const struct ailment {
 	{ "no-node", "neither the device tree nor ACPI describes the TRBE interrupt",
 	  "add an arm,trace-buffer-extension node; with ACPI, the MADT must give the interrupt, "
 	  "and the kernel makes the node only with CONFIG_CORESIGHT_TRBE" },
-	{ "erratum", "an erratum of this core makes its TRBE corrupt trace",
-	  "keep the program on other CPUs, with taskset" },
+	{ "erratum", "an erratum of this core makes its TRBE unsafe to use",
+	  "keep the program on other CPUs, with taskset; neither other firmware nor another driver is a cure" },
 	{ "alignment", "the TRBE needs more alignment than the driver supports",
 	  "keep the program on other CPUs, with taskset" },
 };
