@@ -65,13 +65,13 @@ static inline void compat_kvm_set_trbe(bool enabled)
 }
 
 /* Before 6.14, KVM with VHE left the guest's filter register, TRFCR_EL12, as it found it. */
-static inline void compat_kvm_prohibit_guest_trace(void)
+static inline void compat_kvm_set_guest_filter(u64 trfcr)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 14, 0)
 	if (is_kernel_in_hyp_mode())
-		write_sysreg_s(0, sys_reg(3, 5, 1, 2, 1));
+		write_sysreg_s(trfcr, sys_reg(3, 5, 1, 2, 1));
 #else
-	kvm_tracing_set_el1_configuration(0);
+	kvm_tracing_set_el1_configuration(trfcr);
 #endif
 }
 

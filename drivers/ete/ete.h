@@ -11,12 +11,14 @@
 #include "trbe/trbe.h"
 
 /* The event terms. Older versions of perf have these positions built in. */
+#define ETE_CONFIG_RATE_IN_TREE	 GENMASK_ULL(7, 4)
 #define ETE_CONFIG_BROADCAST	 BIT_ULL(8)
 #define ETE_CONFIG_CYCACC	 BIT_ULL(12)
 #define ETE_CONFIG_CONTEXTID1	 BIT_ULL(14)
 #define ETE_CONFIG_CONTEXTID2	 BIT_ULL(15)
 #define ETE_CONFIG_TIMESTAMP	 BIT_ULL(28)
 #define ETE_CONFIG_RETSTACK	 BIT_ULL(29)
+#define ETE_CONFIG_RATE_HIGH	 GENMASK_ULL(32, 30)
 #define ETE_CONFIG1_FREEZE	 GENMASK_ULL(14, 8)
 #define ETE_CONFIG1_FREEZE_GROUP GENMASK_ULL(63, 32)
 #define ETE_CONFIG2_SINKID	 GENMASK_ULL(31, 0)
@@ -31,6 +33,7 @@ enum ete_id {
 	ETE_IDR2,
 	ETE_IDR3,
 	ETE_IDR4,
+	ETE_IDR5,
 	ETE_IDR8,
 	ETE_AUTHSTATUS,
 	ETE_DEVARCH,
@@ -219,6 +222,25 @@ struct ete_event {
 static inline bool ete_has_section(const struct ete_comparators *comparators)
 {
 	return comparators->has_start || comparators->has_stop;
+}
+
+/*
+ * The value of the timestamp term. Its low bit stays where perf 6.1 and 6.12 expect the whole term.
+ * A program may also use the field of Linux 7.3's own driver.
+ */
+static inline unsigned int ete_timestamp_rate(u64 config)
+{
+	unsigned int high = FIELD_GET(ETE_CONFIG_RATE_HIGH, config);
+	unsigned int low = FIELD_GET(ETE_CONFIG_TIMESTAMP, config);
+
+	return FIELD_GET(ETE_CONFIG_RATE_IN_TREE, config) ?: high << 1 | low;
+}
+
+/* The features that @config asks for, with one bit each. */
+static inline u64 ete_terms(u64 config)
+{
+	return (config & ~(ETE_CONFIG_RATE_IN_TREE | ETE_CONFIG_RATE_HIGH)) |
+	       (ete_timestamp_rate(config) ? ETE_CONFIG_TIMESTAMP : 0);
 }
 
 /* The return stack only shortens trace, which decodes the same without it. */

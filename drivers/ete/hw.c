@@ -24,6 +24,7 @@
 #define IDR4_ADDRESS_PAIRS  GENMASK(3, 0)
 #define IDR4_PE_COMPARATORS GENMASK(15, 12)
 #define IDR4_RESOURCE_PAIRS GENMASK(19, 16)
+#define IDR5_COUNTERS	    GENMASK(30, 28)
 
 #define DEVARCH_REVISION GENMASK(19, 16)
 #define DEVARCH_ETE	 0x47705a13
@@ -40,7 +41,9 @@
 #define STATR_IDLE	  BIT(0)
 #define STATR_STABLE	  BIT(1)
 #define RSR_TRACE_ACTIVE  BIT(12)
-#define VICTLR_ALWAYS	  1
+#define EVENT_ALWAYS	  1
+#define CNTCTLR_RELOAD	  BIT(16)
+#define RSCTLR_COUNTER0	  (BIT(17) | BIT(0))
 #define VICTLR_STARTED	  BIT(9)
 #define VICTLR_EXCLUDED	  GENMASK(22, 16)
 #define VISSCTLR_START	  GENMASK(15, 0)
@@ -60,6 +63,13 @@
 #define TRFCR_CONTEXTID2   BIT(3)
 #define TRFCR_VIRTUAL_TIME BIT(5)
 
+/* The first resource selector that can be programmed. */
+#define TIMESTAMP_SELECTOR 2
+
+/* The values of the timestamp term that ask for a timestamp every 2^(n - 1) cycles. */
+#define FASTEST_RATE 2
+#define SLOWEST_RATE 14
+
 #define SYNC_PERIOD_LOG2     12
 #define DEFAULT_CC_THRESHOLD 256
 #define STATUS_TIMEOUT_US    1000
@@ -77,6 +87,7 @@ bool ete_hw_identify(struct ete_cpu *ete)
 	ete->id[ETE_IDR2] = read_sysreg_s(SYS_TRCIDR2);
 	ete->id[ETE_IDR3] = read_sysreg_s(SYS_TRCIDR3);
 	ete->id[ETE_IDR4] = read_sysreg_s(SYS_TRCIDR4);
+	ete->id[ETE_IDR5] = read_sysreg_s(SYS_TRCIDR5);
 	ete->id[ETE_IDR8] = read_sysreg_s(SYS_TRCIDR8);
 	ete->id[ETE_AUTHSTATUS] = read_sysreg_s(SYS_TRCAUTHSTATUS);
 	return true;
@@ -151,7 +162,7 @@ static u64 victlr(const struct ete_event *event, u64 excluded)
 		started = true;
 	else if (ete_has_section(comparators) && event->flow->section != ETE_SECTION_UNKNOWN)
 		started = event->flow->section == ETE_SECTION_INSIDE;
-	return (silent ? 0 : VICTLR_ALWAYS) | (started ? VICTLR_STARTED : 0) |
+	return (silent ? 0 : EVENT_ALWAYS) | (started ? VICTLR_STARTED : 0) |
 	       FIELD_PREP(VICTLR_EXCLUDED, excluded);
 }
 
@@ -205,10 +216,28 @@ static void program_unused_features(const struct ete_cpu *ete)
 		write_sysreg_s(0, SYS_TRCVIPCSSCTLR);
 	if (ete->id[ETE_IDR3] & IDR3_STALL_CONTROL)
 		write_sysreg_s(0, SYS_TRCSTALLCTLR);
-	if (ete->id[ETE_IDR0] & IDR0_TIMESTAMP_SIZE)
-		write_sysreg_s(0, SYS_TRCTSCTLR);
 	if (ete->id[ETE_IDR0] & IDR0_Q_FILTER)
 		write_sysreg_s(0, SYS_TRCQCTLR);
+}
+
+/*
+ * Syncs and exceptions have timestamps anyway, and a counter adds more. The in-tree driver takes 1
+ * for the highest rate, but perf asks for 1 by itself, and that rate multiplies the trace.
+ */
+static void program_timestamps(const struct ete_cpu *ete, unsigned int rate)
+{
+	bool has_counter =
+		(ete->id[ETE_IDR5] & IDR5_COUNTERS) && (ete->id[ETE_IDR4] & IDR4_RESOURCE_PAIRS);
+
+	if (!has_counter || rate < FASTEST_RATE || rate > SLOWEST_RATE) {
+		write_sysreg_s(0, SYS_TRCTSCTLR);
+		return;
+	}
+	write_sysreg_s(BIT(rate - 1), SYS_TRCCNTRLDVR(0));
+	write_sysreg_s(BIT(rate - 1), SYS_TRCCNTVR(0));
+	write_sysreg_s(CNTCTLR_RELOAD | EVENT_ALWAYS, SYS_TRCCNTCTLR(0));
+	write_sysreg_s(RSCTLR_COUNTER0, SYS_TRCRSCTLR(TIMESTAMP_SELECTOR));
+	write_sysreg_s(TIMESTAMP_SELECTOR, SYS_TRCTSCTLR);
 }
 
 static void program(const struct ete_cpu *ete, struct perf_event *event, u64 terms)
@@ -223,6 +252,8 @@ static void program(const struct ete_cpu *ete, struct perf_event *event, u64 ter
 	write_sysreg_s(victlr(ete_event, excluded), SYS_TRCVICTLR);
 	if (!(ete->id[ETE_IDR3] & IDR3_FIXED_SYNC))
 		write_sysreg_s(SYNC_PERIOD_LOG2, SYS_TRCSYNCPR);
+	if (ete->id[ETE_IDR0] & IDR0_TIMESTAMP_SIZE)
+		program_timestamps(ete, ete_timestamp_rate(event->attr.config));
 	if (terms & ETE_CONFIG_CYCACC)
 		write_sysreg_s(ccctlr(ete, &event->attr), SYS_TRCCCCTLR);
 	if (!ete_hw_comparators(ete))
@@ -273,13 +304,14 @@ static void set_trace_filter(u64 value)
 	write_sysreg_s(value, SYS_TRFCR_EL1);
 	isb();
 	/* A guest is never traced: its code is not in the host's files, nor the host's to see. */
-	compat_kvm_prohibit_guest_trace();
+	compat_kvm_set_guest_filter(TRFCR_VIRTUAL_TIME);
 }
 
 /* Ends trace on a packet boundary, with all of it handed to the TRBE. */
 static void prohibit_and_flush(void)
 {
-	set_trace_filter(0);
+	/* The flush may bring out a last timestamp, and a last context. */
+	set_trace_filter(read_sysreg_s(SYS_TRFCR_EL1) & ~(TRFCR_USER | TRFCR_KERNEL));
 	/* Instructions that ran while trace was allowed must complete, to be traced at all. */
 	dsb(sy);
 	isb();

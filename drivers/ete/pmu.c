@@ -68,7 +68,8 @@ const struct trbe_source ete_source = {
 
 static int check_attr(const struct perf_event_attr *attr)
 {
-	if (attr->config & ~ALL_TERMS || attr->config1 & ~(TRBE_CONFIG1_WATERMARK | FREEZE_TERMS) ||
+	if (ete_terms(attr->config) & ~ALL_TERMS ||
+	    attr->config1 & ~(TRBE_CONFIG1_WATERMARK | FREEZE_TERMS) ||
 	    attr->config3 & ~ETE_CONFIG3_CC_THRESHOLD)
 		return -EINVAL;
 	if (FIELD_GET(ETE_CONFIG1_FREEZE, attr->config1) > _NSIG)
@@ -86,7 +87,7 @@ static int check_attr(const struct perf_event_attr *attr)
 
 static int check_cpus(struct perf_event *event)
 {
-	u64 needed = ete_needed_terms(event->attr.config);
+	u64 needed = ete_needed_terms(ete_terms(event->attr.config));
 	int cpu;
 
 	if (!(event->attach_state & PERF_ATTACH_TASK) && !per_cpu(ete_cpus, event->cpu).ready)
@@ -235,8 +236,8 @@ static int ete_event_init(struct perf_event *event)
 	}
 	ete_event->event = event;
 	ete_event->standing_by_on = -1;
+	ete_event->config = ete_terms(event->attr.config);
 	/* CONTEXTIDR holds IDs of the initial PID namespace, which no other may learn. */
-	ete_event->config = event->attr.config;
 	if ((event->parent ?: event)->ns != &init_pid_ns)
 		ete_event->config &= ~CONTEXT_TERMS;
 	event->hw.state = PERF_HES_STOPPED;

@@ -11,7 +11,7 @@ PMU_FORMAT_ATTR(branch_broadcast, "config:8");
 PMU_FORMAT_ATTR(cycacc, "config:12");
 PMU_FORMAT_ATTR(contextid1, "config:14");
 PMU_FORMAT_ATTR(contextid2, "config:15");
-PMU_FORMAT_ATTR(timestamp, "config:28");
+PMU_FORMAT_ATTR(timestamp, "config:28,30-32");
 PMU_FORMAT_ATTR(retstack, "config:29");
 PMU_FORMAT_ATTR(watermark, "config1:0");
 PMU_FORMAT_ATTR(freeze, "config1:8-14");

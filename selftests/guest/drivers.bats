@@ -140,6 +140,16 @@ setup_file() {
 	packets per-thread 'I_TIMESTAMP|CID=|VMID=|I_CCNT' '. == 0'
 }
 
+@test "the timestamp term sets a rate, and even the flush's timestamp is of the kernel's counter" {
+	exact stamped
+	exact stamped-even
+	needs_model
+	# A cycle is an instruction. The counter runs out every 257 or 2049, and the next branch tells.
+	reported stamped '$model | .instructions / .timestamps | . > 200 and . < 300'
+	reported stamped-even '$model | .instructions / .timestamps | . > 600 and . < 2100'
+	reported inherit '$model | .timestamps > 0 and .foreign_timestamps == 0'
+}
+
 @test "branch broadcast gives an address for every taken branch" {
 	exact broadcast
 	packets broadcast I_ADDR '. > 0'

@@ -35,6 +35,8 @@ record kernel -e cs_etm//k --per-thread branchy -r 1
 
 record broadcast -e cs_etm/branch_broadcast/u --per-thread branchy -r 192
 record cycles -e cs_etm/cycacc,cc_threshold=50,retstack/u --per-thread branchy -r 192
+record stamped -e cs_etm/timestamp=9/u --per-thread branchy -r 1000
+record stamped-even -e cs_etm/timestamp=12/u --per-thread branchy -r 1000
 
 # Targeted tracing
 
