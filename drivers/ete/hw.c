@@ -57,12 +57,6 @@
 #define LEVEL_EL1 BIT(5)
 #define LEVEL_EL2 BIT(6)
 
-/* With VHE this name reaches TRFCR_EL2, whose bits mean the same for the host. */
-#define TRFCR_USER	   BIT(0)
-#define TRFCR_KERNEL	   BIT(1)
-#define TRFCR_CONTEXTID2   BIT(3)
-#define TRFCR_VIRTUAL_TIME BIT(5)
-
 /* The first resource selector that can be programmed. */
 #define TIMESTAMP_SELECTOR 2
 

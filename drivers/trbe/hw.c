@@ -133,6 +133,14 @@ void trbe_hw_reset(void)
 	clear_syndrome();
 }
 
+/* Whether all that trbe_hw_reset() would clear is clear. */
+bool trbe_hw_is_quiet(void)
+{
+	return !read_sysreg_s(SYS_TRBSR_EL1) &&
+	       !(read_sysreg_s(SYS_TRBLIMITR_EL1) & TRBLIMITR_EL1_E) &&
+	       !(read_sysreg_s(SYS_TRFCR_EL1) & (TRFCR_USER | TRFCR_KERNEL));
+}
+
 void trbe_hw_start(const struct trbe_ring *ring, const struct trbe_window *window)
 {
 	u8 *start = trbe_ring_address(ring, window->start);

@@ -119,6 +119,7 @@ ssize_t trbe_show_errata(u32 midr, char *buf);
 /* hw.c */
 void trbe_hw_identify(struct trbe_cpu *trbe);
 void trbe_hw_reset(void);
+bool trbe_hw_is_quiet(void);
 void trbe_hw_start(const struct trbe_ring *ring, const struct trbe_window *window);
 void trbe_hw_stop(const struct trbe_ring *ring, const struct trbe_window *window,
 		  struct trbe_result *result);

@@ -514,7 +514,9 @@ void trbe_session_wake(void)
 
 	if (!s->asleep)
 		return;
-	trbe_hw_reset();
+	/* Every idle exit comes here, traced or not, and many have lost nothing. */
+	if (!trbe_hw_is_quiet())
+		trbe_hw_reset();
 	WRITE_ONCE(s->asleep, false);
 	refresh(s);
 }

@@ -9,6 +9,12 @@
 /* The sink's one event term, in perf_event_attr::config1. */
 #define TRBE_CONFIG1_WATERMARK BIT_ULL(0)
 
+/* With VHE the name TRFCR_EL1 reaches TRFCR_EL2, whose bits mean the same for the host. */
+#define TRFCR_USER	   BIT(0)
+#define TRFCR_KERNEL	   BIT(1)
+#define TRFCR_CONTEXTID2   BIT(3)
+#define TRFCR_VIRTUAL_TIME BIT(5)
+
 /**
  * struct trbe_source - the trace unit of the current CPU; called with interrupts off, maybe in NMI
  * @start:	Start with a sync.

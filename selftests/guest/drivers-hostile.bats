@@ -127,6 +127,15 @@ says() {
 	reported idle '$model.cpus[1].power_downs > 0 and agrees($calls) and .aux_truncated == 0'
 }
 
+@test "an idle exit resets the TRBE only if it lost power" {
+	ran deep-idle
+	holds '.cpus[1] | .power_downs > 0 and .trbe_writes > 0' <"$SHARE/deep-idle.json"
+	ran shallow-idle
+	holds '. > 0' <"$SHARE/shallow-idle.out"
+	# The CPU may have been powered down when the recording began.
+	holds '.cpus[1].trbe_writes <= 2' <"$SHARE/shallow-idle.json"
+}
+
 @test "a KVM guest is not traced, and its host is" {
 	ran kvm
 	# The guest runs in the first 64 KiB, where the host has no code.

@@ -39,6 +39,12 @@ model=irq-delay=$((100000 * SCALE)) record_on 1 late -C 1 -e cs_etm/watermark/u 
 
 via="taskset -c 0" record idle -C 1 -e cs_etm//u taskset -c 1 branchy -r 1920 -y
 
+# Prints how often CPU 1 asks to power down meanwhile, with no event open.
+# shellcheck disable=SC2016 # For the inner shell.
+naps='before=$(<$0); for _ in 1 2 3 4; do sleep 0.05; done; echo $(($(<$0) - before))'
+measure deep-idle -- taskset -c 1 bash -c "$naps" "$CPUS"/cpu1/cpuidle/state1/usage
+measure shallow-idle idle-shallow=on -- taskset -c 1 bash -c "$naps" "$CPUS"/cpu1/cpuidle/state1/usage
+
 if [[ -e /dev/kvm ]]; then
 	via="taskset -c 0" record kvm -e cs_etm// --per-thread -m,16M kvm-guest
 else
