@@ -75,30 +75,31 @@ static inline void compat_kvm_set_guest_filter(u64 trfcr)
 #endif
 }
 
-/* Requests a device's PPI. Returns its number and sets @cpus to the CPUs that it reaches. */
-static inline int compat_request_ppi(struct platform_device *pdev, irq_handler_t handler,
-				     const char *name, void __percpu *data, struct cpumask *cpus)
+/*
+ * Returns the number of a device's PPI, and the CPUs that it reaches. Before 6.19 each partition of a
+ * PPI had a number of its own; now they share one, and each request names its CPUs.
+ */
+static inline int compat_get_ppi(struct platform_device *pdev, const struct cpumask **affinity)
 {
-	int irq, err;
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
-	irq = platform_get_irq(pdev, 0);
-	if (irq < 0)
-		return irq;
-	err = irq_get_percpu_devid_partition(irq, cpus);
-	if (!err)
-		err = request_percpu_irq(irq, handler, name, data);
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
+	return platform_get_irq_affinity(pdev, 0, affinity);
 #else
-	const struct cpumask *affinity;
+	struct cpumask *cpus = devm_kzalloc(&pdev->dev, cpumask_size(), GFP_KERNEL);
+	int irq = cpus ? platform_get_irq(pdev, 0) : -ENOMEM;
 
-	irq = platform_get_irq_affinity(pdev, 0, &affinity);
-	if (irq < 0)
-		return irq;
-	if (!irq_is_percpu_devid(irq))
-		return -EINVAL;
-	cpumask_copy(cpus, affinity);
-	err = request_percpu_irq_affinity(irq, handler, name, affinity, data);
+	*affinity = cpus;
+	return irq < 0 ? irq : irq_get_percpu_devid_partition(irq, cpus) ?: irq;
 #endif
-	return err ?: irq;
+}
+
+static inline int compat_request_ppi(int irq, irq_handler_t handler, const char *name,
+				     const struct cpumask *affinity, void __percpu *cookie)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
+	return request_percpu_irq_affinity(irq, handler, name, affinity, cookie);
+#else
+	return request_percpu_irq(irq, handler, name, cookie);
+#endif
 }
 
 /* Chooses a probe for an mmap lock tracepoint, which in older kernels also gives a cgroup. */

@@ -116,6 +116,10 @@ unsigned long trbe_find_errata(u32 midr);
 u32 trbe_fatal_erratum(u32 midr);
 ssize_t trbe_show_errata(u32 midr, char *buf);
 
+/* firmware.c */
+int trbe_request_interrupts(void);
+void trbe_free_interrupts(void);
+
 /* hw.c */
 void trbe_hw_identify(struct trbe_cpu *trbe);
 void trbe_hw_reset(void);

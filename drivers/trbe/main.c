@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The Arm Trace Buffer Extension as the sink of a perf AUX event: finding it, and following each
- * CPU through hotplug and idle. The module loads on any machine, to say in sysfs what is there.
+ * The Arm Trace Buffer Extension as the sink of a perf AUX event: following each CPU through
+ * hotplug and idle. The module loads on any machine, to say in sysfs what is there.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/cpu_pm.h>
 #include <linux/cpuhotplug.h>
-#include <linux/mod_devicetable.h>
 #include <linux/module.h>
-#include <linux/perf/arm_pmu.h>
 
 #include "compat.h"
 #include "internal.h"
@@ -17,7 +15,6 @@
 DEFINE_PER_CPU(struct trbe_cpu, trbe_cpus);
 
 static enum cpuhp_state hotplug_state;
-static bool have_device;
 
 /* A CPU without the hardware is no news, and has no entry. */
 static const char *const refusals[] = {
@@ -138,55 +135,6 @@ static struct notifier_block power_notifier = {
 	.notifier_call = trbe_power_event,
 };
 
-static int __init trbe_probe(struct platform_device *pdev)
-{
-	cpumask_var_t cpus;
-	int irq, cpu;
-
-	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
-		return -ENOMEM;
-	irq = compat_request_ppi(pdev, trbe_interrupt, KBUILD_MODNAME, &trbe_cpus, cpus);
-	if (irq > 0)
-		for_each_cpu_and(cpu, cpus, cpu_possible_mask) per_cpu(trbe_cpus, cpu).irq = irq;
-	free_cpumask_var(cpus);
-	if (irq < 0)
-		return dev_err_probe(&pdev->dev, irq, "cannot get the per-CPU interrupt\n");
-
-	platform_set_drvdata(pdev, (void *)(long)irq);
-	return 0;
-}
-
-static void trbe_remove(struct platform_device *pdev)
-{
-	free_percpu_irq((long)platform_get_drvdata(pdev), &trbe_cpus);
-}
-
-static const struct of_device_id trbe_of_ids[] = {
-	{ .compatible = "arm,trace-buffer-extension" },
-	{},
-};
-MODULE_DEVICE_TABLE(of, trbe_of_ids);
-
-/* Under ACPI the kernel makes this device from the MADT. */
-static const struct platform_device_id trbe_platform_ids[] = {
-	{ .name = ARMV8_TRBE_PDEV_NAME },
-	{},
-};
-MODULE_DEVICE_TABLE(platform, trbe_platform_ids);
-
-static struct platform_driver trbe_driver = {
-	.driver.name = KBUILD_MODNAME,
-	.driver.of_match_table = trbe_of_ids,
-	.id_table = trbe_platform_ids,
-	.remove = trbe_remove,
-};
-
-static void release_devices(void)
-{
-	if (have_device)
-		platform_driver_unregister(&trbe_driver);
-}
-
 static int __init trbe_init(void)
 {
 	int err = trbe_check_coresight();
@@ -195,11 +143,9 @@ static int __init trbe_init(void)
 		return err;
 	trbe_sessions_init();
 
-	/* This finds the devices now or never, so that each CPU's status is final. */
-	err = platform_driver_probe(&trbe_driver, trbe_probe);
-	if (err && err != -ENODEV)
+	err = trbe_request_interrupts();
+	if (err)
 		return err;
-	have_device = !err;
 
 	err = cpu_pm_register_notifier(&power_notifier);
 	if (err)
@@ -214,7 +160,7 @@ static int __init trbe_init(void)
 unregister:
 	cpu_pm_unregister_notifier(&power_notifier);
 release:
-	release_devices();
+	trbe_free_interrupts();
 	return err;
 }
 module_init(trbe_init);
@@ -226,7 +172,7 @@ static void __exit trbe_exit(void)
 	/* An idle CPU may be inside the notifier, which unregistering does not wait for. */
 	kick_all_cpus_sync();
 	trbe_sessions_exit();
-	release_devices();
+	trbe_free_interrupts();
 }
 module_exit(trbe_exit);
 

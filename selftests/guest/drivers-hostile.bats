@@ -11,6 +11,8 @@
 #	3	A520 r0p1			(its TRBE is unsafe to use)
 #	4	no errata			(firmware owns its TRBE)
 #
+# The even and the odd ones have a TRBE node each, on partitions of one PPI.
+#
 # All of them lose their trace registers when idle. Both kernels start at EL2, for KVM's sake,
 # but 6.12 moves down to EL1.
 
@@ -23,7 +25,7 @@ setup_file() {
 	[[ $KERNEL == latest ]] || kvm=(--append kvm-arm.mode=nvhe)
 	boot hostile --cpus 5 --el2 "${kvm[@]}" --model midr=0:0x410fd490:0x410fd470:0x410fd801:0 \
 		--model align=6:11:0:6:6 --model ete=marks:full:lean:full:full \
-		--model trbe=on:on:on:on:owned --model idle-loss=on
+		--model trbe=on:on:on:on:owned --model idle-loss=on --model trbe-ppi=15:15
 }
 
 # says CPU FILE TEXT: that file of the CPU's trbe folder held the text.

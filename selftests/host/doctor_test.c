@@ -37,7 +37,7 @@ static const struct story {
 	{ "no-trbe", SINK BOTH("no-trbe"), &root, false, "blocked CPUs 0-1: no TRBE*", 0 },
 	{ "owned", SINK BOTH("owned"), &root, false, "blocked*firmware or a hypervisor owns*", 0 },
 	{ "kpti", SINK BOTH("kpti"), &root, false, "blocked*KPTI*; boot with kpti=off", 0 },
-	{ "no-trbe-node", SINK BOTH("no-node"), &root, false, "blocked*CONFIG_CORESIGHT_TRBE", 0 },
+	{ "no-trbe-node", SINK BOTH("no-node"), &root, false, "blocked*whose MADT gives*", 0 },
 	{ "no-source", SINK BOTH("ok"), &root, false, "blocked*; modprobe arm_ete*", 0 },
 	{ "one-ete-node", SINK SOURCE BOTH("ok"), &root, true, "limited CPU 1:*ARMHC500*", 0 },
 	{ "one-erratum", SINK SOURCE BOTH("ok") TRBE(1, "status=erratum"), &root, true,

@@ -38,8 +38,7 @@ static const struct ailment {
 	{ "kpti", "KPTI is on, and unmaps the trace buffer while user space runs",
 	  "boot with kpti=off" },
 	{ "no-node", "neither the device tree nor ACPI describes the TRBE interrupt",
-	  "add an arm,trace-buffer-extension node; with ACPI, the MADT must give the interrupt, "
-	  "and the kernel makes the node only with CONFIG_CORESIGHT_TRBE" },
+	  "add an arm,trace-buffer-extension node; with ACPI, use firmware whose MADT gives the interrupt" },
 	{ "erratum", "an erratum of this core makes its TRBE unsafe to use",
 	  "keep the program on other CPUs, with taskset; neither other firmware nor another driver is a cure" },
 	{ "alignment", "the TRBE needs more alignment than the driver supports",
