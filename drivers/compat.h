@@ -102,6 +102,12 @@ static inline int compat_request_ppi(int irq, irq_handler_t handler, const char 
 #endif
 }
 
+/* Without this option nothing writes CONTEXTIDR, which may hold any value. */
+static inline bool compat_kernel_writes_context_id(void)
+{
+	return IS_ENABLED(CONFIG_PID_IN_CONTEXTIDR);
+}
+
 /* Chooses a probe for an mmap lock tracepoint, which in older kernels also gives a cgroup. */
 #define compat_mmap_lock_probe(name, plain, with_cgroup)                                         \
 	__builtin_choose_expr(                                                                   \

@@ -275,6 +275,7 @@ void ete_freeze_init(void);
 bool ete_hw_identify(struct ete_cpu *ete);
 unsigned int ete_hw_comparators(const struct ete_cpu *ete);
 u64 ete_hw_terms(const struct ete_cpu *ete);
+void ete_hw_set_thread(pid_t id);
 int ete_hw_start(struct perf_event *event);
 void ete_hw_stop(struct perf_event *event);
 

@@ -313,6 +313,15 @@ static void prohibit_and_flush(void)
 	trbe_tsb();
 }
 
+/* Does what CONFIG_PID_IN_CONTEXTIDR would. With VHE this name reaches CONTEXTIDR_EL2. */
+void ete_hw_set_thread(pid_t id)
+{
+	if (compat_kernel_writes_context_id())
+		return;
+	write_sysreg(id, contextidr_el1);
+	isb();
+}
+
 int ete_hw_start(struct perf_event *event)
 {
 	const struct ete_cpu *ete = this_cpu_ptr(&ete_cpus);

@@ -240,6 +240,9 @@ static int ete_event_init(struct perf_event *event)
 	/* CONTEXTIDR holds IDs of the initial PID namespace, which no other may learn. */
 	if ((event->parent ?: event)->ns != &init_pid_ns)
 		ete_event->config &= ~CONTEXT_TERMS;
+	/* With VHE, CONTEXTIDR_EL1 holds what a guest or a reset left there. */
+	if (is_kernel_in_hyp_mode())
+		ete_event->config &= ~ETE_CONFIG_CONTEXTID1;
 	event->hw.state = PERF_HES_STOPPED;
 	event->pmu_private = ete_event;
 

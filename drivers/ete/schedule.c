@@ -10,6 +10,7 @@
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
 
+#include "compat.h"
 #include "ete.h"
 
 /**
@@ -17,6 +18,7 @@
  * @scheduled:	the one that perf core has added
  * @standby:	or else the one that watches for points
  * @running:	the current task or, during a switch, the next
+ * @running_id:	its thread ID
  * @mm:		the memory map in which @scheduled traces, or NULL; only ever compared
  * @following:	the event has filters that depend on a layout
  */
@@ -24,6 +26,7 @@ struct ete_schedule {
 	struct perf_event *scheduled;
 	struct perf_event *standby;
 	const struct task_struct *running;
+	pid_t running_id;
 	const struct mm_struct *mm;
 	bool following;
 };
@@ -177,8 +180,10 @@ void ete_schedule_out(struct perf_event *event)
 	schedule->scheduled = NULL;
 	WRITE_ONCE(schedule->mm, NULL);
 	this_cpu_write(schedules.following, false);
-	if (event->hw.target)
+	if (event->hw.target) {
+		ete_hw_set_thread(schedule->running_id);
 		start_watching(schedule);
+	}
 }
 
 static void end_record(void *unused)
@@ -224,6 +229,10 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 
 	stop_watching(schedule);
 	schedule->running = next;
+	schedule->running_id = task_pid_nr(next);
+	/* A task's record holds one thread, so its ID stays until the event is scheduled out. */
+	if (!schedule->scheduled || !schedule->scheduled->hw.target)
+		ete_hw_set_thread(schedule->running_id);
 	if (!schedule->scheduled)
 		start_watching(schedule);
 	else if (!schedule->scheduled->hw.target)
@@ -239,6 +248,14 @@ static void find_sched_switch(struct tracepoint *tracepoint, void *unused)
 static void note_running(void *unused)
 {
 	this_cpu_write(schedules.running, current);
+	this_cpu_write(schedules.running_id, task_pid_nr(current));
+	ete_hw_set_thread(task_pid_nr(current));
+}
+
+/* An ID that is no longer kept up to date would mislead the next user of the register. */
+static void forget_running(void *unused)
+{
+	ete_hw_set_thread(0);
 }
 
 int ete_switch_hook(void)
@@ -258,4 +275,6 @@ int ete_switch_hook(void)
 void ete_switch_unhook(void)
 {
 	tracepoint_probe_unregister(sched_switch, on_switch, NULL);
+	if (!compat_kernel_writes_context_id())
+		on_each_cpu(forget_running, NULL, true);
 }

@@ -138,6 +138,15 @@ says() {
 	holds '.cpus[1].trbe_writes <= 2' <"$SHARE/shallow-idle.json"
 }
 
+@test "CONTEXTIDR_EL1 is traced only if it holds the thread" {
+	exact context
+	if grep -q config:14 "$SHARE/contextid.format"; then
+		packets context CID= '. > 0'
+	else
+		packets context CID= '. == 0'
+	fi
+}
+
 @test "a KVM guest is not traced, and its host is" {
 	ran kvm
 	# The guest runs in the first 64 KiB, where the host has no code.

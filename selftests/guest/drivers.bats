@@ -123,6 +123,8 @@ setup_file() {
 	ran all-cpus
 	reported all-cpus 'agrees($calls) and .aux_truncated == 0 and
 		any(.threads[]; .comm | startswith("perf"))'
+	reported all-cpus '[.threads[] | select(.comm == "branchy" and .instructions > 10000)] |
+		length >= 2'
 	on_model || return 0
 	reported one-cpu '$model.cpus[0].bytes == 0'
 }

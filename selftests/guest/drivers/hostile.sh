@@ -39,11 +39,16 @@ model=irq-delay=$((100000 * SCALE)) record_on 1 late -C 1 -e cs_etm/watermark/u 
 
 via="taskset -c 0" record idle -C 1 -e cs_etm//u taskset -c 1 branchy -r 1920 -y
 
-# Prints how often CPU 1 asks to power down meanwhile, with no event open.
+# Prints how often CPU 1 asks to power down meanwhile, with no event open. The request returns, which
+# the kernel counts as a rejection.
 # shellcheck disable=SC2016 # For the inner shell.
 naps='before=$(<$0); for _ in 1 2 3 4; do sleep 0.05; done; echo $(($(<$0) - before))'
-measure deep-idle -- taskset -c 1 bash -c "$naps" "$CPUS"/cpu1/cpuidle/state1/usage
-measure shallow-idle idle-shallow=on -- taskset -c 1 bash -c "$naps" "$CPUS"/cpu1/cpuidle/state1/usage
+requests=$CPUS/cpu1/cpuidle/state1/rejected
+measure deep-idle -- taskset -c 1 bash -c "$naps" "$requests"
+measure shallow-idle idle-shallow=on -- taskset -c 1 bash -c "$naps" "$requests"
+
+via="taskset -c 0" record context -e cs_etm/contextid1/u --per-thread branchy -r 1
+cp /sys/bus/event_source/devices/cs_etm/format/contextid contextid.format
 
 if [[ -e /dev/kvm ]]; then
 	via="taskset -c 0" record kvm -e cs_etm// --per-thread -m,16M kvm-guest
