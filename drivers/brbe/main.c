@@ -10,6 +10,7 @@
 #include <linux/btf_ids.h>
 #include <linux/module.h>
 
+#include "compat.h"
 #include "trbe/trace.h"
 
 #define CREATE_TRACE_POINTS

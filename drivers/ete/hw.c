@@ -120,7 +120,8 @@ static u64 configr(u64 terms)
 
 static u64 ccctlr(const struct ete_cpu *ete, const struct perf_event_attr *attr)
 {
-	u64 threshold = FIELD_GET(ETE_CONFIG3_CC_THRESHOLD, attr->config3) ?: DEFAULT_CC_THRESHOLD;
+	u64 threshold =
+		FIELD_GET(ETE_CONFIG3_CC_THRESHOLD, compat_config3(attr)) ?: DEFAULT_CC_THRESHOLD;
 
 	return max_t(u64, threshold, FIELD_GET(IDR3_MIN_THRESHOLD, ete->id[ETE_IDR3]));
 }

@@ -4,6 +4,7 @@
 #include <linux/mm.h>
 #include <linux/xarray.h>
 
+#include "compat.h"
 #include "layout.h"
 
 bool ete_files_have(const struct ete_files *files, const struct inode *file)
@@ -32,9 +33,9 @@ static const struct inode *named_file(const struct ete_layout *layout, struct vm
 	/* A fork() that fails halfway marks the spot in the map with a zero entry. */
 	if (!vma || xa_is_zero(vma) || !vma->vm_file)
 		return NULL;
-	if (ete_files_have(&layout->files, file_user_inode(vma->vm_file)) ||
+	if (ete_files_have(&layout->files, compat_user_inode(vma->vm_file)) ||
 	    ete_files_have(&layout->files, file_inode(vma->vm_file)))
-		return file_user_inode(vma->vm_file);
+		return compat_user_inode(vma->vm_file);
 	return NULL;
 }
 

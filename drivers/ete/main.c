@@ -7,9 +7,9 @@
 #include <linux/cpuhotplug.h>
 #include <linux/module.h>
 #include <linux/of.h>
-#include <linux/platform_device.h>
 #include <linux/tracepoint.h>
 
+#include "compat.h"
 #include "ete.h"
 
 #ifndef CONFIG_TRACING
@@ -34,33 +34,7 @@ static int ete_cpu_online(unsigned int cpu)
 	return err;
 }
 
-/* A device tree points at the CPU; ACPI puts the device inside it. */
-static bool __init belongs_to(struct device *dev, struct device *cpu)
-{
-	struct device_node *node;
-
-	if (has_acpi_companion(dev))
-		return &ACPI_COMPANION(cpu)->dev == ACPI_COMPANION(dev)->dev.parent;
-
-	node = of_parse_phandle(dev->of_node, "cpu", 0);
-	of_node_put(node);
-	return node && node == cpu->of_node;
-}
-
-static int __init ete_probe(struct platform_device *pdev)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		if (get_cpu_device(cpu) && belongs_to(&pdev->dev, get_cpu_device(cpu))) {
-			per_cpu(ete_cpus, cpu).described = true;
-			return 0;
-		}
-	}
-	/* Its CPU is beyond nr_cpus. */
-	return -ENODEV;
-}
-
+/* These two have the module loaded. */
 static const struct of_device_id ete_of_ids[] = {
 	{ .compatible = "arm,embedded-trace-extension" },
 	{},
@@ -73,11 +47,55 @@ static const struct acpi_device_id ete_acpi_ids[] = {
 };
 MODULE_DEVICE_TABLE(acpi, ete_acpi_ids);
 
-static struct platform_driver ete_driver = {
-	.driver.name = KBUILD_MODNAME,
-	.driver.of_match_table = ete_of_ids,
-	.driver.acpi_match_table = ete_acpi_ids,
-};
+static bool __init is_in_device_tree(struct device *cpu)
+{
+	struct device_node *node = NULL;
+	bool found = false;
+
+	while (!found && (node = of_find_matching_node(node, ete_of_ids))) {
+		struct device_node *owner = of_parse_phandle(node, "cpu", 0);
+
+		found = owner && owner == cpu->of_node && of_device_is_available(node);
+		of_node_put(owner);
+	}
+	of_node_put(node);
+	return found;
+}
+
+#ifdef CONFIG_ACPI
+static int __init is_ete(struct acpi_device *device, void *unused)
+{
+	return !acpi_match_device_ids(device, ete_acpi_ids);
+}
+
+/* ACPI puts the device inside the CPU's. Not every kernel makes a platform device of it. */
+static bool __init is_in_acpi(struct device *cpu)
+{
+	return ACPI_COMPANION(cpu) && acpi_dev_for_each_child(ACPI_COMPANION(cpu), is_ete, NULL);
+}
+#else
+static bool __init is_in_acpi(struct device *cpu)
+{
+	return false;
+}
+#endif
+
+/* Returns whether firmware lists any trace unit. */
+static bool __init find_units(void)
+{
+	bool any = false;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct device *dev = get_cpu_device(cpu);
+
+		if (dev && (is_in_acpi(dev) || is_in_device_tree(dev))) {
+			per_cpu(ete_cpus, cpu).described = true;
+			any = true;
+		}
+	}
+	return any;
+}
 
 static void unregister_pmu(void)
 {
@@ -85,6 +103,7 @@ static void unregister_pmu(void)
 
 	for_each_possible_cpu(cpu)
 		ete_sysfs_remove(cpu);
+	compat_release_contexts(&ete_pmu);
 	perf_pmu_unregister(&ete_pmu);
 }
 
@@ -98,27 +117,22 @@ static int __init ete_init(void)
 	if (err)
 		return err;
 
-	err = platform_driver_probe(&ete_driver, ete_probe);
-	if (err == -ENODEV)
+	if (!find_units()) {
 		pr_warn("neither the device tree nor ACPI lists an ETE\n");
-	if (err)
-		return err;
+		return -ENODEV;
+	}
 
 	ete_freeze_init();
 	err = perf_pmu_register(&ete_pmu, "cs_etm", -1);
 	if (err)
-		goto release;
+		return err;
 	err = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "arm/ete:online", ete_cpu_online, NULL);
-	if (err < 0)
-		goto unregister;
+	if (err < 0) {
+		unregister_pmu();
+		return err;
+	}
 	hotplug_state = err;
 	return 0;
-
-unregister:
-	unregister_pmu();
-release:
-	platform_driver_unregister(&ete_driver);
-	return err;
 }
 module_init(ete_init);
 
@@ -130,7 +144,6 @@ static void __exit ete_exit(void)
 	tracepoint_synchronize_unregister();
 	/* Likewise a call to freeze may be on its way. */
 	kick_all_cpus_sync();
-	platform_driver_unregister(&ete_driver);
 }
 module_exit(ete_exit);
 

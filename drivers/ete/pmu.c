@@ -13,7 +13,8 @@
 	(CONTEXT_TERMS | ETE_CONFIG_BROADCAST | ETE_CONFIG_CYCACC | ETE_CONFIG_TIMESTAMP | \
 	 ETE_CONFIG_RETSTACK)
 
-#define FREEZE_TERMS (ETE_CONFIG1_FREEZE | ETE_CONFIG1_FREEZE_GROUP)
+#define FREEZE_TERMS	  (ETE_CONFIG1_FREEZE | ETE_CONFIG1_FREEZE_GROUP)
+#define ALL_CONFIG1_TERMS (TRBE_CONFIG1_WATERMARK | FREEZE_TERMS | COMPAT_CONFIG3_IN_CONFIG1)
 
 /* The payload of PERF_RECORD_AUX_OUTPUT_HW_ID. */
 #define HW_ID_TRACE_ID	    GENMASK_ULL(7, 0)
@@ -53,9 +54,9 @@ static void ete_announce(struct perf_event *event)
 
 	if (ete_event->announced && atomic_xchg(&ete_event->announced->flag, 1))
 		return;
-	perf_report_aux_output_id(event, FIELD_PREP(HW_ID_MINOR_VERSION, 1) |
-						 FIELD_PREP(HW_ID_SINK_ID, ete_sink_id(cpu)) |
-						 FIELD_PREP(HW_ID_TRACE_ID, ete_trace_id(cpu)));
+	compat_report_aux_output_id(event, FIELD_PREP(HW_ID_MINOR_VERSION, 1) |
+						   FIELD_PREP(HW_ID_SINK_ID, ete_sink_id(cpu)) |
+						   FIELD_PREP(HW_ID_TRACE_ID, ete_trace_id(cpu)));
 }
 
 const struct trbe_source ete_source = {
@@ -68,9 +69,8 @@ const struct trbe_source ete_source = {
 
 static int check_attr(const struct perf_event_attr *attr)
 {
-	if (ete_terms(attr->config) & ~ALL_TERMS ||
-	    attr->config1 & ~(TRBE_CONFIG1_WATERMARK | FREEZE_TERMS) ||
-	    attr->config3 & ~ETE_CONFIG3_CC_THRESHOLD)
+	if (ete_terms(attr->config) & ~ALL_TERMS || attr->config1 & ~ALL_CONFIG1_TERMS ||
+	    compat_config3(attr) & ~ETE_CONFIG3_CC_THRESHOLD)
 		return -EINVAL;
 	if (FIELD_GET(ETE_CONFIG1_FREEZE, attr->config1) > _NSIG)
 		return -EINVAL;
@@ -171,9 +171,9 @@ static void ete_event_destroy(struct perf_event *event)
  * other's record. One of the two contexts is always inherited, and a pinned one is not swapped.
  * The pin only forbids that shortcut, so it stays for the context's life.
  */
-static void pin_context(struct task_struct *child)
+static void pin_context(struct perf_event *event)
 {
-	struct perf_event_context *ctx = child->perf_event_ctxp;
+	struct perf_event_context *ctx = compat_inherited_context(event);
 
 	guard(raw_spinlock_irqsave)(&ctx->lock);
 	ctx->pin_count++;
@@ -204,7 +204,7 @@ static int share_state(struct perf_event *event, struct ete_event *ete_event)
 	if (err)
 		return err;
 	if (event->parent)
-		pin_context(event->hw.target);
+		pin_context(event);
 	if (event->cpu >= 0 || event->parent)
 		return 0;
 

@@ -5,6 +5,7 @@
 
 #include <asm/virt.h>
 
+#include "compat.h"
 #include "ete.h"
 
 PMU_FORMAT_ATTR(branch_broadcast, "config:8");
@@ -17,7 +18,7 @@ PMU_FORMAT_ATTR(watermark, "config1:0");
 PMU_FORMAT_ATTR(freeze, "config1:8-14");
 PMU_FORMAT_ATTR(freeze_group, "config1:32-63");
 PMU_FORMAT_ATTR(sinkid, "config2:0-31");
-PMU_FORMAT_ATTR(cc_threshold, "config3:0-11");
+PMU_FORMAT_ATTR(cc_threshold, COMPAT_CONFIG3_FORMAT);
 
 /* Whichever of the two registers the kernel keeps the thread's ID in. */
 static ssize_t contextid_show(struct device *dev, struct device_attribute *attr, char *buf)

@@ -5,11 +5,11 @@
  */
 #include <linux/bitfield.h>
 #include <linux/export.h>
+#include <linux/mm_types.h>
 
 #include <asm/barrier.h>
 #include <asm/cpufeature.h>
 #include <asm/cputype.h>
-#include <asm/mmu.h>
 
 #include "compat.h"
 #include "internal.h"

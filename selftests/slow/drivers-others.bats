@@ -19,6 +19,7 @@ setup_file() {
 
 @test "the modules stay while in use, and load with a CPU offline" {
 	grep -q 'in use' "$SHARE/busy.err"
+	ran sleeper
 	ran reload
 	exact late-cpu
 }

@@ -15,11 +15,14 @@ check per-thread-by-perf steps_by_perf per-thread
 record exec --per-thread -e cs_etm//u env branchy -r 5
 check exec-by-perf steps_by_perf exec
 
-wanted 'busy reload late-cpu in-tree beside-coresight after-coresight' || exit 0
+wanted 'busy sleeper reload late-cpu in-tree beside-coresight after-coresight' || exit 0
 
 record busy -e cs_etm//u rmmod arm_ete
+# This task is traced while it sleeps, and wakes only once the modules are gone.
+sleep 1000 &
+record sleeper -e cs_etm//u --per-thread -p $! true
 echo 0 >"$CPUS"/cpu1/online
-check reload eval 'unload_ours && load_ours'
+check reload eval "unload_ours && kill $! && sleep 0.2 && load_ours"
 echo 1 >"$CPUS"/cpu1/online
 via="taskset -c 1" record late-cpu -e cs_etm//u branchy -r 100
 
