@@ -124,8 +124,9 @@ static void end_record(struct trbe_session *s, u64 size, u64 flags)
 	if (size || flags) {
 		s->ring->losing = !size;
 		*s->task_losing = !size;
+		/* Only here: some kernels write an empty record for the format flag alone. */
+		perf_aux_output_flag(&s->handle, flags | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
 	}
-	perf_aux_output_flag(&s->handle, flags | PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
 	perf_aux_output_end(&s->handle, size);
 	withdraw_disable(s->event);
 }
