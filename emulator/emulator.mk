@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: demo machine modules
+.PHONY: demo machine modules more-kernels
 
 # Built ahead of the tests, where progress shows and no test's time limit runs.
 test: machine
@@ -10,6 +10,10 @@ machine:
 		emulator/build userland $$kernel >/dev/null && \
 		emulator/build modules $$kernel >/dev/null || exit; \
 	done
+
+test-all: more-kernels
+more-kernels:
+	@for kernel in 6.1 debug; do emulator/build modules $$kernel >/dev/null || exit; done
 
 demo:
 	@$(MAKE) --no-print-directory -j $(shell nproc) all

@@ -3,6 +3,7 @@
 #
 # Tests that each need a machine of their own.
 
+# shellcheck disable=SC2030,SC2031 # "run" sets $output for the function that calls it.
 load ../guest/helpers
 
 @test "a kernel warning fails the run, and the console is shown" {
@@ -20,4 +21,47 @@ load ../guest/helpers
 	[ ! -e "$SHARE/ran" ]
 	succeeded alone
 	[ "$(<"$SHARE/alone.out")" = 'count=0 state=' ]
+}
+
+# with_bugs KERNEL: build bugs.ko for that kernel, in $SHARE.
+with_bugs() {
+	mkdir -p "$SHARE"
+	cp "$BATS_TEST_DIRNAME"/bugs/* "$SHARE"
+	# shellcheck disable=SC2016 # For the inner shell.
+	bash -c '. "$0"; kbuild "$@"' "$TOP/emulator/lib/machine.sh" "$1" "$SHARE"
+}
+
+# commit BUG: the debug kernel must fail the run, though the command succeeds.
+commit() {
+	run -125 guest --kernel debug --without-trbe --driver none --cpus 1 <<<"insmod bugs.ko bug=$1"
+	[[ $output == *"the kernel found a bug"* ]]
+}
+
+@test "Linux 6.1 boots, and loads a module that was built for it" {
+	with_bugs 6.1
+	run -0 --separate-stderr guest --kernel 6.1 --without-trbe --driver none --cpus 1 \
+		<<<'insmod bugs.ko; uname -r'
+	[[ $output == 6.1.* ]]
+}
+
+@test "the debug kernel has 64 KiB pages, pseudo-NMIs and lockdep, under ACPI too" {
+	with_bugs debug
+	run -0 --separate-stderr guest --kernel debug --acpi --without-trbe --driver none <<-'END'
+		insmod bugs.ko
+		getconf PAGESIZE
+		dmesg | grep -o 'Pseudo-NMIs enabled'
+		awk '$1 == "debug_locks:" { print $2 }' /proc/lockdep_stats
+		ls -d /sys/firmware/acpi
+	END
+	[ "$output" = $'65536\nPseudo-NMIs enabled\n1\n/sys/firmware/acpi' ]
+}
+
+@test "a report from lockdep or KASAN fails the run, and is shown" {
+	with_bugs debug
+	commit lock-order
+	[[ $output == *"possible circular locking dependency"*bugs_init* ]]
+	commit rcu
+	[[ $output == *"suspicious RCU usage"*bugs_init* ]]
+	commit overrun
+	[[ $output == *"KASAN: slab-out-of-bounds"* ]]
 }
