@@ -418,6 +418,7 @@ static void allow_plain_atoms(struct hwtrace *t)
 	bool plain = !e->owed && !e->filtered && !t->predicting &&
 		     !hwtrace_options.overflow_every && !hwtrace_options.source_address &&
 		     t->encoder.bytes + SYNC_APPROACH < e->sync_at &&
+		     (!e->timestamp_period || e->timestamp_period > PLAIN_CYCLES) &&
 		     !configured(e, CONFIGR_BROADCAST | CONFIGR_RETURN_STACK);
 
 	e->atoms_until = plain ? t->cycles + PLAIN_CYCLES : 0;

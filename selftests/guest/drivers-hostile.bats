@@ -13,16 +13,16 @@
 #
 # The even and the odd ones have a TRBE node each, on partitions of one PPI.
 #
-# All of them lose their trace registers when idle. Both kernels start at EL2, for KVM's sake,
-# but 6.12 moves down to EL1.
+# All of them lose their trace registers when idle. Every kernel starts at EL2, for KVM's sake,
+# but the older ones move down to EL1.
 
-load helpers
-load drivers/host
+load ../guest/helpers
+load ../guest/drivers/host
 
 setup_file() {
 	local kvm=()
 
-	[[ $KERNEL == latest ]] || kvm=(--append kvm-arm.mode=nvhe)
+	[[ $KERNEL != 6.* ]] || kvm=(--append kvm-arm.mode=nvhe)
 	boot hostile --cpus 5 --el2 "${kvm[@]}" --model midr=0:0x410fd490:0x410fd470:0x410fd801:0 \
 		--model align=6:11:0:6:6 --model ete=marks:full:lean:full:full \
 		--model trbe=on:on:on:on:owned --model idle-loss=on --model trbe-ppi=15:15

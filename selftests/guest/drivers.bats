@@ -4,12 +4,12 @@
 #
 # The drivers under stock perf, on a machine that behaves. drivers/main.sh makes the recordings.
 
-load helpers
-load drivers/host
+load ../guest/helpers
+load ../guest/drivers/host
 
-# Linux 6.12 treats a request to disable an event differently on CPU 0.
+# Linux 6.1 and 6.12 treat a request to disable an event differently on CPU 0.
 EACH_CPU=1
-[[ $KERNEL == latest ]] || EACH_CPU='0 1'
+[[ $KERNEL != 6.* ]] || EACH_CPU='0 1'
 
 # on_each_cpu CHECK NAME [ARGUMENT]
 on_each_cpu() {
@@ -148,7 +148,7 @@ setup_file() {
 	needs_model
 	# A cycle is an instruction. The counter runs out every 257 or 2049, and the next branch tells.
 	reported stamped '$model | .instructions / .timestamps | . > 200 and . < 300'
-	reported stamped-even '$model | .instructions / .timestamps | . > 600 and . < 2100'
+	reported stamped-even '$model | .instructions / .timestamps | . > 1100 and . < 2100'
 	reported inherit '$model | .timestamps > 0 and .foreign_timestamps == 0'
 }
 
@@ -206,7 +206,8 @@ setup_file() {
 
 @test "throttling the group loses no trace" {
 	exact throttled
-	grep -q ' THROTTLE events' "$SHARE/throttled-stats.out"
+	grep -q ' THROTTLE events' "$SHARE/throttled-stats.out" && return
+	[[ $KERNEL == debug ]] && skip "this kernel did not throttle the group"
 }
 
 @test "trace goes on across exec, and the two programs cannot be mistaken" {

@@ -13,6 +13,7 @@ setup_file() {
 
 @test "stock perf decodes inherited and per-thread events, and an exec" {
 	[ "$(<"$SHARE/small-by-perf.out")" -eq 20 ]
+	[[ $KERNEL != 6.1 ]] || skip "perf 6.12 cannot decode --per-thread without a record of trace IDs"
 	[ "$(<"$SHARE/per-thread-by-perf.out")" -eq 192 ]
 	[ "$(<"$SHARE/exec-by-perf.out")" -eq 5 ]
 }

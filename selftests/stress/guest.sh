@@ -102,7 +102,7 @@ perf record -q -B -N --no-bpf-event -e cs_etm//u -o /tmp/control.data -- \
 	bash -c "$(declare -f leaks); leaks" >/share/held.txt
 
 end=$((SECONDS + $2))
-for ((round = 1; SECONDS < end; round++)); do
+for ((round = 1; round <= 2 || SECONDS < end; round++)); do
 	choose_faults
 	echo "round $round: ${faults[*]}" >>/share/rounds.txt
 	if ((round % 2)); then

@@ -137,7 +137,7 @@ static bool is_tracing(struct ring *ring)
 static void set_points_in(struct ring *ring, const char *file, void (*start)(void),
 			  void (*stop)(void))
 {
-	char filter[1024];
+	char filter[2048];
 
 	snprintf(filter, sizeof(filter), "start %#lx@%s, stop %#lx@%s", file_offset(start), file,
 		 file_offset(stop), file);
@@ -146,7 +146,7 @@ static void set_points_in(struct ring *ring, const char *file, void (*start)(voi
 
 static void set_points(struct ring *ring, void (*start)(void), void (*stop)(void))
 {
-	set_points_in(ring, "/proc/self/exe", start, stop);
+	set_points_in(ring, own_file(), start, stop);
 }
 
 /* The first of each pair of points passes right after the disable, and the second after a switch. */
@@ -440,6 +440,7 @@ static int refusal(struct perf_event_attr attr, pid_t pid, int cpu)
 static void bad_requests(unsigned long pages)
 {
 	struct perf_event_attr good = trace_attr(), attr;
+	char filter[1024];
 	struct ring ring;
 
 	expect(refusal(good, 0, -1) == 0);
@@ -453,8 +454,8 @@ static void bad_requests(unsigned long pages)
 	expect(refusal(attr, 0, -1) == EOPNOTSUPP);
 
 	expect(!ring_map(&ring, open_event(&good, 0, -1), pages ?: 1, false) && errno == ENOMEM);
-	expect(ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, "start 0x1000/0x10@/proc/self/exe") &&
-	       errno == EOPNOTSUPP);
+	snprintf(filter, sizeof(filter), "start 0x1000/0x10@%s", own_file());
+	expect(ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, filter) && errno == EOPNOTSUPP);
 }
 
 /* For a user without privilege, with perf_event_paranoid at 2. */
@@ -510,6 +511,9 @@ static void new_ring(unsigned long pages)
 	head = ring_head(&ring);
 	expect(ring_map_aux(&ring));
 	make_trace(100000);
+	usleep(1000);
+	/* This ends the new record, which with large pages would take long to fill. */
+	make_trace(1000);
 	usleep(1000);
 	trace_until(&ring, ring.end > head);
 	expect(ring.tally.full == 1);

@@ -232,6 +232,15 @@ static inline unsigned long file_offset(void (*function)(void))
 	return (uintptr_t)function - (uintptr_t)__executable_start;
 }
 
+/* For filters. perf core follows a link in /proc under a lock, which lockdep objects to in 7.3. */
+static inline const char *own_file(void)
+{
+	static char path[512];
+
+	expect(*path || readlink("/proc/self/exe", path, sizeof(path) - 1) > 0);
+	return path;
+}
+
 static inline bool pin(pid_t pid, int cpu)
 {
 	cpu_set_t set;

@@ -111,17 +111,16 @@ static void set_enabled(struct slot *slot, bool on)
 /* Each of these lets some trace through. */
 static void set_filter(struct slot *slot)
 {
-	char filter[128];
+	char filter[2048];
 
 	if (cpu_wide || slot->ended)
 		return;
 	if (!with_points || below(2))
-		snprintf(filter, sizeof(filter), "filter 0/%#tx@/proc/self/exe",
-			 etext - __executable_start);
+		snprintf(filter, sizeof(filter), "filter 0/%#tx@%s", etext - __executable_start,
+			 own_file());
 	else
-		snprintf(filter, sizeof(filter),
-			 "start %#lx@/proc/self/exe, stop %#lx@/proc/self/exe", file_offset(work),
-			 file_offset(rest));
+		snprintf(filter, sizeof(filter), "start %#lx@%s, stop %#lx@%s", file_offset(work),
+			 own_file(), file_offset(rest), own_file());
 	expect(!ioctl(slot->ring.fd, PERF_EVENT_IOC_SET_FILTER, filter));
 }
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# The host's side of the drivers' tests. NAME-6.12.bats is a link to NAME.bats,
-# and runs the same tests on the other kernel.
+# The host's side of the drivers' tests. NAME-KERNEL.bats is a link to NAME.bats,
+# and runs the same tests on that kernel.
 
 KERNEL=latest
-[[ ${BATS_TEST_FILENAME-} != *-6.12.bats ]] || KERNEL=6.12
+[[ ! ${BATS_TEST_FILENAME-} =~ -(6\.1|6\.12|debug)\.bats$ ]] || KERNEL=${BASH_REMATCH[1]}
 
 # [with_trbe=yes] boot SCRIPT [OPTION...]: run drivers/SCRIPT.sh in the guest; with STEPS, only the
 # steps that match. The script also gets ROUNDS and EACH_CPU.
