@@ -36,8 +36,9 @@ struct process {
 	bool keep;		    /* its files may be copied */
 	int program;		    /* its file, or -1 */
 	bool has_jitdump;
-	bool patches; /* it has written to a file's code, or made that writable */
-	bool owed;    /* a new mapping has had no look */
+	bool file_written; /* so it seemed at the last review */
+	bool patches;	   /* it has written to a file's code, or made that writable */
+	bool owed;	   /* a new mapping has had no look */
 };
 
 struct processes {
@@ -345,13 +346,45 @@ static void report_unknown(struct processes *all, int pid, const struct proc_map
 	outbox_add(all->outbox, &body, NULL, 0);
 }
 
-static void look_at_all(struct processes *all, int pid, int tid, bool found)
+enum occasion {
+	FOUND,
+	REVIEW,
+	LAST_LOOK,
+};
+
+/*
+ * The pages of a file that is written in place are still its own, and its build ID may be the same.
+ * But it may have been written before a mapping whose record is still on its way, so one review does
+ * not settle that.
+ */
+static void check_files(struct processes *all, int pid, GArray *mappings, u64 time,
+			enum occasion occasion)
+{
+	const struct proc_mapping *mapping;
+	bool settled, written = false;
+
+	g_mutex_lock(&all->lock);
+	settled = occasion == LAST_LOOK || process_of(all, pid)->file_written;
+	g_mutex_unlock(&all->lock);
+	for_each_item(mapping, mappings) {
+		if (!maps_file(mapping) || !files_was_written(all->files, mapping))
+			continue;
+		written = true;
+		if (settled)
+			report_unknown(all, pid, mapping, time);
+	}
+	g_mutex_lock(&all->lock);
+	process_of(all, pid)->file_written = written;
+	g_mutex_unlock(&all->lock);
+}
+
+static void look_at_all(struct processes *all, int pid, int tid, enum occasion occasion)
 {
 	u64 begin = outbox_now(all->outbox);
 	g_autoptr(GArray) mappings = proc_code_mappings(tid);
 	const struct proc_mapping *mapping;
 	struct process *process;
-	bool has_jitdump, keep;
+	bool has_jitdump, keep, found = occasion == FOUND;
 	struct look look;
 
 	/* The thread has ended, or is the kernel's. */
@@ -377,12 +410,11 @@ static void look_at_all(struct processes *all, int pid, int tid, bool found)
 	report_look(all, pid, &look, begin, false);
 	look_clear(&look);
 
+	if (!found)
+		check_files(all, pid, mappings, begin, occasion);
 	for_each_item(mapping, mappings) {
 		struct mapped mapped = { mapping, pid, tid, .identify = found, .keep = keep };
 
-		/* Its pages are still the file's own, and its build ID may be the same. */
-		if (!found && maps_file(mapping) && files_was_written(all->files, mapping))
-			report_unknown(all, pid, mapping, begin);
 		if (found || (keep && g_str_has_suffix(mapping->name, " (deleted)")))
 			files_note(all->files, &mapped);
 	}
@@ -393,7 +425,7 @@ void process_found(struct processes *processes, int pid, bool keep)
 	g_mutex_lock(&processes->lock);
 	process_of(processes, pid)->keep = keep;
 	g_mutex_unlock(&processes->lock);
-	look_at_all(processes, pid, proc_living_thread(pid), true);
+	look_at_all(processes, pid, proc_living_thread(pid), FOUND);
 	if (keep)
 		hold_program(processes, pid, proc_living_thread(pid));
 }
@@ -468,7 +500,7 @@ void process_exiting(struct processes *processes, int pid, int tid)
 	      !sched_setaffinity(tid, sizeof(here), &here);
 	/* A thread that begins a setuid program has an EXIT record too, and must be let go at once. */
 	if (proc_is_exiting(tid))
-		look_at_all(processes, pid, tid, false);
+		look_at_all(processes, pid, tid, LAST_LOOK);
 	if (tie)
 		sched_setaffinity(tid, sizeof(before), &before);
 	change_program(processes, pid, -1);
@@ -487,6 +519,6 @@ void processes_review(struct processes *processes, bool needed)
 	for (const GList *each = pids; each; each = each->next) {
 		int pid = GPOINTER_TO_INT(each->data);
 
-		look_at_all(processes, pid, proc_living_thread(pid), false);
+		look_at_all(processes, pid, proc_living_thread(pid), needed ? LAST_LOOK : REVIEW);
 	}
 }
