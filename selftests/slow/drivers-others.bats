@@ -27,8 +27,14 @@ setup_file() {
 
 @test "the in-tree driver records too, and ours refuses to load beside it" {
 	exact in-tree
-	[ "$(<"$SHARE/in-tree-by-perf.out")" -eq 20 ]
 	ended_with 1 beside-coresight
 	grep -q 'arm_trbe: the coresight driver holds the cs_etm PMU' "$SHARE/beside-coresight.dmesg"
 	ran after-coresight
+}
+
+@test "stock perf decodes the in-tree driver's trace" {
+	ran in-tree
+	[[ $BATS_TEST_FILENAME != *-6.1.bats ]] ||
+		skip "the guest's perf 6.12 needs the trace IDs that Linux 6.1 does not send"
+	[ "$(<"$SHARE/in-tree-by-perf.out")" -eq 20 ]
 }
