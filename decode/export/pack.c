@@ -107,7 +107,7 @@ static int add_debug_file(struct pack *pack, struct trbe_image *image)
 static int add_image(struct pack *pack, struct trbe_image *image)
 {
 	if (image->kind == IMAGE_JIT)
-		return add_code(pack, image);
+		return image->is_kept ? 0 : add_code(pack, image);
 	if (is_kernel_image(image) || image->is_kept)
 		return add_debug_file(pack, image);
 	return add_code(pack, image) ?: add_debug_file(pack, image);

@@ -48,7 +48,8 @@ void locator_set_context(struct locator *locator, u32 cid, u32 vmid)
 	int tid = (int)(in_vmid ? vmid : cid);
 
 	/* On a whole CPU, 0 is the idle task. Elsewhere it means that the IDs are withheld. */
-	if (!(in_vmid || (configr & CONFIGR_CID)) || (!tid && aux->tid != TRBE_NO_ID))
+	if (!(in_vmid || (configr & CONFIGR_CID)) || (!tid && aux->tid != TRBE_NO_ID) ||
+	    aux->one_thread)
 		tid = aux->tid;
 	if (tid != locator->tid)
 		set_thread(locator, tid);

@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #include "decode/image/find.h"
+#include "decode/image/kept.h"
 #include "decode/input/clocks.h"
 
 #define JITDUMP_MAGIC	0x4a695444
@@ -55,6 +56,8 @@ struct cursor {
 
 struct jit {
 	struct trbe_image *dump;
+	int pid;
+	u64 address; /* at which that process mapped the file */
 	/* images that each hold some records; a live file gets more as it grows */
 	GPtrArray *portions;
 	struct history loads;  /* the loads and the moves of code */
@@ -73,11 +76,13 @@ bool is_jitdump_name(const char *path)
 	       strstr(name, ".dump");
 }
 
-struct jit *jit_new(struct trbe_image *dump)
+struct jit *jit_new(struct trbe_image *dump, int pid, u64 address)
 {
 	struct jit *jit = g_new0(struct jit, 1);
 
 	jit->dump = dump;
+	jit->pid = pid;
+	jit->address = address;
 	jit->portions = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
 	history_init(&jit->loads);
 	jit->by_index = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -341,6 +346,17 @@ static void jit_read(struct jit *jit, GBytes *file)
 		give_up(jit, "the jitdump is cut short");
 }
 
+/* The bytes move only when a stream adds to them, after which they are asked for again. */
+static bool find_in_capture(const struct jit *jit, struct found_file *file)
+{
+	GByteArray *kept = kept_jitdump(jit->dump->source->kept, jit->pid, jit->address);
+
+	jit->dump->is_kept = kept;
+	if (kept)
+		*file = (struct found_file){ .bytes = g_bytes_new_static(kept->data, kept->len) };
+	return kept;
+}
+
 void jit_update(struct jit *jit)
 {
 	struct trbe_image *dump = jit->dump;
@@ -348,7 +364,7 @@ void jit_update(struct jit *jit)
 
 	if (jit->finished)
 		return;
-	if (find_jitdump(dump, &file)) {
+	if (find_in_capture(jit, &file) || find_jitdump(dump, &file)) {
 		found_file_clear(&dump->file);
 		image_take(dump, &file);
 		/* The code is in the portions, and the file itself is never read as ELF. */

@@ -10,7 +10,7 @@ struct jit;
 /* Whether @path ends in jit-PID.dump. */
 bool is_jitdump_name(const char *path);
 
-struct jit *jit_new(struct trbe_image *dump);
+struct jit *jit_new(struct trbe_image *dump, int pid, u64 address);
 void jit_free(struct jit *jit);
 
 /* Finds and reads the file; on a live recording, what has been added since the last call. */

@@ -18,7 +18,14 @@ struct file {
 	u64 checksum;
 };
 
+struct jitdump {
+	u32 pid;
+	u64 address;
+	GByteArray *bytes;
+};
+
 struct kept {
+	GArray *jitdumps;
 	GHashTable *places;
 	GArray *files;
 	GByteArray *parts; /* of the file that is arriving */
@@ -60,6 +67,11 @@ static void clear_file(void *file)
 	g_bytes_unref(((struct file *)file)->bytes);
 }
 
+static void clear_jitdump(void *dump)
+{
+	g_byte_array_unref(((struct jitdump *)dump)->bytes);
+}
+
 struct kept *kept_new(void)
 {
 	struct kept *kept = g_new0(struct kept, 1);
@@ -68,6 +80,8 @@ struct kept *kept_new(void)
 	kept->files = g_array_new(FALSE, FALSE, sizeof(struct file));
 	g_array_set_clear_func(kept->files, clear_file);
 	kept->parts = g_byte_array_new();
+	kept->jitdumps = g_array_new(FALSE, FALSE, sizeof(struct jitdump));
+	g_array_set_clear_func(kept->jitdumps, clear_jitdump);
 	return kept;
 }
 
@@ -75,6 +89,7 @@ void kept_free(struct kept *kept)
 {
 	g_hash_table_unref(kept->places);
 	g_array_unref(kept->files);
+	g_array_unref(kept->jitdumps);
 	g_byte_array_unref(kept->parts);
 	g_free(kept);
 }
@@ -129,12 +144,39 @@ static void add_part(struct kept *kept, const struct code_record *record)
 	g_array_append_val(kept->files, file);
 }
 
+GByteArray *kept_jitdump(const struct kept *kept, int pid, u64 address)
+{
+	const struct jitdump *dump;
+
+	for_each_item(dump, kept->jitdumps)
+		if (dump->pid == (u32)pid && dump->address == address)
+			return dump->bytes;
+	return NULL;
+}
+
+static void add_to_jitdump(struct kept *kept, const struct code_record *record)
+{
+	const struct code_body *body = &record->body;
+	struct jitdump dump = { body->pid, body->value,
+				kept_jitdump(kept, (int)body->pid, body->value) };
+
+	if (!dump.bytes) {
+		dump.bytes = g_byte_array_new();
+		g_array_append_val(kept->jitdumps, dump);
+	}
+	if (body->address == dump.bytes->len && body->size <= record->size &&
+	    body->address < G_MAXINT)
+		g_byte_array_append(dump.bytes, record->data, body->size);
+}
+
 void kept_add(struct kept *kept, const struct code_record *record)
 {
 	if (record->body.kind == CODE_CHECKSUM)
 		add_checksum(kept, &record->body);
 	else if (record->body.kind == CODE_FILE)
 		add_part(kept, record);
+	else if (record->body.kind == CODE_JITDUMP)
+		add_to_jitdump(kept, record);
 }
 
 /* The recorder hears of a mapping through an event of its own, whose record has another time. */

@@ -260,7 +260,7 @@ static void apply_mmap(struct machine *machine, const struct sideband *record)
 		return;
 	jit = image->jit;
 	if (!jit) {
-		jit = image->jit = jit_new(image);
+		jit = image->jit = jit_new(image, record->pid, record->start);
 		g_ptr_array_add(machine->jits, jit);
 	}
 	address_space_add_jit(space, jit_loads(jit), image);

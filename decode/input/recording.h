@@ -56,8 +56,9 @@ enum aux_start {
 struct aux_buffer {
 	GBytes *bytes;
 	const struct unit *unit;
-	bool framed; /* the bytes are CoreSight frames, in which only the unit's ID counts */
-	bool cut;    /* a gap follows, so the last packet may be incomplete */
+	bool framed;	 /* the bytes are CoreSight frames, in which only the unit's ID counts */
+	bool cut;	 /* a gap follows, so the last packet may be incomplete */
+	bool one_thread; /* its ring follows @tid alone, whatever the context IDs say */
 	enum aux_start start;
 	enum trbe_cause cause;
 	u64 lost_bytes;

@@ -22,6 +22,7 @@ setup_file() {
 		export -f box
 		live outside -o outside.data -- bash -c 'box "/tmp/inner paced 3"'
 		step pack trbe pack outside.data -o pack
+		live jit -o jit.data -- bash -c 'box "cd /tmp && jit -r -w"'
 		step inside box 'trbe record --live --json -- /tmp/inner spawn 3'
 		box '/tmp/inner relay /share/go' >attached.calls &
 		until pid=$(pgrep -x inner); do sleep 0.1; done
@@ -65,7 +66,12 @@ live() {
 		holds '.gaps == {} and any(.functions[]; .name == "tick" and .entries == 300)'
 }
 
-@test "so is one that is attached to" {
+@test "its jitdump is kept, for code that is in memory only for a moment" {
+	live jit '.gaps == {} and entries("jit_third") == 201'
+	report jit.data '.gaps == {} and any(.functions[]; .name == "jit_third" and .entries == 201)'
+}
+
+@test "a container that is attached to is decoded too" {
 	live attached '.gaps == {} and entries("tick") == 2000'
 }
 

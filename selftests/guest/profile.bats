@@ -106,9 +106,13 @@ is_exact() {
 	[ "$calls" -gt 0 ]
 	make_vmlinux "$SHARE/kernel.data/kcore_dir/kallsyms" "$(<"$SHARE/kernel-id.out")" \
 		$SYSTEM_CALL
+	# How much else the kernel ran depends on the host's speed, and with it perf.data's scale.
 	for format in llvm perf; do
 		profile $format vmlinux "$SHARE/kernel.data"
-		llvm_listing $format.prof | grep -x "$SYSTEM_CALL:[1-9][0-9]*:$calls"
+		scaled=$(trbe profile --json --format $format --binary vmlinux -o again.$format \
+			--symfs "$SYMFS" "$SHARE/kernel.data" | jq "$calls / .scale | round")
+		[[ $format == perf || $scaled == "$calls" ]]
+		llvm_listing $format.prof | grep -x "$SYSTEM_CALL:[1-9][0-9]*:$scaled"
 	done
 
 	# The machine that records need not have vmlinux.

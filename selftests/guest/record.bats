@@ -80,6 +80,11 @@ ends_before_landmark() {
 	report pipe.data '.gaps == {} and any(.functions[]; .name == "step" and .entries == 100)'
 }
 
+@test "stock perf decodes standard output that was sent to a file" {
+	succeeded redirected
+	[ "$(entries_by_perf redirected step)" -eq 100 ]
+}
+
 @test "-p traces a thread that was already running" {
 	succeeded attached
 	reported attached '.gaps == {} and agrees($calls)'

@@ -179,6 +179,7 @@ static void points_while_disabled(unsigned long pages)
 static void replaced_points(unsigned long pages)
 {
 	struct ring ring;
+	char filter[600];
 
 	trace_self(&ring, trace_attr(), pages ?: 64);
 	set_points(&ring, start_point, stop_point);
@@ -191,7 +192,8 @@ static void replaced_points(unsigned long pages)
 	expect(is_tracing(&ring));
 
 	/* The same points, but with a time without any in between. */
-	expect(!ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, "filter 0/0x100000@/proc/self/exe"));
+	snprintf(filter, sizeof(filter), "filter 0/0x100000@%s", own_file());
+	expect(!ioctl(ring.fd, PERF_EVENT_IOC_SET_FILTER, filter));
 	set_points(&ring, stop_point, start_point);
 	expect(!is_tracing(&ring));
 }
@@ -199,7 +201,7 @@ static void replaced_points(unsigned long pages)
 /* This program runs from an overlay, and $LOWER is the file underneath. */
 static void two_names(unsigned long pages)
 {
-	const char *names[] = { "/proc/self/exe", getenv("LOWER") };
+	const char *names[] = { own_file(), getenv("LOWER") };
 	struct ring ring;
 
 	trace_self(&ring, trace_attr(), pages ?: 64);
@@ -218,12 +220,16 @@ static void set_many_filters(unsigned long files)
 {
 	struct perf_event_attr attr = trace_attr();
 	int fd = open_event(&attr, 0, -1);
-	char filter[64];
 
 	while (files--) {
-		snprintf(filter, sizeof(filter), "filter 0/16@/proc/self/fd/%d",
-			 memfd_create("code", 0));
-		expect(!ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter));
+		char filter[] = "filter 0/16@/dev/shm/aux-check-XXXXXX";
+		char *path = strchr(filter, '@') + 1;
+		int ret;
+
+		expect(mkstemp(path) >= 0);
+		ret = ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter);
+		unlink(path);
+		expect(!ret);
 	}
 }
 

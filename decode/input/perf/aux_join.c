@@ -389,6 +389,7 @@ void aux_join_add_event(struct aux_join *join, const struct aux_event *event)
 		.cpu = event->cpu,
 		.pid = ring->cpu_wide ? TRBE_NO_ID : event->pid,
 		.tid = ring->cpu_wide ? TRBE_NO_ID : event->tid,
+		.one_thread = join->per_thread && !ring->cpu_wide && event->tid > 0,
 		.begin = MIN(ring->time, event->time),
 		.end = event->time,
 	};

@@ -38,6 +38,12 @@ enum code_kind {
 	CODE_KERNEL_MAP,
 	CODE_KERNEL_BYTES,   /* the text of that, as it was between @begin and @end */
 	CODE_KERNEL_SYMBOLS, /* whole lines of /proc/kallsyms for it */
+
+	/*
+	 * @size bytes at the offset @address of the jitdump that the process has mapped at @value. The
+	 * parts come in order, as the file grows.
+	 */
+	CODE_JITDUMP,
 };
 
 /* The memory was private, executable and not writable at @end, and no other process shared it. */

@@ -20,7 +20,8 @@ via=${AHEAD[*]} take wraps --no-watermark -m 16K -- "${BEHIND[@]}" branchy -r 20
 take watermark -m 128K -- branchy -r 5000
 take live --live --json -m 16K -- branchy -r 1000 -t 2 -y
 step live-only env -C "$SCRATCH" sh -c 'trbe record --live -- branchy -r 100 && ls'
-step pipe sh -c 'trbe record -o - -- branchy -r 100 >pipe.data'
+step pipe bash -o pipefail -c 'trbe record -o - -- branchy -r 100 | cat >pipe.data'
+step redirected sh -c 'trbe record -o - -- branchy -r 100 >redirected.data'
 
 attach attached
 take cpu -C 1 -- taskset -c 0 taskset -c 1 branchy -r 100

@@ -44,7 +44,7 @@ echo 1 >"$CPUS/cpu1/online"
 plain exec -- elusive exec
 plain outlived -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
 record perf-outlived -e cs_etm//u -- sh -c 'elusive paced 100 >/dev/null & elusive paced 1'
-trbe record -o - -- sh -c 'elusive paced 1; exec sleep 60' >killed.data 2>/dev/null &
+trbe record -o - -- sh -c 'elusive paced 1; exec sleep 60' > >(cat >killed.data) 2>/dev/null &
 recorder=$!
 timeout 60 sh -c 'until trbe report --top 999 killed.data 2>&1 | grep -q " 100  tick"; do sleep 0.2; done' || true
 sleeper=$(pgrep -P $recorder)

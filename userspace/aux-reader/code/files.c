@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "decode/base/build_id.h"
+#include "decode/base/file.h"
 #include "decode/image/jit.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
@@ -27,10 +28,17 @@ struct file {
 	bool is_elf, kept;
 };
 
+/* A file that a JIT compiler writes, and that is copied as it grows. */
+struct journal {
+	int fd;
+	struct code_body next; /* its @address is how much has been copied */
+};
+
 struct files {
 	struct outbox *outbox;
 	GMutex lock;
 	GHashTable *known;
+	GArray *journals;
 	size_t kept_size;
 };
 
@@ -48,6 +56,11 @@ static gboolean same_file(const void *left, const void *right)
 	return a->device == b->device && a->inode == b->inode;
 }
 
+static void clear_journal(void *journal)
+{
+	close_fd(&((struct journal *)journal)->fd);
+}
+
 struct files *files_new(struct outbox *outbox)
 {
 	struct files *files = g_new0(struct files, 1);
@@ -56,12 +69,15 @@ struct files *files_new(struct outbox *outbox)
 	files->outbox = outbox;
 	g_mutex_init(&files->lock);
 	files->known = g_hash_table_new_full(hash_file, same_file, g_free, NULL);
+	files->journals = g_array_new(FALSE, FALSE, sizeof(struct journal));
+	g_array_set_clear_func(files->journals, clear_journal);
 	return files;
 }
 
 void files_free(struct files *files)
 {
 	g_hash_table_unref(files->known);
+	g_array_unref(files->journals);
 	g_mutex_clear(&files->lock);
 	g_free(files);
 }
@@ -82,34 +98,42 @@ static struct file file_of(const struct stat *status)
 }
 
 /* On overlayfs, stat() and the mapping may give different inode numbers. */
-static int open_if_mapped(const char *path, const struct proc_mapping *mapping, bool by_name,
+static int open_if_mapped(const char *root, const char *path, const struct proc_mapping *mapping,
 			  struct stat *status)
 {
+	g_autofree char *whole = g_strconcat(root ?: "", path, NULL);
 	struct statfs fs;
+	int fd;
 
-	if (stat(path, status) || !S_ISREG(status->st_mode))
+	/* To open a device could do something. */
+	if (stat(whole, status) || !S_ISREG(status->st_mode))
 		return -1;
-	if (status->st_ino != mapping->inode &&
-	    (!by_name || statfs(path, &fs) || fs.f_type != OVERLAYFS_SUPER_MAGIC))
-		return -1;
-	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	fd = open_file(root, path);
+	if (fd >= 0 && !fstat(fd, status) &&
+	    (status->st_ino == mapping->inode ||
+	     (root && !fstatfs(fd, &fs) && fs.f_type == OVERLAYFS_SUPER_MAGIC)))
+		return fd;
+	close_fd(&fd);
+	return -1;
 }
 
-/* The first three work only while the process lives, and the first only with privilege. */
+/* All but the last way work only while the process lives, and the first only with privilege. */
 static int open_mapped(int tid, const struct proc_mapping *mapping, struct stat *status)
 {
-	g_auto(GStrv) paths = g_new0(char *, 5);
+	g_autofree char *exact = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						 mapping->start, mapping->end);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
+	const char *const ways[][2] = {
+		{ NULL, exact },
+		{ NULL, program },
+		{ root, mapping->name },
+		{ "/", mapping->name },
+	};
 	int fd = -1;
 
-	paths[0] = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-				   mapping->end);
-	paths[1] = g_strdup_printf("/proc/%d/exe", tid);
-	paths[2] = g_strdup_printf("/proc/%d/root%s", tid, mapping->name);
-	paths[3] = g_strdup(mapping->name);
-	for (int i = 0; fd < 0 && paths[i]; i++)
-		fd = open_if_mapped(paths[i], mapping, i >= 2, status);
-	if (fd >= 0 && fstat(fd, status))
-		close_fd(&fd);
+	for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(ways); i++)
+		fd = open_if_mapped(ways[i][0], ways[i][1], mapping, status);
 	return fd;
 }
 
@@ -230,6 +254,56 @@ static bool is_inode_of(const struct stat *status, const struct proc_mapping *ma
 	       status->st_dev == makedev(mapping->major, mapping->minor);
 }
 
+static void follow_jitdump(struct files *files, const struct mapped *mapped)
+{
+	struct journal journal = {
+		.next = { .kind = CODE_JITDUMP,
+			  .pid = mapped->pid,
+			  .value = mapped->mapping->start },
+	};
+	const struct journal *other;
+	struct stat status;
+
+	g_mutex_lock(&files->lock);
+	for_each_item(other, files->journals)
+		if (other->next.pid == journal.next.pid && other->next.value == journal.next.value)
+			journal.fd = -1;
+	if (!journal.fd)
+		journal.fd = open_mapped(mapped->tid, mapped->mapping, &status);
+	if (journal.fd >= 0)
+		g_array_append_val(files->journals, journal);
+	g_mutex_unlock(&files->lock);
+}
+
+static void copy_growth(struct files *files, struct journal *journal)
+{
+	g_autofree u8 *bytes = g_malloc(CODE_PART_SIZE);
+	struct code_body *next = &journal->next;
+	ssize_t size;
+
+	while (files->kept_size + CODE_PART_SIZE <= MAX_KEPT_SIZE &&
+	       (size = pread(journal->fd, bytes, CODE_PART_SIZE, (off_t)next->address)) > 0) {
+		next->size = size;
+		outbox_add(files->outbox, next, bytes, size);
+		next->address += size;
+		files->kept_size += size;
+	}
+}
+
+void files_follow(struct files *files)
+{
+	g_mutex_lock(&files->lock);
+	for (guint i = files->journals->len; i--;) {
+		struct journal *journal = &g_array_index(files->journals, struct journal, i);
+		bool has_ended = !host_has("/proc/%u", journal->next.pid);
+
+		copy_growth(files, journal);
+		if (has_ended)
+			g_array_remove_index(files->journals, i);
+	}
+	g_mutex_unlock(&files->lock);
+}
+
 void files_note(struct files *files, const struct mapped *mapped)
 {
 	const struct proc_mapping *mapping = mapped->mapping;
@@ -238,9 +312,14 @@ void files_note(struct files *files, const struct mapped *mapped)
 	bool exists, known;
 	int fd;
 
-	if (!mapping->inode || mapping->name[0] != '/' || is_jitdump_name(mapping->name))
+	if (!mapping->inode || mapping->name[0] != '/')
 		return;
 	exists = !stat(mapping->name, &named);
+	if (is_jitdump_name(mapping->name)) {
+		if (mapped->keep && !(exists && is_inode_of(&named, mapping)))
+			follow_jitdump(files, mapped);
+		return;
+	}
 	if (exists && is_inode_of(&named, mapping) && recall(files, &named, &file)) {
 		identify(files, mapped, &file);
 		return;

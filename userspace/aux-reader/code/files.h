@@ -21,6 +21,9 @@ struct mapped {
 
 void files_note(struct files *files, const struct mapped *mapped);
 
+/* Copies what has been added to the jitdumps that are kept. */
+void files_follow(struct files *files);
+
 void files_keep_if_deleted(struct files *files, int fd);
 
 /* Whether the file has been written in place since it was last noted. */

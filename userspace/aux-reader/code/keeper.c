@@ -10,6 +10,7 @@
 #include "userspace/aux-reader/code/processes.h"
 #include "userspace/aux-reader/code/watchers.h"
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/open_event.h"
 
 #define RING_SIZE (16 * KIB)
 
@@ -67,24 +68,14 @@ static void on_record(void *context, const struct perf_event_header *header, con
 static void watch_processes(struct keeper *keeper, const struct keeper_plan *plan)
 {
 	const struct trbe_record_opts *opts = plan->opts;
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = PERF_ATTR_SIZE_VER7,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.task = 1,
-		.inherit = !opts->cpus,
-		.disabled = opts->program && !opts->cpus,
-		.enable_on_exec = opts->program && !opts->cpus,
-	};
+	struct perf_event_attr attr = dummy_event_attr(0);
 	g_autoptr(GArray) tids = opts->cpus ? NULL : proc_threads(opts->pid);
 	const int *tid;
 
+	attr.sample_type = PERF_SAMPLE_TIME;
+	attr.sample_id_all = attr.mmap = attr.mmap2 = attr.task = 1;
+	attr.inherit = !opts->cpus;
+	attr.disabled = attr.enable_on_exec = opts->program && !opts->cpus;
 	keeper->watchers = watchers_new(RING_SIZE, 1, on_record, keeper);
 	if (plan->cgroup >= 0) {
 		keeper->deaf = !watchers_add_cgroup_event(keeper->watchers, &attr, plan->cgroup);
@@ -160,8 +151,10 @@ static void review(struct keeper *keeper, bool last)
 
 GByteArray *keeper_take(struct keeper *keeper, bool last)
 {
-	if (keeper->processes)
+	if (keeper->processes) {
 		review(keeper, last);
+		files_follow(keeper->files);
+	}
 	if (last && keeper->watchers && (keeper->deaf || watchers_have_lost(keeper->watchers)))
 		report_warning(
 			keeper->reporter,

@@ -203,14 +203,7 @@ static void examine_drivers(struct examination *e)
  */
 static int try_an_event(void)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-	};
+	struct perf_event_attr attr = dummy_event_attr(0);
 	int fd = open_event(&attr, 0, -1);
 
 	return fd < 0 ? -errno : close(fd);

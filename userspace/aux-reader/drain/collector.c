@@ -3,6 +3,7 @@
 
 #include "userspace/aux-reader/drain/cpu_drainer.h"
 #include "userspace/aux-reader/drain/drain.h"
+#include "userspace/aux-reader/drain/sink_pace.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -27,10 +28,6 @@
 
 /* A record this long may hold only a sync, and the page fault on the program's first instruction. */
 #define IDLE_RECORD_SIZE 96
-
-/* A shared sink that has not emptied itself is emptied after this long at first, and at least. */
-#define FIRST_FLUSH_US 1000000
-#define MIN_FLUSH_US   1000
 
 #define NO_ENDING (-1)
 
@@ -66,9 +63,7 @@ struct collector {
 	s64 window_change; /* when it next opens or closes */
 	s64 exec_deadline; /* 0 unless the first window waits for an exec */
 	bool loaded;	   /* that was over at the last look */
-	s64 flushed,
-		flush_us; /* when a shared sink was last seen to be emptied, and how long it lasts */
-	u64 flushed_bytes; /* the trace up to then */
+	struct sink_pace pace;
 	struct trbe_record_summary summary;
 };
 
@@ -212,31 +207,20 @@ static bool needs_flushes(const struct collector *c)
 	return false;
 }
 
-/*
- * A shared sink raises no interrupt. Its trace reaches a ring only when every CPU has stopped, and by
- * then it may have gone round many times. Stopping them all for a moment loses far less.
- */
 static void flush_sink(struct collector *c)
 {
-	u64 size = c->events->ring_size, bytes = c->summary.trace_bytes - c->flushed_bytes;
-	s64 now = g_get_monotonic_time(), took = now - c->flushed;
+	bool forced = c->summary.trace_bytes == c->pace.bytes && needs_flushes(c);
+	s64 now = g_get_monotonic_time();
 
-	if (!bytes && needs_flushes(c)) {
-		if (took < c->flush_us)
+	if (forced) {
+		if (now < sink_pace_deadline(&c->pace))
 			return;
 		events_mark_untraced(c->events, TRBE_NO_ID, c->events->tid);
 		events_disable(c->events);
 		events_enable(c->events);
 		drain_all(c, true);
-		bytes = c->summary.trace_bytes - c->flushed_bytes;
-		c->flush_us *= 2;
 	}
-	/* The aim is a third of the sink. One that is nearly full says only that it took too long. */
-	if (bytes > size / 3)
-		c->flush_us = MAX(took / (s64)(bytes > size - size / 8 ? 8 : 3 * bytes / size),
-				  MIN_FLUSH_US);
-	c->flushed = now;
-	c->flushed_bytes = c->summary.trace_bytes;
+	sink_pace_update(&c->pace, now, c->summary.trace_bytes, forced);
 }
 
 static void take_aux_snapshot(struct collector *c)
@@ -260,7 +244,7 @@ static void wait_for_work(struct collector *c, bool watch_rings)
 	if (c->plan.off_us)
 		us = MIN(us, MAX(c->window_change - g_get_monotonic_time(), 0));
 	if (watch_rings && c->events->shared_sink)
-		us = MIN(us, MAX(c->flushed + c->flush_us - g_get_monotonic_time(), 0));
+		us = MIN(us, MAX(sink_pace_deadline(&c->pace) - g_get_monotonic_time(), 0));
 	timeout = (struct timespec){ us / G_USEC_PER_SEC, us % G_USEC_PER_SEC * 1000 };
 	c->fds[POLL_HOTPLUG] =
 		(struct pollfd){ .fd = watch_rings ? c->plan.late->hotplug : -1, .events = POLLIN };
@@ -301,8 +285,8 @@ static void *run(void *collector)
 
 	while (!load_acquire(&c->going) && load_acquire(&c->ending) == NO_ENDING)
 		wait_for_work(c, false);
-	c->flushed = g_get_monotonic_time();
-	c->window_change = c->flushed + c->plan.on_us;
+	c->pace = sink_pace_start(c->events->ring_size, g_get_monotonic_time());
+	c->window_change = g_get_monotonic_time() + c->plan.on_us;
 	if (c->events->kinds[KIND_TRACE].attr.enable_on_exec)
 		c->exec_deadline = c->window_change + MAX_EXEC_US;
 
@@ -383,7 +367,6 @@ struct collector *collector_new(struct events *events, const struct collector_pl
 		.fds = g_new0(struct pollfd, POLL_RINGS + events->nr_channels),
 		.batch = g_byte_array_new(),
 		.sleep_us = MAX_SLEEP_US,
-		.flush_us = FIRST_FLUSH_US,
 		.window_open = true,
 		.window_change = INT64_MAX,
 	};

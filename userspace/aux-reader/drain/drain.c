@@ -89,7 +89,7 @@ static void restore_id(const struct drain *drain, u8 *id)
 {
 	u64 first = 0;
 
-	if (drain->first_ids)
+	if (drain->first_ids && g_hash_table_size(drain->first_ids))
 		first = GPOINTER_TO_SIZE(
 			g_hash_table_lookup(drain->first_ids, GSIZE_TO_POINTER(load64(id))));
 	if (first)

@@ -44,7 +44,7 @@ static struct channel *channel_of(const struct events *events, int cpu)
 
 /* @cpu is -1 if it is not known. It has had no events @since some time. */
 static void welcome(struct late_cpus *late, struct events *events, int cpu, u64 since,
-		    GByteArray *batch)
+		    enum tracing tracing, GByteArray *batch)
 {
 	struct channel *channel = cpu < 0 ? NULL : channel_of(events, cpu);
 
@@ -54,13 +54,14 @@ static void welcome(struct late_cpus *late, struct events *events, int cpu, u64 
 		mark(batch, MARK_UNTRACED, since, cpu);
 	mark(batch, MARK_BLIND, since, cpu);
 	late->blind |= !channel || !channel_reopen(events, channel);
-	if (channel && late->tracing)
+	if (channel && tracing == TRACING_ON)
 		channel_enable(events, channel);
 	if (!late->blind)
 		mark(batch, MARK_SIGHTED, events_now(events), cpu);
 }
 
-static void check_all(struct late_cpus *late, struct events *events, GByteArray *batch)
+static void check_all(struct late_cpus *late, struct events *events, enum tracing tracing,
+		      GByteArray *batch)
 {
 	g_autoptr(GArray) online = host_cpus("online");
 
@@ -68,7 +69,7 @@ static void check_all(struct late_cpus *late, struct events *events, GByteArray 
 		const struct channel *channel = &events->channels[i];
 
 		if (cpu_list_has(online, channel->cpu) && !channel_is_alive(channel))
-			welcome(late, events, channel->cpu, late->checked, batch);
+			welcome(late, events, channel->cpu, late->checked, tracing, batch);
 	}
 }
 
@@ -78,13 +79,13 @@ void late_cpus_update(struct late_cpus *late, struct events *events, enum tracin
 	u64 time = events_now(events);
 	int cpu;
 
-	late->tracing = tracing == TRACING_ON;
 	while (late->hotplug >= 0 && hotplug_next(late->hotplug, &cpu))
-		welcome(late, events, cpu, late->heard - MIN(late->heard, UEVENT_DELAY_NS), batch);
+		welcome(late, events, cpu, late->heard - MIN(late->heard, UEVENT_DELAY_NS), tracing,
+			batch);
 	late->heard = time;
 	if (events->tid < 0 &&
 	    (tracing == TRACING_OVER || time - late->checked >= CHECK_PERIOD_NS)) {
-		check_all(late, events, batch);
+		check_all(late, events, tracing, batch);
 		late->checked = time;
 	}
 }

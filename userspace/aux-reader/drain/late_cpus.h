@@ -15,8 +15,7 @@ struct late_cpus {
 	int hotplug; /* readable when there may be news; or -1 */
 	u64 heard;   /* when that last had nothing to say */
 	u64 checked; /* when each CPU was last seen to have its events */
-	bool tracing;
-	bool blind; /* some CPU will never have a side band */
+	bool blind;  /* some CPU will never have a side band */
 };
 
 /* Call this before the events are opened, and late_cpus_clear() after a failure too. */

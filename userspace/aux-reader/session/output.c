@@ -176,6 +176,21 @@ static int open_stream(const char *path)
 	return -1;
 }
 
+/* Stock perf decodes no trace in the pipe form, so a stream that leads to a new file gets a file's. */
+static bool is_empty_file(int fd)
+{
+	struct stat st;
+
+	return !fstat(fd, &st) && S_ISREG(st.st_mode) && !st.st_size && !lseek(fd, 0, SEEK_CUR) &&
+	       !(fcntl(fd, F_GETFL) & O_APPEND);
+}
+
+static int start_stream(struct output *output, const GByteArray *synthesized)
+{
+	output->is_pipe = !is_empty_file(output->fd);
+	return output->is_pipe ? start_pipe(output, synthesized) : start_file(output, synthesized);
+}
+
 static void output_free(struct output *output)
 {
 	perf_layout_clear(&output->layout);
@@ -198,15 +213,14 @@ struct output *output_open(const char *path, const GByteArray *synthesized,
 		output->path[n - 1] = '\0';
 
 	output->fd = open_stream(path);
-	output->is_pipe = output->fd >= 0 || errno;
-	if (!output->is_pipe) {
+	if (output->fd < 0 && !errno) {
 		ret = replace(output, synthesized, kernel, err);
 	} else if (kernel) {
 		ret = set_error(err, -EINVAL,
 				"%s: kernel trace needs a folder, to keep the kernel's text in",
 				path);
 	} else {
-		ret = output->fd < 0 ? -errno : start_pipe(output, synthesized);
+		ret = output->fd < 0 ? -errno : start_stream(output, synthesized);
 		if (ret)
 			cannot_write(path, ret, err);
 	}

@@ -250,7 +250,23 @@ uint64_t site_address(const struct site *site, int pid)
 	return 0;
 }
 
-/* The kernel splits a filter at spaces and commas, so a file is named by its descriptor. */
+/*
+ * perf core resolves the name with the event's context locked, and a link in /proc takes a lock that
+ * exec holds in the other order. So such a link names only a file that is deleted, is in another mount
+ * namespace, or has a character in its path at which the kernel would split the filter.
+ */
+static char *name_for_filter(const struct site *site)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", site->fd);
+	g_autofree char *path = g_file_read_link(link, NULL);
+	struct stat named, wanted;
+
+	if (path && !strpbrk(path, " ,\n") && !stat(path, &named) && !fstat(site->fd, &wanted) &&
+	    named.st_dev == wanted.st_dev && named.st_ino == wanted.st_ino)
+		return g_steal_pointer(&path);
+	return g_steal_pointer(&link);
+}
+
 static int add_filters(GString *filter, GArray *sites, const char *action, const char *name,
 		       const struct trbe_record_opts *opts, struct trbe_error *err)
 {
@@ -260,6 +276,7 @@ static int add_filters(GString *filter, GArray *sites, const char *action, const
 
 	for (unsigned int i = first; !ret && i < sites->len; i++) {
 		const struct site *site = &g_array_index(sites, struct site, i);
+		g_autofree char *file = name_for_filter(site);
 
 		if (range && site->size < 2)
 			return set_error(err, -EINVAL,
@@ -268,7 +285,7 @@ static int add_filters(GString *filter, GArray *sites, const char *action, const
 		/* The in-tree driver takes the end as inclusive, and would trace the next function too. */
 		if (range)
 			g_string_append_printf(filter, "/0x%" PRIx64, site->size - 1);
-		g_string_append_printf(filter, "@/proc/self/fd/%d ", site->fd);
+		g_string_append_printf(filter, "@%s ", file);
 	}
 	return ret;
 }

@@ -1,0 +1,1 @@
+../guest/drivers-filters.bats
