@@ -35,6 +35,7 @@ struct recording *recording_new(const char *name, struct reporter *reporter)
 	recording->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						   (GDestroyNotify)g_bytes_unref);
 	recording->code_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	recording->stops = stops_new();
 	recording->clock_id = DEFAULT_CLOCK;
 	recording->clock_pairs = g_array_new(FALSE, FALSE, sizeof(struct clock_pair));
 	recording_take_aux_buffers(recording);
@@ -50,6 +51,7 @@ void recording_free(struct recording *recording)
 	g_hash_table_unref(recording->build_ids);
 	g_bytes_unref(recording->vdso);
 	g_ptr_array_unref(recording->code_records);
+	g_ptr_array_unref(recording->stops);
 	g_array_unref(recording->sideband);
 	g_array_unref(recording->aux_buffers);
 	g_ptr_array_unref(recording->units);

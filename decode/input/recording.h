@@ -10,6 +10,7 @@
 #include "decode/base/reporter.h"
 #include "decode/base/spool.h"
 #include "decode/input/perf/format.h"
+#include "decode/input/stops.h"
 
 /* The registers that decide how a unit's trace reads. */
 struct unit_config {
@@ -123,6 +124,7 @@ struct recording {
 	GHashTable *build_ids;		       /* by file name */
 	GBytes *vdso;			       /* if the capture carries it */
 	GPtrArray *code_records;	       /* holds the @dump of each SIDEBAND_CODE */
+	GPtrArray *stops;		       /* of struct stop, in time order */
 
 	/* For a live stream, which cannot be read a second time. */
 	struct spool samples; /* see keep_branch_sample() */

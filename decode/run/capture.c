@@ -100,6 +100,20 @@ const char *trbe_thread_name(struct trbe_capture *capture, int tid)
 	return task ? task->comm : NULL;
 }
 
+const struct trbe_stop *trbe_stop_at(struct trbe_capture *capture, size_t index)
+{
+	const GPtrArray *stops = capture->recording->stops;
+
+	return index < stops->len ? &((struct stop *)stops->pdata[index])->public : NULL;
+}
+
+const struct trbe_stop *trbe_final_stop(struct trbe_capture *capture)
+{
+	const struct stop *stop = stops_final(capture->recording->stops);
+
+	return stop ? &stop->public : NULL;
+}
+
 GArray *capture_next_aux_buffers(struct trbe_capture *capture, bool *taken)
 {
 	struct recording *recording = capture->recording;

@@ -115,6 +115,51 @@ struct trbe_pack_opts {
 int trbe_pack(struct trbe_capture *capture, const char *folder, const struct trbe_pack_opts *opts,
 	      struct trbe_error *err);
 
+/* Stops: how a process ended, and the other moments at which the recorder looked at it */
+
+enum trbe_stop_kind {
+	TRBE_STOP_ATTACH,    /* the recorder attached to it */
+	TRBE_STOP_SNAPSHOT,  /* a snapshot was asked for, or the end of the recording */
+	TRBE_STOP_CALL,	     /* it called the function that was to end the recording */
+	TRBE_STOP_SLOW_CALL, /* it returned from a call that took too long */
+	TRBE_STOP_CRASH,     /* it died of a signal that dumps core */
+	TRBE_STOP_KILLED,    /* it died of another signal */
+	TRBE_STOP_EXIT,
+};
+
+struct trbe_stop {
+	enum trbe_stop_kind kind;
+	int pid;
+	int tid;		/* the thread that crashed or called, or TRBE_NO_ID */
+	int signal;		/* that it died of, or 0 */
+	int code;		/* that signal's si_code; known only together with @tid */
+	int exit_status;	/* for TRBE_STOP_EXIT */
+	uint64_t time;		/* as in struct trbe_event */
+	uint64_t fault_address; /* si_addr of a fault, or TRBE_NO_ADDRESS */
+	uint64_t pc;		/* of @tid, or TRBE_NO_ADDRESS */
+	uint64_t call_begin;	/* the time at which a slow call began */
+	const char *function;	/* of a call, or NULL */
+};
+
+/* The stops in time order, and then NULL. Only trbe_record_start() writes any. */
+const struct trbe_stop *trbe_stop_at(struct trbe_capture *capture, size_t index);
+
+/*
+ * How the capture ended: the last crash; if there is none, the last call or slow call; or else
+ * the last exit, kill or snapshot. NULL if the capture does not say.
+ */
+const struct trbe_stop *trbe_final_stop(struct trbe_capture *capture);
+
+/* Names such as "slow_call" and "SIGSEGV". A signal that has none gives NULL. */
+const char *trbe_stop_name(enum trbe_stop_kind kind);
+const char *trbe_signal_name(int signal);
+
+/*
+ * Printable text such as "thread 7 (worker) of process 5 crashed with SIGABRT". @thread_name may
+ * be NULL. Free the result with free().
+ */
+char *trbe_stop_text(const struct trbe_stop *stop, const char *thread_name);
+
 /* Code */
 
 /* A program, a library, the kernel or a stretch of JIT code. */

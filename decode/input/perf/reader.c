@@ -394,6 +394,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 		read_clock_pair(reader, record);
 		read_code(reader, record);
 		read_blind_mark(reader, record);
+		stops_read(reader->recording->stops, record->body, record->size);
 		units_read_late(reader->recording, record);
 		break;
 	case RECORD_FEATURE:
