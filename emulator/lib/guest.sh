@@ -68,9 +68,22 @@ cross_make() {
 		PKG_CONFIG=aarch64-linux-gnu-pkg-config "$@"
 }
 
+make_sqlite() {
+	with_apt link_closure "$1" arm64 libsqlite3-dev
+}
+
+# Print the folder with Debian's SQLite for arm64, which a workload is linked with.
+sqlite() {
+	cached library/sqlite make_sqlite
+}
+
 make_workloads() {
+	local sqlite
+
+	sqlite=$(sqlite)
 	say "building the workloads"
-	cross_make -C "$TOP/selftests/workloads" O="$BUILD/workloads" DESTDIR="$1/opt" install
+	cross_make -C "$TOP/selftests/workloads" O="$BUILD/workloads" DESTDIR="$1/opt" \
+		SQLITE="$sqlite" install
 	archive "$1" opt >"$1/cpio"
 }
 
