@@ -17,7 +17,7 @@ char *function_display_name(const struct trbe_image *image, const struct trbe_sy
 	g_autofree char *binary = NULL;
 
 	if (symbol)
-		return g_strdup(symbol->name);
+		return g_strdup(symbol->short_name);
 	binary = g_path_get_basename(trbe_image_name(image));
 	return *binary == '[' ? g_steal_pointer(&binary) : g_strdup_printf("[%s]", binary);
 }

@@ -94,13 +94,28 @@ struct trbe_events *trbe_events_new(struct trbe_capture *capture,
 	return events;
 }
 
+static bool selects_code(struct selection *selection, const struct trbe_symbol *symbol,
+			 const struct trbe_inline *copy)
+{
+	for (; copy; copy = copy->outer)
+		if (selects_symbol(selection, copy->function))
+			return true;
+	return selects_symbol(selection, symbol);
+}
+
+static bool selects_location(struct selection *selection, const struct trbe_location *location)
+{
+	return selects_code(selection, trbe_symbol_at(location),
+			    selection->inlined ? trbe_inline_at(location) : NULL);
+}
+
 static bool touches_function(struct selection *selection, const struct trbe_range *range)
 {
-	struct range_cursor cursor = range_cursor_of(range);
+	struct range_cursor cursor = range_cursor_of(range, selection->inlined);
 	struct symbol_range part;
 
 	while (take_symbol_range(&cursor, &part))
-		if (selects_symbol(selection, part.symbol))
+		if (selects_code(selection, part.symbol, part.copy))
 			return true;
 	return false;
 }
@@ -113,8 +128,8 @@ static bool selects_function(struct trbe_events *events, const struct trbe_event
 	if (!selection->function)
 		return true;
 	if (event->type == TRBE_EVENT_BRANCH)
-		return selects_symbol(selection, trbe_symbol_at(&event->branch.from)) ||
-		       selects_symbol(selection, trbe_symbol_at(&event->branch.to));
+		return selects_location(selection, &event->branch.from) ||
+		       selects_location(selection, &event->branch.to);
 	/* Even the code that is missing may be the function's, so every gap counts. */
 	if (event->type != TRBE_EVENT_RANGE)
 		return event->type == TRBE_EVENT_GAP || g_hash_table_contains(events->inside, cpu);

@@ -50,6 +50,7 @@ int selection_init(struct selection *selection, const struct trbe_capture *captu
 		.from = UINT64_MAX,
 		.last = opts.last,
 		.bridge = opts.bridge,
+		.inlined = opts.flags & TRBE_INLINED,
 		.names = g_ptr_array_new_with_free_func(g_free),
 		.symbols = g_hash_table_new(NULL, NULL),
 		.held = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -121,11 +122,10 @@ bool selects_place(const struct selection *selection, const struct trbe_event *e
 	       has(selection->tids, event->tid);
 }
 
-static bool selects_name(const struct selection *selection, const char *name)
+static bool selects_name(const struct selection *selection, const struct trbe_symbol *symbol)
 {
 	for (guint i = 0; i < selection->names->len; i++)
-		if (function_name_matches(selection->names->pdata[i], name,
-					  NAME_WILDCARDS | NAME_PARAMETERS | NAME_COPIES))
+		if (symbol_matches(selection->names->pdata[i], symbol))
 			return true;
 	return false;
 }
@@ -137,7 +137,7 @@ bool selects_symbol(struct selection *selection, const struct trbe_symbol *symbo
 	if (!selection->function || !symbol)
 		return !selection->function;
 	if (!g_hash_table_lookup_extended(selection->symbols, symbol, NULL, &matches)) {
-		matches = GINT_TO_POINTER(selects_name(selection, symbol->name));
+		matches = GINT_TO_POINTER(selects_name(selection, symbol));
 		g_hash_table_insert(selection->symbols, (void *)symbol, matches);
 	}
 	return matches;

@@ -12,6 +12,7 @@ struct selection {
 	u64 last;
 	bool skipping; /* the events are still before the @last branches */
 	bool bridge;
+	bool inlined;
 	bool function; /* there are @names */
 	GPtrArray *names;
 	GHashTable *symbols; /* whether each that has been asked about matches one */

@@ -52,6 +52,13 @@ Elf_Scn *find_section(Elf *elf, const char *name)
 	return NULL;
 }
 
+bool is_relocatable(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_type == ET_REL;
+}
+
 struct elf_symbols elf_symbols_in(Elf *elf, Elf_Scn *section)
 {
 	GElf_Shdr header;

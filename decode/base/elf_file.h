@@ -25,6 +25,9 @@ char *found_file_name(const struct found_file *file);
 /* The section of that name, if the file holds its bytes; or NULL. */
 Elf_Scn *find_section(Elf *elf, const char *name);
 
+/* Whether it is an object that has yet to be linked, as a kernel module is. */
+bool is_relocatable(Elf *elf);
+
 /* A position in one symbol table. */
 struct elf_symbols {
 	Elf *elf;

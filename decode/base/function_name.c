@@ -8,6 +8,83 @@ char *demangle(const char *symbol)
 	return cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 }
 
+/* The length of what starts at @name and has a bracket that opens nothing, or must stay; or 0. */
+static size_t literal_length(const char *name)
+{
+	static const char *const literals[] = {
+		"(anonymous namespace)",
+		"operator()",
+		"operator<=>",
+		"operator<<",
+		"operator>>",
+		"operator->",
+		"operator<",
+		"operator>",
+		"->",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(literals); i++)
+		if (g_str_has_prefix(name, literals[i]))
+			return strlen(literals[i]);
+	return 0;
+}
+
+/* Rust writes a trait's method as "<Type as Trait>::name", whose brackets hold no arguments. */
+static bool opens_path(const GString *text, const char *at)
+{
+	return *at == '<' && (!text->len || g_str_has_prefix(at, "<impl "));
+}
+
+static void append_without_arguments(GString *text, const char *name)
+{
+	unsigned int depth = 0;
+
+	while (*name) {
+		size_t length = literal_length(name);
+
+		if (!length && strchr("<(", *name) && (depth || !opens_path(text, name))) {
+			if (!depth++ && g_str_has_suffix(text->str, "::"))
+				g_string_truncate(text, text->len - strlen("::"));
+			else if (depth == 1 && g_str_has_suffix(text->str, " "))
+				g_string_truncate(text, text->len - 1);
+		} else if (!length && depth && strchr(">)", *name)) {
+			depth--;
+			name += !depth && g_str_has_prefix(name + 1, " const::") ?
+					strlen(" const") :
+					0;
+		} else if (!depth) {
+			g_string_append_len(text, name, (gssize)MAX(length, 1));
+		}
+		name += MAX(length, 1);
+	}
+}
+
+char *short_name_of(const char *symbol)
+{
+	g_autofree char *plain = cplus_demangle(symbol, DMGL_AUTO);
+	GString *text = g_string_new(NULL);
+	const char *suffix = strchr(symbol, '.');
+
+	append_without_arguments(text, plain ?: symbol);
+	/* Without the parameters, the demangler leaves out a copy's suffix too. Rust has dots of its own. */
+	if (plain && suffix && suffix[1] != '.' && !strchr(symbol, '$'))
+		g_string_append(text, suffix);
+	return g_string_free(text, FALSE);
+}
+
+char *name_without_copy(const char *name)
+{
+	static GRegex *suffix;
+
+	if (g_once_init_enter(&suffix))
+		g_once_init_leave(
+			&suffix,
+			g_regex_new(
+				"( \\[clone [^]]*\\]|\\.(cold|constprop|isra|llvm|localalias|lto_priv|part|__uniq)(\\.[0-9]+)?)+$",
+				G_REGEX_RAW, 0, NULL));
+	return g_regex_replace_literal(suffix, name, -1, 0, "", 0, NULL) ?: g_strdup(name);
+}
+
 /* Neither a cold part, which was split off from a function, nor a PLT stub is that function. */
 static bool is_allowed_ending(const char *ending, unsigned int rules)
 {
@@ -56,4 +133,14 @@ bool function_name_matches(const char *wanted, const char *name, unsigned int ru
 			break;
 	}
 	return rules & NAME_MANGLED && *name == '_' && demangled_matches(wanted, name, rules);
+}
+
+bool symbol_matches(const char *wanted, const struct trbe_symbol *symbol)
+{
+	const unsigned int rules = NAME_WILDCARDS | NAME_PARAMETERS | NAME_COPIES;
+
+	return function_name_matches(wanted, symbol->name, rules) ||
+	       (symbol->short_name != symbol->name &&
+		(function_name_matches(wanted, symbol->short_name, rules) ||
+		 !g_strcmp0(wanted, symbol->linkage_name)));
 }

@@ -8,6 +8,12 @@
 /* A C++ or Rust symbol as it is shown, or NULL if it is not mangled. Free it with g_free(). */
 char *demangle(const char *symbol);
 
+/* The same without templates' arguments and parameters; never NULL. */
+char *short_name_of(const char *symbol);
+
+/* What a name is without the suffixes, such as ".isra.0" or ".cold", that differ between builds. */
+char *name_without_copy(const char *name);
+
 /* The ways in which a name may differ from what the user wrote. */
 enum name_rules {
 	NAME_WILDCARDS = 1 << 0,  /* "*" and "?" stand for other characters */
@@ -17,5 +23,8 @@ enum name_rules {
 };
 
 bool function_name_matches(const char *wanted, const char *name, unsigned int rules);
+
+/* Whether a user's @wanted, which may have wildcards, stands for the function by any of its names. */
+bool symbol_matches(const char *wanted, const struct trbe_symbol *symbol);
 
 #endif

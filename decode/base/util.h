@@ -52,6 +52,12 @@ static inline guint hash_pair(u64 a, u64 b)
 /* Like the result of strcmp(), for numbers. */
 #define compare(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For sorting an array of numbers, or of structs that start with one. */
+static inline int compare_u64(const void *a, const void *b)
+{
+	return compare(*(const u64 *)a, *(const u64 *)b);
+}
+
 /* A binary search: how many of the indexes below @size pass @test, given that those come first. */
 #define count_while(index, size, test)                            \
 	({                                                        \

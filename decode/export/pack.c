@@ -90,20 +90,28 @@ static int add_code(struct pack *pack, struct trbe_image *image)
 	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
 }
 
-/* One debug file may serve two images. */
-static int add_debug_file(struct pack *pack, struct trbe_image *image)
+/* One file may serve two images. */
+static int add_shared(struct pack *pack, char *home, GBytes *bytes)
 {
-	g_autofree char *path = NULL;
-	int ret;
+	g_autofree char *path = home;
+	int ret = write_file(pack, PACKED_ROOT, path, bytes);
 
-	if (dwarf_file(image) != &image->debug)
-		return 0;
-	path = debug_file_home(image);
-	ret = write_file(pack, PACKED_ROOT, path, image->debug.bytes);
 	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
 }
 
-/* The kernel's code is in kcore, a kept file is in the capture, and a jitdump has its own lines. */
+static int add_debug_file(struct pack *pack, struct trbe_image *image)
+{
+	const struct found_file *dwarf = dwarf_file(image);
+	int ret = 0;
+
+	if (dwarf == &image->debug)
+		ret = add_shared(pack, debug_file_home(image), dwarf->bytes);
+	if (!ret && dwarf && find_supplement(image, dwarf))
+		ret = add_shared(pack, supplement_home(image), image->supplement.bytes);
+	return ret;
+}
+
+/* The kernel's code is in kcore or its debug file, a kept file is in the capture, and a jitdump has its own lines. */
 static int add_image(struct pack *pack, struct trbe_image *image)
 {
 	if (image->kind == IMAGE_JIT)

@@ -9,7 +9,7 @@
 #ifndef TRBE_FLOW_BLOCK_CACHE_H
 #define TRBE_FLOW_BLOCK_CACHE_H
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/flow/locator.h"
 #include "decode/flow/path_store.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/flow.h"
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/packet/timestamps.h"
 
 #define EXCEPTION_INSTRUCTION_DEBUG 6
@@ -66,6 +66,7 @@ static struct slice *add_slice(struct flow *flow, const struct slice *like)
 	struct slice *slice;
 
 	see_thread(flow, like->tid);
+	flow->handler_waits = false;
 	g_array_append_vals(flow->ops->slices, like, 1);
 	slice = slice_at(flow->ops, flow->ops->slices->len - 1);
 	slice->time = flow->time;
@@ -273,6 +274,9 @@ static void leave_probe(struct flow *flow, u64 address)
 
 void flow_address(struct flow *flow, u64 address)
 {
+	if (flow->handler_waits && flow->running)
+		slice_at(flow->ops, flow->ops->slices->len - 1)->handler = address;
+	flow->handler_waits = false;
 	if (flow_contradicts(flow, address)) {
 		flow_lose(flow, TRBE_CAUSE_INCONSISTENT,
 			  locator_find(&flow->locator, flow->pc, flow->offset), flow->pc);
@@ -337,11 +341,15 @@ void flow_exception(struct flow *flow, unsigned int type, u64 return_address)
 {
 	end_branch(flow, return_address);
 	end_gap(flow);
-	if (flow_only_counts(flow) && flow->slice)
+	if (flow_only_counts(flow) && flow->slice) {
 		flow->slice->exceptions++;
-	else
-		add_event(flow, TRBE_EVENT_EXCEPTION)->exception =
-			(struct trbe_exception){ return_address, type };
+	} else {
+		struct slice *slice = add_event(flow, TRBE_EVENT_EXCEPTION);
+
+		slice->exception = (struct trbe_exception){ return_address, type };
+		slice->handler = TRBE_NO_ADDRESS;
+		flow->handler_waits = true;
+	}
 	flow_confirm(flow);
 	if (type == EXCEPTION_INSTRUCTION_DEBUG)
 		note_probe(flow, return_address);
@@ -503,7 +511,7 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 	flow->segment = segment;
 	flow->offset = 0;
 	flow->pc = TRBE_NO_ADDRESS;
-	flow->running = flow->gap_waits = false;
+	flow->running = flow->gap_waits = flow->handler_waits = false;
 	flow->gap_slot = 0;
 	flow->doubt.tracked = false;
 	flow->branch.range = 0;
@@ -521,7 +529,7 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 
 bool flow_hand_over(struct flow *flow)
 {
-	if (awaits_timestamp(flow) || flow->branch.range || flow->gap_slot)
+	if (awaits_timestamp(flow) || flow->branch.range || flow->gap_slot || flow->handler_waits)
 		return false;
 
 	/* Short of a confirmation, the best place is where the trace has just given the address. */

@@ -30,8 +30,9 @@ static inline void return_stack_trim(struct return_stack *stack, unsigned int de
 /* What a consumer needs beside the paths. */
 enum detail {
 	DETAIL_COUNTS, /* nothing: no times, no pauses, no positions, and only the number of exceptions */
-	DETAIL_EVENTS, /* all of those, and cycle counts */
-	DETAIL_CALLS,  /* those, and runs */
+	DETAIL_EVENTS,	/* all of those, and cycle counts */
+	DETAIL_CALLS,	/* those, and runs */
+	DETAIL_INLINED, /* the same, with runs that each lie in one inlined copy or in none */
 };
 
 struct flow {
@@ -58,7 +59,8 @@ struct flow {
 		u64 position;
 	} branch;
 
-	bool gap_waits; /* for its end, which gives its size */
+	bool handler_waits; /* the last slice is an exception, and the next address is where it went */
+	bool gap_waits;	    /* for its end, which gives its size */
 	struct slice gap;
 	guint gap_slot; /* if it is among the slices already, its index plus one */
 

@@ -40,7 +40,10 @@ struct slice {
 			u32 first_run, run_count; /* after ops_find_runs() */
 			u64 instructions;
 		};
-		struct trbe_exception exception;
+		struct {
+			struct trbe_exception exception;
+			u64 handler;
+		};
 		struct trbe_gap gap;
 	};
 };
@@ -121,6 +124,7 @@ static inline struct trbe_event event_of_slice(const struct slice *slice, int cp
 		.time = slice->time,
 		.position = slice->position,
 		.cycles = slice->cycles,
+		.handler = slice->type == TRBE_EVENT_EXCEPTION ? slice->handler : TRBE_NO_ADDRESS,
 	};
 
 	if (slice->type == TRBE_EVENT_GAP)

@@ -12,10 +12,11 @@ struct path_runs {
 	struct run runs[];
 };
 
-static struct place *find_places(struct path_store *store, const struct trbe_range *range)
+static struct place *find_places(struct path_store *store, const struct trbe_range *range,
+				 bool inlined)
 {
 	u64 bias = range->start.address - range->start.image_address;
-	struct range_cursor cursor = range_cursor_of(range);
+	struct range_cursor cursor = range_cursor_of(range, inlined);
 	struct place *first = NULL, **link = &first;
 	struct symbol_range part;
 
@@ -24,6 +25,7 @@ static struct place *find_places(struct path_store *store, const struct trbe_ran
 		**link = (struct place){
 			.location = { part.start + bias, range->start.image, part.start },
 			.symbol = part.symbol,
+			.copy = part.copy,
 			.instructions = part.instructions,
 			.sets_jump = part.symbol && strstr(part.symbol->name, "setjmp"),
 			.cold = part.symbol && strstr(part.symbol->name, ".cold"),
@@ -47,7 +49,8 @@ static u32 join_mask(const struct place *place)
 
 static void add_place(struct path_runs *all, const struct place *place, u64 end)
 {
-	const void *function = function_key(place->location.image, place->symbol);
+	const void *function =
+		(const void *)place->copy ?: function_key(place->location.image, place->symbol);
 	struct run *run = all->count ? &all->runs[all->count - 1] : NULL;
 
 	if (!run) {
@@ -66,7 +69,7 @@ static void add_place(struct path_runs *all, const struct place *place, u64 end)
 }
 
 /* Returns the most runs that the path can have. */
-static size_t prepare_places(struct path_store *store, const struct path *path)
+static size_t prepare_places(struct path_store *store, const struct path *path, bool inlined)
 {
 	size_t count = 0;
 
@@ -74,7 +77,7 @@ static size_t prepare_places(struct path_store *store, const struct path *path)
 		struct element *element = element_at(store, path->steps[i].element);
 
 		if (!element->is_branch && !element->places)
-			element->places = find_places(store, &element->range);
+			element->places = find_places(store, &element->range, inlined);
 		for (const struct place *place = element->places; place; place = place->next)
 			count++;
 	}
@@ -82,9 +85,10 @@ static size_t prepare_places(struct path_store *store, const struct path *path)
 }
 
 static G_GNUC_NO_INLINE struct path_runs *learn_runs(struct path_store *store,
-						     const struct path *path)
+						     const struct path *path, bool inlined)
 {
-	size_t size = sizeof(struct path_runs) + prepare_places(store, path) * sizeof(struct run);
+	size_t size = sizeof(struct path_runs) +
+		      prepare_places(store, path, inlined) * sizeof(struct run);
 	g_autofree struct path_runs *all = g_malloc0(size);
 
 	for (u32 i = 0; i < path->length; i++) {
@@ -112,7 +116,7 @@ static void reserve_runs(struct ops *ops, size_t count)
 }
 
 /* Execution goes on without a break from one op to the next, so runs join across them. */
-static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count)
+static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count, bool inlined)
 {
 	const u32 *op = ops->items + slice->first_op, *end = op + slice->op_count;
 	const void *function = NULL;
@@ -124,7 +128,7 @@ static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count
 		u32 i = 0;
 
 		if (G_UNLIKELY(!all))
-			all = path->runs = learn_runs(ops->store, path);
+			all = path->runs = learn_runs(ops->store, path, inlined);
 		reserve_runs(ops, count + all->count + 1);
 		if (all->lead.kind && count == first) {
 			ops->runs[count++] = all->lead;
@@ -150,7 +154,7 @@ static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count
 	return count;
 }
 
-void ops_find_runs(struct ops *ops)
+void ops_find_runs(struct ops *ops, bool inlined)
 {
 	struct slice *slice;
 	size_t count = 0;
@@ -161,7 +165,7 @@ void ops_find_runs(struct ops *ops)
 		if (slice->type != TRBE_EVENT_RANGE)
 			continue;
 		slice->first_run = count;
-		count = find_runs(ops, slice, count);
+		count = find_runs(ops, slice, count, inlined);
 		slice->run_count = count - slice->first_run;
 	}
 }

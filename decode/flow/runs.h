@@ -12,6 +12,7 @@
 struct place {
 	struct trbe_location location;
 	const struct trbe_symbol *symbol; /* or NULL */
+	const struct trbe_inline *copy;	  /* or NULL */
 	u32 instructions;		  /* from here to the next place, or to the range's end */
 	bool sets_jump;			  /* the function is setjmp() or its like */
 	bool cold;			  /* it is a part that the compiler has split off another */
@@ -26,10 +27,13 @@ struct run {
 	u64 kind : 8; /* of that branch, or TRBE_BRANCH_NONE */
 };
 
-/* Fills in the runs of each slice. Only the thread that adds to the store may call it. */
-void ops_find_runs(struct ops *ops);
+/*
+ * Fills in the runs of each slice. Only the thread that adds to the store may call it, and always
+ * with the same @inlined, which makes each inlined copy count as a function.
+ */
+void ops_find_runs(struct ops *ops, bool inlined);
 
-/* As in the counts, all of an image's code that has no symbol is one function. */
+/* As in the counts, all of an image's code that is in no known function counts as one. */
 static inline const void *function_key(const struct trbe_image *image,
 				       const struct trbe_symbol *symbol)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/address_space.h"
 
+#include "decode/base/a64.h"
 #include "decode/image/changes.h"
 
 /* These bound the time that an answer takes where the same memory is mapped again and again. */
@@ -231,6 +232,23 @@ static void search_jits(struct search *search, const struct address_space *space
 	}
 }
 
+/* Leaves of the stretch what lies between two patch sites, or else just the one at @address. */
+static void avoid_patch_sites(const GArray *patch_sites, u64 address, struct code *code)
+{
+	const u64 *sites = (const u64 *)patch_sites->data;
+	size_t count = count_while(i, patch_sites->len, sites[i] + code->bias <= address);
+	u64 last = count ? sites[count - 1] + code->bias : 0;
+
+	if (count && address - last < A64_SIZE) {
+		code_narrow(code, last, last + A64_SIZE);
+		code->bytes = NULL;
+		code->failure = TRBE_CAUSE_CHANGED_CODE;
+		return;
+	}
+	code_narrow(code, count ? last + A64_SIZE : 0,
+		    count < patch_sites->len ? sites[count] + code->bias : UINT64_MAX);
+}
+
 static void find_bytes(const struct mapping *map, u64 address, struct code *code)
 {
 	u64 file_base = map->start - map->offset;
@@ -254,6 +272,9 @@ static void find_bytes(const struct mapping *map, u64 address, struct code *code
 		code->bias = address - into - part->address;
 		code->bytes = (const u8 *)g_bytes_get_data(map->image->bytes, NULL) +
 			      (code->start - file_base);
+		code->image = part->member ?: map->image;
+		if (map->image->patch_sites)
+			avoid_patch_sites(map->image->patch_sites, address, code);
 		return;
 	}
 	code->start = address;

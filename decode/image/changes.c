@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/changes.h"
 
+#include "decode/base/a64.h"
 #include "decode/input/perf/code_format.h"
 
 #define WORD 4
@@ -259,18 +260,13 @@ void versions_add_pokes(struct versions *versions, const struct changes *changes
 	versions->unknown |= poke && poke->time < map->image->copied;
 }
 
-static bool is_breakpoint(u32 word)
-{
-	return (word & 0xffe0001f) == 0xd4200000;
-}
-
 /*
  * BRK and UDF, which fill memory that is not in use. The trace would show the exception if one had
  * run, so whatever passed its address without that was another version.
  */
 static bool traps(u32 word)
 {
-	return is_breakpoint(word) || word <= UINT16_MAX;
+	return is_brk(word) || word <= UINT16_MAX;
 }
 
 static int choose(const struct versions *versions, u64 address)
@@ -291,7 +287,7 @@ static int choose(const struct versions *versions, u64 address)
 			return NOT_KNOWN;
 		}
 	}
-	return code->bytes && (word == original || is_breakpoint(word)) ? ORIGINAL : chosen;
+	return code->bytes && (word == original || is_brk(word)) ? ORIGINAL : chosen;
 }
 
 static void lose(struct code *code)

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "decode/base/file.h"
+#include "decode/image/archive.h"
 #include "decode/image/debuginfod.h"
 #include "decode/image/kept.h"
 
@@ -79,6 +80,102 @@ static bool try_anywhere(struct search *search, const char *path)
 	return try_roots(search, path) || try_file(search, NULL, path);
 }
 
+/* Whether the capture has a way to tell the image's file from any other. */
+static bool is_verifiable(const struct trbe_image *image)
+{
+	return image->build_id.size || image->checksum;
+}
+
+static bool is_same_build(const struct trbe_image *image, Elf *elf)
+{
+	struct build_id id = read_build_id(elf);
+
+	return image->checksum ? image->checksum == code_checksum(elf) :
+				 same_build_id(&id, &image->build_id);
+}
+
+/* Tries a file that may well be another one, which is then no reason for a failure. */
+static bool try_if_same_build(struct search *search, const char *root, const char *path)
+{
+	if (!is_verifiable(search->image) || found_file_open(&search->found, root, path))
+		return false;
+	if (is_same_build(search->image, search->found.elf))
+		return try_opened(search);
+	found_file_clear(&search->found);
+	return false;
+}
+
+static bool have_one_name(const char *a, const char *b)
+{
+	g_autofree char *left = g_path_get_basename(a), *right = g_path_get_basename(b);
+
+	return g_str_equal(left, right);
+}
+
+/* If the capture cannot tell its files apart, the user's word is taken for one of the same name. */
+static bool try_given(struct search *search)
+{
+	const struct trbe_image *image = search->image;
+
+	for (char **path = image->source->binaries; path && *path; path++)
+		if (is_verifiable(image) ? try_if_same_build(search, NULL, *path) :
+					   !image->replaced && have_one_name(*path, image->name) &&
+						   try_file(search, NULL, *path))
+			return true;
+	return false;
+}
+
+/* Some recorders pad a short ID, so all its bytes are taken. */
+static char *loose_key(const struct build_id *id)
+{
+	return g_base64_encode(id->bytes, sizeof(id->bytes));
+}
+
+/* For each build ID as text, the names of the files at the top of @folder that have it. */
+static GHashTable *list_loose_files(const char *folder)
+{
+	GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						  (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+	const char *name;
+
+	while (entries && (name = g_dir_read_name(entries))) {
+		g_autofree char *key = NULL;
+		struct found_file file;
+		struct build_id id;
+
+		if (found_file_open(&file, folder, name))
+			continue;
+		id = read_build_id(file.elf);
+		found_file_clear(&file);
+		key = loose_key(&id);
+		if (!g_hash_table_contains(files, key))
+			g_hash_table_insert(files, g_strdup(key),
+					    g_ptr_array_new_with_free_func(g_free));
+		g_ptr_array_add(g_hash_table_lookup(files, key), g_strdup(name));
+	}
+	return files;
+}
+
+/* People copy the files that they need into one folder, under any names. */
+static bool try_loose(struct search *search)
+{
+	const struct trbe_image *image = search->image;
+	struct image_source *source = (struct image_source *)image->source;
+	g_autofree char *key = loose_key(&image->build_id);
+	const GPtrArray *names;
+
+	if (!source->symfs || !is_verifiable(image))
+		return false;
+	if (g_once_init_enter(&source->loose_files))
+		g_once_init_leave(&source->loose_files, list_loose_files(source->symfs));
+	names = g_hash_table_lookup(source->loose_files, key);
+	for (guint i = 0; names && i < names->len; i++)
+		if (try_if_same_build(search, source->symfs, names->pdata[i]))
+			return true;
+	return false;
+}
+
 /* perf keeps its cache in the home folder, or in the symfs if it is given one. */
 static bool try_perf_cache(struct search *search, const char *ending)
 {
@@ -95,6 +192,8 @@ static bool try_build_id(struct search *search)
 	struct trbe_image *image = search->image;
 	g_autofree char *path = NULL;
 
+	if (try_loose(search))
+		return true;
 	if (!image->build_id.size)
 		return false;
 	path = build_id_path(&image->build_id, DEBUG_FOLDER, search->debug ? ".debug" : "");
@@ -181,20 +280,6 @@ static const char *sign_of_change(const struct trbe_image *image)
 	return NULL;
 }
 
-/* Whether the capture has a way to tell the image's file from any other. */
-static bool is_verifiable(const struct trbe_image *image)
-{
-	return image->build_id.size || image->checksum;
-}
-
-static bool is_same_build(const struct trbe_image *image, Elf *elf)
-{
-	struct build_id id = read_build_id(elf);
-
-	return image->checksum ? image->checksum == code_checksum(elf) :
-				 same_build_id(&id, &image->build_id);
-}
-
 /* Takes this machine's file only if it is the same build, or if the capture was recorded here. */
 static bool try_host(struct search *search, const char *path)
 {
@@ -204,11 +289,8 @@ static bool try_host(struct search *search, const char *path)
 	if (image->source->symfs)
 		return false;
 	if (!recorded_here(image->source->recording)) {
-		if (is_verifiable(image) && !found_file_open(&search->found, NULL, path)) {
-			if (is_same_build(image, search->found.elf))
-				return try_opened(search);
-			found_file_clear(&search->found);
-		}
+		if (try_if_same_build(search, NULL, path))
+			return true;
 		image_fail(image, TRBE_CAUSE_MISSING_IMAGE, "it is another machine's file");
 		return false;
 	}
@@ -258,12 +340,26 @@ static bool try_kept(struct search *search)
 	return image->is_kept;
 }
 
+/* simpleperf names a library in an APK itself, and gives offsets within it. */
+static bool try_member(struct search *search, const char *root)
+{
+	const char *name = search->image->name, *mark = strstr(name, MEMBER_MARK);
+	g_autofree char *path = mark && root ? g_strndup(name, mark - name) : NULL;
+	g_autoptr(GBytes) archive = NULL, member = NULL;
+
+	if (path && !map_file(root, path, &archive))
+		member = archive_member(archive, mark + strlen(MEMBER_MARK));
+	return member && try_memory(search, member);
+}
+
 static bool search_file(struct search *search)
 {
 	struct trbe_image *image = search->image;
 	g_autofree char *path = former_path(image);
 	bool deleted = !g_str_equal(path, image->name);
 
+	if (try_given(search) || try_member(search, image->source->symfs))
+		return true;
 	if (is_verifiable(image))
 		return try_roots(search, path) || try_host(search, path) || try_kept(search) ||
 		       try_build_id(search);
@@ -276,9 +372,14 @@ static bool search_file(struct search *search)
 	       (try_roots(search, image->name) || (!deleted && try_host(search, path)));
 }
 
+static bool accept_code(struct trbe_image *image, const struct found_file *file)
+{
+	return archive_accepts(image, file) || image_accepts(image, file);
+}
+
 void find_code_file(struct trbe_image *image)
 {
-	struct search search = { .image = image, .accept = image_accepts };
+	struct search search = { .image = image, .accept = accept_code };
 
 	take_listed_build_id(image);
 	if ((image->kind == IMAGE_VDSO ? search_vdso(&search) : search_file(&search)) ||
@@ -367,11 +468,57 @@ void find_debug_file(struct trbe_image *image)
 	struct search search = { .image = image, .accept = accept_debug, .debug = true };
 	g_auto(GStrv) linked = debug_link_paths(image);
 
-	if (try_build_id(&search) || try_each(&search, linked) ||
+	if (try_given(&search) || try_build_id(&search) || try_each(&search, linked) ||
 	    (image->kind == IMAGE_MODULE && image->name[0] == '/' &&
 	     try_anywhere(&search, image->name)) ||
 	    try_debuginfod(&search))
 		image->debug = search.found;
+}
+
+static bool accept_module(struct trbe_image *image, const struct found_file *file)
+{
+	return is_relocatable(file->elf) && is_same_build(image, file->elf);
+}
+
+void find_module(struct trbe_image *image)
+{
+	struct search search = { .image = image, .accept = accept_module, .debug = true };
+
+	if (try_given(&search) || (image->name[0] == '/' && try_anywhere(&search, image->name)) ||
+	    try_build_id(&search) || try_debuginfod(&search))
+		image->debug = search.found;
+}
+
+static bool accept_same_build(struct trbe_image *image, const struct found_file *file)
+{
+	return is_same_build(image, file->elf);
+}
+
+/* The section holds a path, a zero and a build ID. */
+const struct found_file *find_supplement(struct trbe_image *image, const struct found_file *dwarf)
+{
+	Elf_Data *link = elf_rawdata(find_section(dwarf->elf, ".gnu_debugaltlink"), NULL);
+	size_t length = link && link->d_buf ? strnlen(link->d_buf, link->d_size) + 1 : SIZE_MAX;
+	struct trbe_image wanted = { .source = image->source, .name = "" };
+	struct search search = { .image = &wanted, .accept = accept_same_build, .debug = true };
+
+	if (!link || length >= link->d_size)
+		return NULL;
+	if (image->supplement.elf)
+		return &image->supplement;
+	wanted.build_id = build_id_from_bytes((u8 *)link->d_buf + length, link->d_size - length);
+	if (!try_anywhere(&search, link->d_buf) && !try_build_id(&search) &&
+	    !try_debuginfod(&search))
+		return NULL;
+	image->supplement = search.found;
+	return &image->supplement;
+}
+
+char *supplement_home(const struct trbe_image *image)
+{
+	struct build_id id = read_build_id(image->supplement.elf);
+
+	return build_id_path(&id, DEBUG_FOLDER, ".debug");
 }
 
 void find_vmlinux(struct trbe_image *image, accept_fn *accept)
@@ -386,9 +533,9 @@ void find_vmlinux(struct trbe_image *image, accept_fn *accept)
 	usual[3] = g_strdup_printf("/boot/vmlinux-%s", release);
 	usual[4] = g_strdup_printf("/lib/modules/%s/build/vmlinux", release);
 
-	if (image->source->vmlinux ?
-		    try_file(&search, NULL, image->source->vmlinux) :
-		    try_build_id(&search) || try_each(&search, usual) || try_debuginfod(&search))
+	if (image->source->vmlinux ? try_file(&search, NULL, image->source->vmlinux) :
+				     try_given(&search) || try_build_id(&search) ||
+					     try_each(&search, usual) || try_debuginfod(&search))
 		image->debug = search.found;
 }
 

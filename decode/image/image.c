@@ -25,7 +25,11 @@ void image_free(struct trbe_image *image)
 	}
 	kallsyms_free(image->kallsyms);
 	symbols_free(image->symbols);
+	symbols_free(image->unnamed);
 	lines_free(image->lines);
+	g_clear_pointer(&image->members, g_ptr_array_unref);
+	g_clear_pointer(&image->patch_sites, g_array_unref);
+	found_file_clear(&image->supplement);
 	found_file_clear(&image->debug);
 	found_file_clear(&image->file);
 	g_array_unref(image->parts);
@@ -53,7 +57,7 @@ static const char *read_parts(Elf *elf, size_t file_size, GArray *parts)
 		if (!gelf_getphdr(elf, (int)i, &header) || header.p_type != PT_LOAD)
 			continue;
 		part = (struct image_part){ header.p_offset, header.p_filesz, header.p_vaddr,
-					    !(header.p_flags & PF_X) };
+					    !(header.p_flags & PF_X), NULL };
 		if (part.offset > file_size || part.size > file_size - part.offset)
 			return "is cut short";
 		if (header.p_flags & PF_X) {
@@ -152,4 +156,20 @@ void image_take(struct trbe_image *image, struct found_file *file)
 	image->elf = file->elf;
 	*file = (struct found_file){ 0 };
 	g_clear_pointer(&image->problem, g_free);
+}
+
+const u8 *image_bytes_at(const struct trbe_image *image, u64 address, size_t *size)
+{
+	const struct image_part *part;
+
+	for_each_item(part, image->parts) {
+		u64 into = address - part->address;
+
+		if (into < part->size) {
+			*size = part->size - into;
+			return (const u8 *)g_bytes_get_data(image->bytes, NULL) + part->offset +
+			       into;
+		}
+	}
+	return NULL;
 }

@@ -22,9 +22,12 @@ enum image_kind {
 /* Where images are looked for. */
 struct image_source {
 	struct recording *recording;
-	char *symfs;   /* or NULL */
-	char *packed;  /* the symfs folder inside a packed capture, or NULL */
-	char *vmlinux; /* or NULL */
+	char *symfs;		 /* or NULL */
+	char *packed;		 /* the symfs folder inside a packed capture, or NULL */
+	char *vmlinux;		 /* or NULL */
+	GStrv binaries;		 /* those that the user gave */
+	char *sources;		 /* or NULL */
+	GHashTable *loose_files; /* those at the top of @symfs, by build ID; made on first use */
 	struct kallsyms *kallsyms;
 	struct kept *kept;
 };
@@ -33,6 +36,7 @@ struct image_source {
 struct image_part {
 	u64 offset, size, address;
 	bool is_data;
+	struct trbe_image *member; /* of an archive: the ELF file in it that the part belongs to */
 };
 
 struct trbe_image {
@@ -47,13 +51,16 @@ struct trbe_image {
 	struct trbe_image *older; /* another file that had the same name */
 	bool replaced;		  /* a later file had the same name */
 
-	struct jit *jit; /* what has been read from a jitdump */
+	struct jit *jit;    /* what has been read from a jitdump */
+	int pid;	    /* of anonymous code that the recorder copied; or 0 */
+	GPtrArray *members; /* of an archive, which owns them; or NULL */
 
 	/* For the kernel and modules. */
 	u64 start, end;	       /* as executed */
 	const char *reference; /* the symbol that perf locates the kernel by */
 	u64 reference_address; /* that symbol's address as executed */
 	u64 slide;	       /* an address as executed, less its image address */
+	GArray *patch_sites; /* if the text is a file's: the image addresses of unknown words, ascending */
 
 	/* For one that was loaded during the recording; see late_text.h. */
 	GByteArray *late_text;
@@ -73,9 +80,11 @@ struct trbe_image {
 
 	gsize symbols_loaded;
 	struct symbols *symbols;
+	struct symbols *unnamed; /* the functions that @symbols lacks; made on first use */
 	gsize debug_loaded;
 	struct found_file debug;
-	bool lines_loaded;
+	struct found_file supplement; /* to the DWARF; see find_supplement() */
+	gsize lines_loaded;
 	struct lines *lines;
 };
 
@@ -100,5 +109,8 @@ void image_fail(struct trbe_image *image, enum trbe_cause cause, const char *for
 
 /* Whether @file is an ELF file with the image's code. If not, notes why not. */
 bool image_accepts(struct trbe_image *image, const struct found_file *file);
+
+/* As image_code(), for an image that has its bytes. */
+const u8 *image_bytes_at(const struct trbe_image *image, u64 address, size_t *size);
 
 #endif

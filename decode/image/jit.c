@@ -349,7 +349,7 @@ static void jit_read(struct jit *jit, GBytes *file)
 /* The bytes move only when a stream adds to them, after which they are asked for again. */
 static bool find_in_capture(const struct jit *jit, struct found_file *file)
 {
-	GByteArray *kept = kept_jitdump(jit->dump->source->kept, jit->pid, jit->address);
+	GByteArray *kept = kept_journal(jit->dump->source->kept, jit->pid, jit->address);
 
 	jit->dump->is_kept = kept;
 	if (kept)

@@ -18,14 +18,14 @@ struct file {
 	u64 checksum;
 };
 
-struct jitdump {
+struct journal {
 	u32 pid;
 	u64 address;
 	GByteArray *bytes;
 };
 
 struct kept {
-	GArray *jitdumps;
+	GArray *journals;
 	GHashTable *places;
 	GArray *files;
 	GByteArray *parts; /* of the file that is arriving */
@@ -67,9 +67,9 @@ static void clear_file(void *file)
 	g_bytes_unref(((struct file *)file)->bytes);
 }
 
-static void clear_jitdump(void *dump)
+static void clear_journal(void *journal)
 {
-	g_byte_array_unref(((struct jitdump *)dump)->bytes);
+	g_byte_array_unref(((struct journal *)journal)->bytes);
 }
 
 struct kept *kept_new(void)
@@ -80,8 +80,8 @@ struct kept *kept_new(void)
 	kept->files = g_array_new(FALSE, FALSE, sizeof(struct file));
 	g_array_set_clear_func(kept->files, clear_file);
 	kept->parts = g_byte_array_new();
-	kept->jitdumps = g_array_new(FALSE, FALSE, sizeof(struct jitdump));
-	g_array_set_clear_func(kept->jitdumps, clear_jitdump);
+	kept->journals = g_array_new(FALSE, FALSE, sizeof(struct journal));
+	g_array_set_clear_func(kept->journals, clear_journal);
 	return kept;
 }
 
@@ -89,7 +89,7 @@ void kept_free(struct kept *kept)
 {
 	g_hash_table_unref(kept->places);
 	g_array_unref(kept->files);
-	g_array_unref(kept->jitdumps);
+	g_array_unref(kept->journals);
 	g_byte_array_unref(kept->parts);
 	g_free(kept);
 }
@@ -144,29 +144,29 @@ static void add_part(struct kept *kept, const struct code_record *record)
 	g_array_append_val(kept->files, file);
 }
 
-GByteArray *kept_jitdump(const struct kept *kept, int pid, u64 address)
+GByteArray *kept_journal(const struct kept *kept, int pid, u64 address)
 {
-	const struct jitdump *dump;
+	const struct journal *journal;
 
-	for_each_item(dump, kept->jitdumps)
-		if (dump->pid == (u32)pid && dump->address == address)
-			return dump->bytes;
+	for_each_item(journal, kept->journals)
+		if (journal->pid == (u32)pid && journal->address == address)
+			return journal->bytes;
 	return NULL;
 }
 
-static void add_to_jitdump(struct kept *kept, const struct code_record *record)
+static void add_to_journal(struct kept *kept, const struct code_record *record)
 {
 	const struct code_body *body = &record->body;
-	struct jitdump dump = { body->pid, body->value,
-				kept_jitdump(kept, (int)body->pid, body->value) };
+	struct journal journal = { body->pid, body->value,
+				   kept_journal(kept, (int)body->pid, body->value) };
 
-	if (!dump.bytes) {
-		dump.bytes = g_byte_array_new();
-		g_array_append_val(kept->jitdumps, dump);
+	if (!journal.bytes) {
+		journal.bytes = g_byte_array_new();
+		g_array_append_val(kept->journals, journal);
 	}
-	if (body->address == dump.bytes->len && body->size <= record->size &&
+	if (body->address == journal.bytes->len && body->size <= record->size &&
 	    body->address < G_MAXINT)
-		g_byte_array_append(dump.bytes, record->data, body->size);
+		g_byte_array_append(journal.bytes, record->data, body->size);
 }
 
 void kept_add(struct kept *kept, const struct code_record *record)
@@ -175,8 +175,8 @@ void kept_add(struct kept *kept, const struct code_record *record)
 		add_checksum(kept, &record->body);
 	else if (record->body.kind == CODE_FILE)
 		add_part(kept, record);
-	else if (record->body.kind == CODE_JITDUMP)
-		add_to_jitdump(kept, record);
+	else if (record->body.kind == CODE_JOURNAL)
+		add_to_journal(kept, record);
 }
 
 /* The recorder hears of a mapping through an event of its own, whose record has another time. */

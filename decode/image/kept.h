@@ -24,7 +24,7 @@ struct kept;
 struct kept *kept_new(void);
 void kept_free(struct kept *kept);
 
-/* Takes a CODE_CHECKSUM, CODE_FILE or CODE_JITDUMP record, and ignores any other. */
+/* Takes a CODE_CHECKSUM, CODE_FILE or CODE_JOURNAL record, and ignores any other. */
 void kept_add(struct kept *kept, const struct code_record *record);
 
 /* The checksum of the file that a SIDEBAND_MMAP maps, or 0. */
@@ -33,7 +33,7 @@ u64 kept_checksum(const struct kept *kept, const struct sideband *mmap);
 /* The file with that build ID, or if @checksum is not 0 with that; or NULL. */
 GBytes *kept_file(const struct kept *kept, const struct build_id *id, u64 checksum);
 
-/* As much as has come of the jitdump that a process mapped at @address; or NULL. */
-GByteArray *kept_jitdump(const struct kept *kept, int pid, u64 address);
+/* As much as has come of the jitdump that a process mapped at @address, or of its perf map; or NULL. */
+GByteArray *kept_journal(const struct kept *kept, int pid, u64 address);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "decode/base/file.h"
 #include "decode/image/find.h"
+#include "decode/image/module_file.h"
+#include "decode/image/patch_sites.h"
 
 #define MAX_TEXT_SIZE BIT(30)
 #define MAX_SEGMENTS  65536
@@ -48,19 +50,6 @@ bool kernel_add_symbols(struct trbe_image *image, struct symbols *symbols)
 	return first < end;
 }
 
-/* Returns the symbol's value, or 0. */
-static u64 value_of(Elf *elf, const char *name)
-{
-	struct elf_symbols symbols = elf_symbols_in(elf, find_section(elf, ".symtab"));
-	const char *found;
-	GElf_Sym sym;
-
-	while ((found = elf_symbols_next(&symbols, &sym)))
-		if (g_str_equal(found, name))
-			return sym.st_value;
-	return 0;
-}
-
 int check_vmlinux(const char *path, struct trbe_error *err)
 {
 	struct found_file file = { 0 };
@@ -71,7 +60,7 @@ int check_vmlinux(const char *path, struct trbe_error *err)
 		return set_error(err, ret, "%s: %s; --vmlinux takes the kernel's ELF file", path,
 				 file_error(ret));
 	if (!gelf_getehdr(file.elf, &header) || header.e_machine != EM_AARCH64 ||
-	    !value_of(file.elf, "_stext"))
+	    !symbol_value(file.elf, "_stext"))
 		ret = set_error(
 			err, -ENOEXEC,
 			"%s: not an arm64 vmlinux with symbols; give the one at the top of the kernel's build or in its debug package, not Image or vmlinuz",
@@ -105,7 +94,7 @@ static bool has_same_layout(const struct trbe_image *image, Elf *elf, u64 slide)
 
 static bool accept_vmlinux(struct trbe_image *image, const struct found_file *file)
 {
-	u64 linked = value_of(file->elf, *image->reference ? image->reference : "_text");
+	u64 linked = symbol_value(file->elf, *image->reference ? image->reference : "_text");
 	u64 slide = image->reference_address - linked;
 	struct build_id id = read_build_id(file->elf);
 
@@ -129,8 +118,8 @@ static int compare_segments(const void *a, const void *b)
 	return compare(((const GElf_Phdr *)a)->p_vaddr, ((const GElf_Phdr *)b)->p_vaddr);
 }
 
-/* The segments of a core file, cut to the image's text, in order and without overlap. */
-static GArray *text_segments(const struct trbe_image *image, Elf *core)
+/* The segments of a core file or of vmlinux, moved by @slide, cut to the image's text, in order and without overlap. */
+static GArray *text_segments(const struct trbe_image *image, Elf *core, u64 slide)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	GArray *kept = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
@@ -138,9 +127,11 @@ static GArray *text_segments(const struct trbe_image *image, Elf *core)
 	u64 done = image->start;
 	GElf_Phdr header, *segment;
 
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(core, i, &header); i++)
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(core, i, &header); i++) {
+		header.p_vaddr += slide;
 		if (header.p_type == PT_LOAD)
 			g_array_append_val(all, header);
+	}
 	g_array_sort(all, compare_segments);
 
 	for_each_item(segment, all) {
@@ -158,10 +149,10 @@ static GArray *text_segments(const struct trbe_image *image, Elf *core)
 }
 
 /* /proc/kcore cannot be mapped. The copy is laid out as memory is, from the image's start. */
-static void read_text(struct trbe_image *image, int fd)
+static void read_text(struct trbe_image *image, int fd, u64 slide)
 {
 	Elf *core = elf_begin(fd, ELF_C_READ, NULL);
-	g_autoptr(GArray) segments = text_segments(image, core);
+	g_autoptr(GArray) segments = text_segments(image, core, slide);
 	const GElf_Phdr *segment;
 	g_autofree u8 *text = NULL;
 	size_t size = 0;
@@ -192,33 +183,81 @@ static int open_kcore(const struct recording *recording)
 	return recording->folder ? open_file(recording->folder, KCORE_FOLDER "/kcore") : -ENOENT;
 }
 
-void kernel_load(struct trbe_image *image)
+static void place_parts(struct trbe_image *image)
 {
-	int fd = open_kcore(image->source->recording);
 	struct image_part *part;
 
-	if (fd == -ENOENT)
-		image_fail(
-			image, TRBE_CAUSE_MISSING_IMAGE,
-			"the capture has no kcore, and no other file has the text as the kernel patched it; record with 'perf record --kcore' or 'trbe record --kernel'");
-	if (fd < 0) {
-		image_fail(image, TRBE_CAUSE_MISSING_IMAGE, "kcore: %s", g_strerror(-fd));
+	for_each_item(part, image->parts)
+		part->address = image->start + part->offset - image->slide;
+}
+
+static void load_from_vmlinux(struct trbe_image *image)
+{
+	int fd;
+
+	find_vmlinux(image, accept_vmlinux);
+	fd = image->debug.elf ? open_file(image->debug.root, image->debug.path) : -ENOENT;
+	if (fd < 0)
 		return;
-	}
-	elf_version(EV_CURRENT);
-	read_text(image, fd);
+	read_text(image, fd, image->slide);
 	close(fd);
+	if (!image->bytes)
+		return;
+	place_parts(image);
+	image->patch_sites = g_array_new(FALSE, FALSE, sizeof(u64));
+	add_vmlinux_patch_sites(image, image->debug.elf);
+	sort_patch_sites(image);
+}
+
+static void load_from_file(struct trbe_image *image)
+{
+	image_fail(
+		image, TRBE_CAUSE_MISSING_IMAGE,
+		"the capture has no kcore, and %s; record with 'perf record --kcore' or 'trbe record --kernel'",
+		!image->build_id.size	    ? "no build ID to know the file by" :
+		image->kind == IMAGE_KERNEL ? "no vmlinux of that build was found" :
+					      "no .ko of that build was found");
+	if (!image->build_id.size)
+		return;
+	if (image->kind == IMAGE_KERNEL) {
+		load_from_vmlinux(image);
+	} else {
+		find_module(image);
+		if (image->debug.elf)
+			module_load_text(image);
+	}
+	if (image->bytes)
+		image->problem = g_strdup(
+			"its text is the file's, in which the kernel's patches and calls from a module to outside it are unknown");
+}
+
+static void load_from_kcore(struct trbe_image *image, int fd)
+{
+	read_text(image, fd, 0);
 	if (!image->bytes) {
 		image_fail(image, TRBE_CAUSE_MISSING_IMAGE,
 			   "the capture's kcore does not hold it, or is damaged");
 		return;
 	}
-
-	take_listed_build_id(image);
 	if (image->kind == IMAGE_KERNEL)
 		find_vmlinux(image, accept_vmlinux);
-	else
+	place_parts(image);
+}
+
+void kernel_load(struct trbe_image *image)
+{
+	int fd = open_kcore(image->source->recording);
+
+	elf_version(EV_CURRENT);
+	take_listed_build_id(image);
+	if (image->kind == IMAGE_MODULE)
 		image->slide = image->start;
-	for_each_item(part, image->parts)
-		part->address = image->start + part->offset - image->slide;
+	if (fd == -ENOENT) {
+		load_from_file(image);
+	} else if (fd < 0) {
+		image_fail(image, TRBE_CAUSE_MISSING_IMAGE, "kcore: %s", g_strerror(-fd));
+	} else {
+		load_from_kcore(image, fd);
+		close(fd);
+	}
 }

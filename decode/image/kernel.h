@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The kernel and its modules. They patch their own text (alternatives, static keys, ftrace), so
- * that only a copy of memory has the bytes that ran. vmlinux gives addresses and source lines.
+ * that only a copy of memory has all the bytes that ran. Without one, their files have the rest.
  */
 #ifndef TRBE_IMAGE_KERNEL_H
 #define TRBE_IMAGE_KERNEL_H
@@ -12,7 +12,7 @@
 /* Fails unless @path is the ELF file of an arm64 kernel. */
 int check_vmlinux(const char *path, struct trbe_error *err);
 
-/* For image_load(): reads the text of the kernel or of a module from kcore. */
+/* For image_load(): reads the text of the kernel or of a module. */
 void kernel_load(struct trbe_image *image);
 
 /* Adds the image's symbols from kallsyms, and returns whether there were any. */

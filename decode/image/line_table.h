@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A table of source lines by address. Add to it, finish it, and then search it. */
+/* Source lines and scopes by address. Add to the table, finish it, and then search it from any thread. */
 #ifndef TRBE_IMAGE_LINE_TABLE_H
 #define TRBE_IMAGE_LINE_TABLE_H
 
-#include "decode/base/elf_file.h"
+#include "decode/image/scope_table.h"
 
 struct lines;
 
@@ -13,19 +13,35 @@ void lines_free(struct lines *lines);
 /* The code from @start has this line, up to @end or the next start. @file must outlive it. */
 void lines_add(struct lines *lines, u64 start, u64 end, const char *file, unsigned int line);
 
-/* Adds the lines in the DWARF of @file. Call it at most once. */
-void lines_add_dwarf(struct lines *lines, const struct found_file *file, bool is_module);
+/*
+ * Adds the lines in the DWARF of @file. Call it at most once. @supplement, if not NULL, has what dwz
+ * moved out of it.
+ */
+void lines_add_dwarf(struct lines *lines, const struct found_file *file,
+		     const struct found_file *supplement);
+
+/*
+ * The kernel places a module's sections in its own way. So after its DWARF, give each function of the
+ * loaded module; it is matched to the one of that name in the file, if there is just one.
+ */
+void lines_place_function(struct lines *lines, const struct trbe_symbol *symbol);
 
 void lines_finish(struct lines *lines);
 
-/*
- * Translates @address, which lies in @symbol of a loaded kernel module, to the address that the
- * module's DWARF uses. Returns TRBE_NO_ADDRESS unless just one function there has that name.
- */
-u64 lines_address_in_module(const struct lines *lines, const struct trbe_symbol *symbol,
-			    u64 address);
+bool lines_are_empty(const struct lines *lines);
 
 /* The result lives as long as the table, and is NULL if the address has no line. */
 const struct trbe_source *lines_find(struct lines *lines, u64 address);
+
+/* As scope_table_find(). */
+const struct scope *lines_find_scope(struct lines *lines, u64 address, u64 *end);
+
+/* Shows all that the DWARF has. The callbacks may search the table, but no other thread may. */
+struct line_visitor {
+	void (*row)(void *context, u64 start, u64 end, const struct trbe_source *source);
+	void (*function)(void *context, const struct scope *scope, u64 entry);
+};
+
+void lines_visit(struct lines *lines, const struct line_visitor *visitor, void *context);
 
 #endif

@@ -1,32 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An image's source lines, which are read on first use. */
-#include "decode/image/load.h"
+#include "decode/image/lines.h"
+
+#include "decode/image/find.h"
 
 /* JIT code comes with its table filled. */
-static struct lines *lines_of(struct trbe_image *image)
+struct lines *lines_of(struct trbe_image *image)
 {
-	const struct found_file *file;
+	if (g_once_init_enter(&image->lines_loaded)) {
+		const struct found_file *file = image_load(image) ? dwarf_file(image) : NULL;
+		const struct trbe_symbol *symbol;
 
-	if (image->lines_loaded)
-		return image->lines;
-	image->lines = image->lines ?: lines_new();
-	file = dwarf_file(image);
-	if (file)
-		lines_add_dwarf(image->lines, file, image->kind == IMAGE_MODULE);
-	lines_finish(image->lines);
-	image->lines_loaded = true;
+		image->lines = image->lines ?: lines_new();
+		if (file)
+			lines_add_dwarf(image->lines, file, find_supplement(image, file));
+		if (file && image->kind == IMAGE_MODULE)
+			for_each_symbol(symbol, image)
+				lines_place_function(image->lines, symbol);
+		lines_finish(image->lines);
+		g_once_init_leave(&image->lines_loaded, 1);
+	}
 	return image->lines;
 }
 
 const struct trbe_source *trbe_source_at(const struct trbe_location *location)
 {
-	u64 address = location->image_address;
-	struct lines *lines;
-
-	if (!location->image || !image_load(location->image))
+	if (!location->image)
 		return NULL;
-	lines = lines_of(location->image);
-	if (location->image->kind == IMAGE_MODULE)
-		address = lines_address_in_module(lines, trbe_symbol_at(location), address);
-	return lines_find(lines, address);
+	return lines_find(lines_of(location->image), location->image_address);
+}
+
+const struct trbe_inline *inline_at(struct trbe_image *image, u64 address, u64 *end)
+{
+	const struct scope *scope = lines_find_scope(lines_of(image), address, end);
+
+	return scope && scope->parent ? &scope->public : NULL;
+}
+
+const struct trbe_inline *trbe_inline_at(const struct trbe_location *location)
+{
+	if (!location->image)
+		return NULL;
+	return inline_at(location->image, location->image_address, &(u64){ UINT64_MAX });
 }

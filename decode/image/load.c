@@ -25,7 +25,8 @@ bool image_load(struct trbe_image *image)
 const struct found_file *image_debug_file(struct trbe_image *image)
 {
 	if (g_once_init_enter(&image->debug_loaded)) {
-		if (image_load(image) && (image->elf || image->kind == IMAGE_MODULE))
+		if (image_load(image) && (image->elf || image->kind == IMAGE_MODULE) &&
+		    !image->debug.elf)
 			find_debug_file(image);
 		g_once_init_leave(&image->debug_loaded, 1);
 	}
@@ -34,20 +35,7 @@ const struct found_file *image_debug_file(struct trbe_image *image)
 
 const u8 *image_code(struct trbe_image *image, u64 address, size_t *size)
 {
-	const struct image_part *part;
-
-	if (!image_load(image))
-		return NULL;
-	for_each_item(part, image->parts) {
-		u64 into = address - part->address;
-
-		if (into < part->size) {
-			*size = part->size - into;
-			return (const u8 *)g_bytes_get_data(image->bytes, NULL) + part->offset +
-			       into;
-		}
-	}
-	return NULL;
+	return image_load(image) ? image_bytes_at(image, address, size) : NULL;
 }
 
 const struct found_file *dwarf_file(struct trbe_image *image)

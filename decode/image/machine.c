@@ -25,6 +25,9 @@ struct machine *machine_new(struct recording *recording, const struct trbe_open_
 	machine->source.recording = recording;
 	machine->source.symfs = g_strdup(opts->symfs);
 	machine->source.vmlinux = g_strdup(opts->vmlinux);
+	machine->source.binaries = g_strdupv((char **)opts->binaries);
+	machine->source.sources = g_strdup(opts->sources);
+	machine->anonymous_code = g_hash_table_new(NULL, NULL);
 	machine->source.kept = kept_new();
 	machine->late_texts = g_hash_table_new(NULL, NULL);
 	machine->jits = g_ptr_array_new_with_free_func((GDestroyNotify)jit_free);
@@ -52,6 +55,10 @@ void machine_free(struct machine *machine)
 	g_hash_table_unref(machine->late_texts);
 	kept_free(machine->source.kept);
 	kallsyms_free(machine->source.kallsyms);
+	g_hash_table_unref(machine->anonymous_code);
+	g_clear_pointer(&machine->source.loose_files, g_hash_table_unref);
+	g_strfreev(machine->source.binaries);
+	g_free(machine->source.sources);
 	g_free(machine->source.vmlinux);
 	g_free(machine->source.packed);
 	g_free(machine->source.symfs);
@@ -157,6 +164,17 @@ static struct trbe_image *add_image(struct machine *machine, enum image_kind kin
 	return image;
 }
 
+struct trbe_image *machine_add_file(struct machine *machine, const char *name,
+				    const struct build_id *id)
+{
+	enum image_kind kind = g_str_equal(name, "[vdso]") ? IMAGE_VDSO : IMAGE_FILE;
+	struct trbe_image *image = add_image(
+		machine, kind, recording_intern(machine->source.recording, name, SIZE_MAX));
+
+	image->build_id = *id;
+	return image;
+}
+
 static bool differ(u64 a, u64 b)
 {
 	return a && b && a != b;
@@ -204,7 +222,7 @@ static struct trbe_image *image_of(struct machine *machine, const struct sideban
 	return image;
 }
 
-/* A memory dump has no link addresses, so its image addresses are those at which it ran. */
+/* A raw memory dump has no link addresses, so its image addresses are those at which it ran. */
 static struct trbe_image *image_of_dump(struct machine *machine, const struct sideband *record)
 {
 	struct trbe_image *image = g_hash_table_lookup(machine->named, record->name);
@@ -215,10 +233,15 @@ static struct trbe_image *image_of_dump(struct machine *machine, const struct si
 	if (record->dump) {
 		struct image_part whole = { .size = g_bytes_get_size(record->dump),
 					    .address = record->start - record->offset };
-		struct found_file file = { .bytes = g_bytes_ref(record->dump) };
+		struct found_file file = found_file_in_memory(record->dump);
 
+		file.root = machine->source.recording->folder;
+		file.path = g_strdelimit(g_strdup(record->name), "\\", '/');
+		if (!image_accepts(image, &file)) {
+			g_clear_pointer(&file.elf, elf_end);
+			g_array_append_val(g_array_set_size(image->parts, 0), whole);
+		}
 		image_take(image, &file);
-		g_array_append_val(image->parts, whole);
 	}
 	g_hash_table_insert(machine->named, (void *)record->name, image);
 	return image;
@@ -317,15 +340,19 @@ static struct mapping change_of(const struct code_body *body)
 	};
 }
 
-/* Code that no file or jitdump has is counted under one image, which itself holds no bytes. */
-static struct trbe_image *anonymous_code(struct machine *machine)
+/* A process's code that no file or jitdump has is counted under one image, which holds no bytes. */
+static struct trbe_image *anonymous_code(struct machine *machine, int pid)
 {
-	if (!machine->anonymous_code) {
-		machine->anonymous_code = add_image(machine, IMAGE_DUMP, "//anon");
-		image_take(machine->anonymous_code,
-			   &(struct found_file){ .bytes = g_bytes_new(NULL, 0) });
+	struct trbe_image *image =
+		g_hash_table_lookup(machine->anonymous_code, GINT_TO_POINTER(pid));
+
+	if (!image) {
+		image = add_image(machine, IMAGE_DUMP, "//anon");
+		image->pid = pid;
+		image_take(image, &(struct found_file){ .bytes = g_bytes_new(NULL, 0) });
+		g_hash_table_insert(machine->anonymous_code, GINT_TO_POINTER(pid), image);
 	}
-	return machine->anonymous_code;
+	return image;
 }
 
 static void apply_look(struct machine *machine, const struct code_record *record)
@@ -336,7 +363,7 @@ static void apply_look(struct machine *machine, const struct code_record *record
 		if (record->body.size > record->size)
 			return;
 		look.bytes = record->data;
-		look.image = anonymous_code(machine);
+		look.image = anonymous_code(machine, (int)record->body.pid);
 	}
 	address_space_add_change(space_in(machine, machine->processes, (int)record->body.pid),
 				 &look);

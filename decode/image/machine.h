@@ -20,10 +20,10 @@ struct machine {
 	GHashTable *processes; /* the latest address space of each process ID */
 	GHashTable *cores;     /* each CPU's address space, in an Arm snapshot */
 	struct address_space *kernel;
-	GHashTable *named;		   /* the latest image of each name */
-	GHashTable *late_texts;		   /* by the recorder's number for each */
-	struct trbe_image *anonymous_code; /* or NULL */
-	struct trbe_image *forgotten;	   /* stands for all code while @blind is not 0 */
+	GHashTable *named;	      /* the latest image of each name */
+	GHashTable *late_texts;	      /* by the recorder's number for each */
+	GHashTable *anonymous_code;   /* the image of each process that has any */
+	struct trbe_image *forgotten; /* stands for all code while @blind is not 0 */
 	unsigned int blind; /* how many reasons there are to think that records are missed */
 	GPtrArray *images;
 	GPtrArray *jits;
@@ -38,6 +38,10 @@ void machine_free(struct machine *machine);
 
 /* Takes in the side-band records that have gathered. No lookup may run meanwhile. */
 void machine_update(struct machine *machine);
+
+/* Adds a file that is known to have run, though no record says where. */
+struct trbe_image *machine_add_file(struct machine *machine, const char *name,
+				    const struct build_id *id);
 
 /* The thread that had this ID at @time, or NULL. */
 const struct task *machine_task(const struct machine *machine, int tid, u64 time);

@@ -8,7 +8,8 @@
  */
 #include "decode/image/plt.h"
 
-#define BTI_C	       0xd503245f
+#include "decode/base/a64.h"
+
 #define BR_X17	       0xd61f0220
 #define IS_ADRP_X16(i) (((i) & 0x9f00001f) == 0x90000010)
 #define IS_LDR_X17(i)  (((i) & 0xffc003ff) == 0xf9400211)
@@ -65,7 +66,7 @@ static void add_stubs(GArray *stubs, GHashTable *slots, Elf_Scn *section)
 		if (!IS_ADRP_X16(adrp) || !IS_LDR_X17(ldr) || !slot)
 			continue;
 		stub = (struct plt_stub){
-			.start = at && load32(code + at - 4) == BTI_C ? pc - 4 : pc,
+			.start = at && load32(code + at - 4) == A64_BTI_C ? pc - 4 : pc,
 			.end = pc + (load32(code + at + 12) == BR_X17 ? 16 : 20),
 			.name = slot->name,
 			.resolver = slot->resolver,

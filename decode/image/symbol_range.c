@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/image/symbol_range.h"
 
-#include "decode/image/symbols.h"
+#include "decode/image/lines.h"
 
 const uint8_t *trbe_code_at(const struct trbe_location *location, size_t *size)
 {
@@ -20,7 +20,7 @@ static u64 count_t32(struct trbe_image *image, u64 start, u64 end)
 	return count;
 }
 
-struct range_cursor range_cursor_of(const struct trbe_range *range)
+struct range_cursor range_cursor_of(const struct trbe_range *range, bool inlined)
 {
 	return (struct range_cursor){
 		.image = range->start.image,
@@ -28,11 +28,13 @@ struct range_cursor range_cursor_of(const struct trbe_range *range)
 		.end = range->start.image_address + (range->end - range->start.address),
 		.instructions = range->instructions,
 		.isa = range->isa,
+		.inlined = inlined,
 	};
 }
 
 bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part)
 {
+	const struct trbe_inline *copy = NULL;
 	const struct trbe_symbol *symbol;
 	u64 at = cursor->start, end = cursor->end, count = cursor->instructions;
 
@@ -44,12 +46,14 @@ bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part)
 		end = MIN(end, symbol->start > at ? symbol->start : symbol->end);
 	if (symbol && symbol->start > at)
 		symbol = NULL;
+	if (cursor->inlined)
+		copy = inline_at(cursor->image, at, &end);
 	if (end < cursor->end && cursor->isa == TRBE_ISA_T32)
 		count = MIN(count, count_t32(cursor->image, at, end));
 	else if (end < cursor->end)
 		count = MIN(count, (end - at + 3) / 4);
 
-	*part = (struct symbol_range){ symbol, at, count };
+	*part = (struct symbol_range){ symbol, at, count, copy };
 	cursor->start = end;
 	cursor->instructions -= count;
 	return true;

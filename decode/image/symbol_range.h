@@ -11,15 +11,17 @@ struct range_cursor {
 	u64 start, end;
 	u64 instructions;
 	enum trbe_isa isa;
+	bool inlined; /* a part must also lie in one inlined copy, or in none */
 };
 
 struct symbol_range {
 	const struct trbe_symbol *symbol; /* or NULL */
 	u64 start;
 	u64 instructions;
+	const struct trbe_inline *copy; /* or NULL */
 };
 
-struct range_cursor range_cursor_of(const struct trbe_range *range);
+struct range_cursor range_cursor_of(const struct trbe_range *range, bool inlined);
 
 /* Returns false if nothing is left. */
 bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part);

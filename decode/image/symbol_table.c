@@ -4,13 +4,17 @@
 #include "decode/base/function_name.h"
 #include "decode/image/plt.h"
 
+/* The bit in .gnu.version that marks a name which only old programs can link to. */
+#define VERSION_HIDDEN 0x8000
+
 struct symbol {
-	struct trbe_symbol public; /* its name is filled in on first use */
-	const char *raw_name;
-	int rank; /* among the names of one address, the lowest is shown */
+	struct trbe_symbol public; /* its names are filled in on first use */
+	const char *raw_name;	   /* of an unnamed function, its binary's */
+	int rank;		   /* among the names of one address, the lowest is shown */
 	bool sized;
 	bool is_stub; /* a PLT entry for the function of that name */
 	bool is_resolver;
+	bool is_unnamed;
 };
 
 struct symbols {
@@ -39,13 +43,19 @@ void symbols_free(struct symbols *symbols)
 	g_free(symbols);
 }
 
-/* Prefers a function with a size to a label, then fewer leading underscores, then a global name. */
-static int rank_of(const GElf_Sym *sym, const char *name)
+/*
+ * Prefers a function with a size to a label, and a current name to an obsolete one. Then come fewer
+ * leading underscores, a global name, and a short one.
+ */
+static int rank_of(const GElf_Sym *sym, const char *name, bool obsolete)
 {
+	const char *version = strchr(name, '@');
 	int binding = GELF_ST_BIND(sym->st_info);
 
-	return 1024 * !sym->st_size + 4 * (int)MIN(strspn(name, "_"), 255) +
-	       (binding == STB_GLOBAL ? 0 : 1 + (binding == STB_LOCAL));
+	obsolete |= version && version[1] != '@';
+	return !sym->st_size << 21 | obsolete << 20 | (int)MIN(strspn(name, "_"), 255) << 12 |
+	       (binding == STB_GLOBAL ? 0 : 1 + (binding == STB_LOCAL)) << 10 |
+	       (int)MIN(strcspn(name, "@"), 511) << 1 | !!version;
 }
 
 void symbols_add(struct symbols *symbols, const char *name, u64 start, u64 end, bool global)
@@ -54,14 +64,32 @@ void symbols_add(struct symbols *symbols, const char *name, u64 start, u64 end, 
 	struct symbol symbol = {
 		.public = { .start = start, .end = end },
 		.raw_name = name,
-		.rank = rank_of(&sym, name),
+		.rank = rank_of(&sym, name, false),
 	};
 
 	if (end > start)
 		g_array_append_val(symbols->table, symbol);
 }
 
-static void add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sym, const char *name)
+void symbols_add_unnamed(struct symbols *symbols, const char *binary, u64 start, u64 end)
+{
+	struct symbol symbol = {
+		.public = { .start = start, .end = end },
+		.raw_name = binary,
+		.sized = true,
+		.is_unnamed = true,
+	};
+
+	g_array_append_val(symbols->table, symbol);
+}
+
+const char *symbols_keep_name(struct symbols *symbols, const char *name)
+{
+	return g_string_chunk_insert(symbols->names, name);
+}
+
+void symbols_add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sym,
+			    const char *name, u64 shift, bool obsolete)
 {
 	int type = GELF_ST_TYPE(sym->st_info);
 	struct symbol symbol = { .raw_name = name, .sized = sym->st_size };
@@ -76,10 +104,10 @@ static void add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sy
 		return;
 
 	/* Bit 0 marks T32 code. */
-	symbol.public.start = sym->st_value & ~1ULL;
+	symbol.public.start = (sym->st_value & ~1ULL) + shift;
 	symbol.public.end = symbol.sized ? symbol.public.start + sym->st_size :
-					   section.sh_addr + section.sh_size;
-	symbol.rank = rank_of(sym, name);
+					   section.sh_addr + section.sh_size + shift;
+	symbol.rank = rank_of(sym, name, obsolete);
 	symbol.is_resolver = type == STT_GNU_IFUNC;
 	if (symbol.public.end > symbol.public.start)
 		g_array_append_val(symbols->table, symbol);
@@ -88,6 +116,7 @@ static void add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sy
 void symbols_add_elf(struct symbols *symbols, Elf *elf)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		Elf_Data *versions = NULL;
 		struct elf_symbols from;
 		const char *name;
 		GElf_Shdr header;
@@ -96,9 +125,16 @@ void symbols_add_elf(struct symbols *symbols, Elf *elf)
 		if (!gelf_getshdr(section, &header) ||
 		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
 			continue;
+		if (header.sh_type == SHT_DYNSYM)
+			versions = elf_getdata(find_section(elf, ".gnu.version"), NULL);
 		from = elf_symbols_in(elf, section);
-		while ((name = elf_symbols_next(&from, &sym)))
-			add_elf_symbol(symbols, elf, &sym, name);
+		while ((name = elf_symbols_next(&from, &sym))) {
+			GElf_Versym version = 0;
+
+			gelf_getversym(versions, from.next - 1, &version);
+			symbols_add_elf_symbol(symbols, elf, &sym, name, 0,
+					       version & VERSION_HIDDEN);
+		}
 	}
 }
 
@@ -165,32 +201,72 @@ void symbols_finish(struct symbols *symbols)
 	g_array_set_size(table, count);
 }
 
+static const char *keep(GStringChunk *names, const char *name, const char *ending)
+{
+	g_autofree char *whole = g_strconcat(name, ending, NULL);
+
+	return g_string_chunk_insert(names, whole);
+}
+
+void name_symbol(struct trbe_symbol *symbol, const char *raw_name, const char *ending,
+		 GStringChunk *names)
+{
+	g_autofree char *plain = demangle(raw_name);
+	g_autofree char *brief = plain ? short_name_of(raw_name) : NULL;
+	const char *name = plain || *ending ? keep(names, plain ?: raw_name, ending) : raw_name;
+
+	symbol->linkage_name = *ending ? keep(names, raw_name, ending) : raw_name;
+	symbol->short_name = brief ? keep(names, brief, ending) : name;
+	g_atomic_pointer_set(&symbol->name, name);
+}
+
+static void name_by_address(struct symbol *symbol, GStringChunk *names)
+{
+	g_autofree char *binary = g_path_get_basename(symbol->raw_name);
+	g_autofree char *offset = g_strdup_printf("+0x%" PRIx64, symbol->public.start);
+	const char *name = keep(names, binary, offset);
+
+	symbol->public.short_name = name;
+	g_atomic_pointer_set(&symbol->public.name, name + strlen(binary) + 1);
+}
+
 static const struct trbe_symbol *with_name(struct symbols *symbols, struct symbol *symbol)
 {
-	if (!g_atomic_pointer_get(&symbol->public.name)) {
-		g_autofree char *plain = demangle(symbol->raw_name);
-
-		if (symbol->is_stub) {
-			g_autofree char *target = plain;
-
-			plain = g_strconcat(target ?: symbol->raw_name, "@plt", NULL);
-		}
-		g_mutex_lock(&symbols->lock);
-		g_atomic_pointer_set(&symbol->public.name,
-				     plain ? g_string_chunk_insert(symbols->names, plain) :
-					     symbol->raw_name);
-		g_mutex_unlock(&symbols->lock);
-	}
+	if (g_atomic_pointer_get(&symbol->public.name))
+		return &symbol->public;
+	g_mutex_lock(&symbols->lock);
+	if (!symbol->public.name && symbol->is_unnamed)
+		name_by_address(symbol, symbols->names);
+	else if (!symbol->public.name)
+		name_symbol(&symbol->public, symbol->raw_name, symbol->is_stub ? "@plt" : "",
+			    symbols->names);
+	g_mutex_unlock(&symbols->lock);
 	return &symbol->public;
 }
 
-const struct trbe_symbol *symbols_find(struct symbols *symbols, u64 address)
+static struct symbol *symbol_after(struct symbols *symbols, u64 address)
 {
 	size_t low =
 		count_while(i, symbols->table->len,
 			    g_array_index(symbols->table, struct symbol, i).public.end <= address);
 
-	if (low == symbols->table->len)
-		return NULL;
-	return with_name(symbols, &g_array_index(symbols->table, struct symbol, low));
+	return low < symbols->table->len ? &g_array_index(symbols->table, struct symbol, low) :
+					   NULL;
+}
+
+struct extent symbols_hole(struct symbols *symbols, u64 address)
+{
+	const struct symbol *next = symbol_after(symbols, address);
+	const struct symbol *end = (struct symbol *)symbols->table->data + symbols->table->len;
+
+	for (; next && next < end && next->public.start <= address; next++)
+		address = next->public.end;
+	return (struct extent){ address, next && next < end ? next->public.start : UINT64_MAX };
+}
+
+const struct trbe_symbol *symbols_find(struct symbols *symbols, u64 address)
+{
+	struct symbol *symbol = symbol_after(symbols, address);
+
+	return symbol ? with_name(symbols, symbol) : NULL;
 }

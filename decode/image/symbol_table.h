@@ -5,6 +5,10 @@
 
 #include "decode/base/elf_file.h"
 
+struct extent {
+	u64 start, end;
+};
+
 struct symbols;
 
 struct symbols *symbols_new(void);
@@ -12,6 +16,16 @@ void symbols_free(struct symbols *symbols);
 
 /* @name must outlive the table. If the size is unknown, @end may lie beyond the next function. */
 void symbols_add(struct symbols *symbols, const char *name, u64 start, u64 end, bool global);
+
+/* A function that is known only by its place in the file @binary, whose name must outlive the table. */
+void symbols_add_unnamed(struct symbols *symbols, const char *binary, u64 start, u64 end);
+
+/* A copy that lives as long as the table. */
+const char *symbols_keep_name(struct symbols *symbols, const char *name);
+
+/* Adds @sym, if it is in code, at its address plus @shift. An @obsolete name is a last resort. */
+void symbols_add_elf_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *sym,
+			    const char *name, u64 shift, bool obsolete);
 
 /* Adds the functions and the code labels of @elf, which must outlive the table. */
 void symbols_add_elf(struct symbols *symbols, Elf *elf);
@@ -24,5 +38,12 @@ void symbols_finish(struct symbols *symbols);
 
 /* The first function that ends after @address, which it need not hold; or NULL. */
 const struct trbe_symbol *symbols_find(struct symbols *symbols, u64 address);
+
+/* The first addresses, from @address on, that lie in no function. */
+struct extent symbols_hole(struct symbols *symbols, u64 address);
+
+/* Fills in the names, each with @ending. Those that are not @raw_name itself are kept in @names. */
+void name_symbol(struct trbe_symbol *symbol, const char *raw_name, const char *ending,
+		 GStringChunk *names);
 
 #endif

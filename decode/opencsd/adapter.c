@@ -7,7 +7,7 @@
  */
 #include "decode/opencsd/adapter.h"
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/opencsd/decode_tree.h"
 #include "decode/opencsd/quirks.h"
 #include "decode/packet/writer.h"

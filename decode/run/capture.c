@@ -1,7 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/run/capture.h"
 
+#include "decode/base/file.h"
 #include "decode/image/kernel.h"
+
+static int check_binaries(const char *const *paths, struct trbe_error *err)
+{
+	for (; paths && *paths; paths++) {
+		struct found_file file = { 0 };
+		int ret = found_file_open(&file, NULL, *paths);
+		bool is_elf = elf_kind(file.elf) == ELF_K_ELF;
+
+		found_file_clear(&file);
+		if (!is_elf)
+			return set_error(
+				err, ret ?: -ENOEXEC,
+				"%s: %s; give the Arm program, library or vmlinux that ran", *paths,
+				ret ? file_error(ret) : "not an ELF file");
+	}
+	return 0;
+}
 
 static struct trbe_capture *capture_new(const char *name, const struct trbe_open_opts *given,
 					struct trbe_open_opts *opts, struct trbe_error *err)
@@ -20,6 +38,15 @@ static struct trbe_capture *capture_new(const char *name, const struct trbe_open
 
 	if (opts->vmlinux && check_vmlinux(opts->vmlinux, err))
 		return NULL;
+
+	if (check_binaries(opts->binaries, err))
+		return NULL;
+	if (opts->sources && !g_file_test(opts->sources, G_FILE_TEST_IS_DIR)) {
+		set_error(err, -ENOTDIR,
+			  "%s: not a folder; give the one that holds the source files",
+			  opts->sources);
+		return NULL;
+	}
 
 	capture = g_new0(struct trbe_capture, 1);
 	capture->settings = decode_settings(opts->engine, opts->jobs);
@@ -45,6 +72,18 @@ struct trbe_capture *capture_open(const char *path, GBytes *file, const struct t
 		return NULL;
 	}
 	machine_update(capture->machine);
+	return capture;
+}
+
+struct trbe_capture *capture_without_trace(const char *path, GBytes *file,
+					   const struct trbe_open_opts *opts,
+					   struct trbe_error *err)
+{
+	struct trbe_open_opts copy;
+	struct trbe_capture *capture = capture_new(input_name(path), opts, &copy, err);
+
+	if (capture)
+		capture->recording->file = g_bytes_ref(file);
 	return capture;
 }
 

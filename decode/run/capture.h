@@ -21,6 +21,11 @@ struct trbe_capture {
 struct trbe_capture *capture_open(const char *path, GBytes *file, const struct trbe_open_opts *opts,
 				  struct trbe_error *err);
 
+/* For the images of an input that is counted already. */
+struct trbe_capture *capture_without_trace(const char *path, GBytes *file,
+					   const struct trbe_open_opts *opts,
+					   struct trbe_error *err);
+
 /*
  * Returns a reference to the AUX buffers that a consumer has yet to decode, or NULL if there are
  * none. @taken is the consumer's own, and starts as false.

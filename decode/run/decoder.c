@@ -137,7 +137,7 @@ bool decoder_fill(struct decoder *decoder, struct ops *ops)
 		decoder->in_segment = start_segment(decoder, ops);
 		first = false;
 	}
-	if (decoder->flow.detail == DETAIL_CALLS)
-		ops_find_runs(ops);
+	if (decoder->flow.detail >= DETAIL_CALLS)
+		ops_find_runs(ops, decoder->flow.detail == DETAIL_INLINED);
 	return decoder->in_segment || decoder->batch.size;
 }

@@ -20,6 +20,7 @@ enum trbe_entry {
 	TRBE_ENTRY_HANDLER,   /* of an exception or a signal */
 	TRBE_ENTRY_START,     /* it is the program's entry point */
 	TRBE_ENTRY_UNSEEN,    /* the trace does not show how */
+	TRBE_ENTRY_INLINED,   /* it is a copy in the function below; only with TRBE_INLINED */
 };
 
 const char *trbe_entry_name(enum trbe_entry entry);

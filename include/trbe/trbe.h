@@ -74,6 +74,9 @@ struct trbe_open_opts {
 	 * uses all CPUs and all else only the caller's thread.
 	 */
 	unsigned int jobs;
+	/* ELF files to try first for code and debug information, ending with NULL; or NULL. */
+	const char *const *binaries;
+	const char *sources; /* a folder with source files that have moved since the build */
 };
 
 /* Opens a perf.data file or folder, an Arm snapshot folder, or "-" for standard input. */
@@ -171,10 +174,14 @@ struct trbe_location {
 	uint64_t image_address;	  /* as linked, and as objdump shows it */
 };
 
+/* A function. One that has lost its symbol is known by its entry in the unwind tables. */
 struct trbe_symbol {
-	const char *name; /* demangled */
-	uint64_t start;	  /* an image address */
-	uint64_t end;	  /* exclusive */
+	const char *name;	  /* demangled; if it is unnamed, its start as in "0x4a20" */
+	uint64_t start;		  /* an image address */
+	uint64_t end;		  /* exclusive */
+	const char *short_name;	  /* without templates and parameters; or as in "xz+0x4a20" */
+	const char *linkage_name; /* as the file has it; NULL if it is unnamed */
+	bool inlined; /* it stands for all of a function's inlined copies, and has no addresses */
 };
 
 /* The image's path on the traced machine, or a name such as "[vdso]". */
@@ -186,6 +193,7 @@ const struct trbe_symbol *trbe_symbol_at(const struct trbe_location *location);
 struct trbe_source {
 	const char *file; /* as the compiler saw it */
 	unsigned int line;
+	unsigned int discriminator; /* tells the blocks of one line apart; mostly 0 */
 };
 
 /*
@@ -193,6 +201,16 @@ struct trbe_source {
  * call for an image looks for its debug file. The result lives as long as the capture.
  */
 const struct trbe_source *trbe_source_at(const struct trbe_location *location);
+
+/* One copy of a function that the compiler has put in the place of a call. */
+struct trbe_inline {
+	const struct trbe_symbol *function;
+	const struct trbe_source *call;	 /* or NULL */
+	const struct trbe_inline *outer; /* the copy that made the call, or NULL */
+};
+
+/* The innermost that holds @location, or NULL. It is found and lives as a source line does. */
+const struct trbe_inline *trbe_inline_at(const struct trbe_location *location);
 
 /* The code at @location, with the number of bytes that follow in @size; or NULL. */
 const uint8_t *trbe_code_at(const struct trbe_location *location, size_t *size);
@@ -299,8 +317,9 @@ struct trbe_event {
 		struct trbe_exception exception;
 		struct trbe_gap gap;
 	};
-	bool inferred;	 /* from branch records and not from the trace; only with .bridge */
-	uint64_t cycles; /* that the unit counted since the last event that has any; mostly 0 */
+	bool inferred;	  /* from branch records and not from the trace; only with .bridge */
+	uint64_t cycles;  /* that the unit counted since the last event that has any; mostly 0 */
+	uint64_t handler; /* where an exception went, if the trace says; or TRBE_NO_ADDRESS */
 };
 
 const char *trbe_branch_name(enum trbe_branch_kind kind);
@@ -310,6 +329,11 @@ const char *trbe_exception_name(unsigned int type);
 const char *trbe_thread_name(struct trbe_capture *capture, int tid);
 
 struct trbe_events;
+
+enum trbe_flag {
+	/* Inlined code belongs to the function that it came from, and not to the one that it is in. */
+	TRBE_INLINED = 1 << 0,
+};
 
 struct trbe_ids {
 	const int *ids;
@@ -343,6 +367,7 @@ struct trbe_events_opts {
 	/* In place of @from and @until: the times in any of these, which may overlap. */
 	const struct trbe_period *periods;
 	size_t nr_periods;
+	uint64_t flags; /* of enum trbe_flag */
 };
 
 /* Walks a capture's events in time order; a thread's events come in the order in which it ran. */
@@ -385,6 +410,7 @@ struct trbe_counts_opts {
 	size_t size;
 	enum trbe_engine engine;
 	unsigned int jobs;
+	uint64_t flags; /* of enum trbe_flag */
 };
 
 struct trbe_totals {
@@ -409,9 +435,9 @@ struct trbe_decline {
 
 struct trbe_function {
 	struct trbe_image *image;
-	const struct trbe_symbol *symbol; /* NULL for all of the image's code that has none */
+	const struct trbe_symbol *symbol; /* NULL for all of the image's code that is in none */
 	uint64_t instructions;
-	uint64_t entries; /* times that its first instruction ran */
+	uint64_t entries; /* times that its first instruction ran; 0 if it is inlined */
 };
 
 struct trbe_thread {
@@ -433,6 +459,15 @@ struct trbe_loss {
 
 struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 				    const struct trbe_counts_opts *opts, struct trbe_error *err);
+
+/*
+ * Opens and counts what trbe_open() takes, or reads a counts file, which has no threads and no
+ * losses but the number of its gaps. The result owns its capture.
+ */
+struct trbe_counts *trbe_counts_open(const char *path, const struct trbe_open_opts *open,
+				     const struct trbe_counts_opts *opts, struct trbe_error *err);
+
+struct trbe_capture *trbe_counts_capture(const struct trbe_counts *counts);
 
 /* Decodes and counts all the trace that is not counted yet. Earlier results become invalid. */
 void trbe_counts_update(struct trbe_counts *counts);

@@ -13,10 +13,10 @@
 
 static void test_options_end_without_padding(void)
 {
-	ENDS_WITH(trbe_open_opts, jobs);
+	ENDS_WITH(trbe_open_opts, sources);
 	ENDS_WITH(trbe_pack_opts, counts);
-	ENDS_WITH(trbe_events_opts, nr_periods);
-	ENDS_WITH(trbe_counts_opts, jobs);
+	ENDS_WITH(trbe_events_opts, flags);
+	ENDS_WITH(trbe_counts_opts, flags);
 	ENDS_WITH(trbe_correlation_opts, context);
 	ENDS_WITH(trbe_profile_opts, counts);
 	ENDS_WITH(trbe_record_opts, cgroup);

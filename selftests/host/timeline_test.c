@@ -4,7 +4,7 @@
 #include "decode/run/capture.h"
 #include "selftests/lib/story.h"
 
-static const struct trbe_symbol symbol = { "f", 0, 4 };
+static const struct trbe_symbol symbol = { .name = "f", .end = 4 };
 static const struct trbe_frame frame = { .symbol = &symbol };
 
 struct notes {

@@ -109,6 +109,16 @@ bool proc_takes_default_action(int tid, int signal)
 	return !(taken >> (signal - 1) & 1);
 }
 
+int proc_own_pid(int pid)
+{
+	g_autofree char *status = host_text("/proc/%d/status", pid);
+	char *next = status ? strstr(status, "\nNStgid:") : NULL;
+
+	for (next = next ? strchr(next, '\t') : NULL; next && *next == '\t';)
+		pid = strtol(next, &next, 10);
+	return pid;
+}
+
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE NAME" */
 static void add_if_code(GArray *mappings, char *line)
 {

@@ -46,4 +46,7 @@ GArray *proc_code_mappings(int pid);
 /* A path to a mapping's file that works from here, whatever the process's root; NULL for none. */
 char *proc_mapping_path(int pid, const struct proc_mapping *mapping);
 
+/* The ID that the process has in its own PID namespace. */
+int proc_own_pid(int pid);
+
 #endif

@@ -49,6 +49,9 @@ enum shared_option {
 	OPT_BUFFER,
 	OPT_ENGINE,
 	OPT_JSON,
+	OPT_SHORT_NAMES,
+	OPT_EXTRA_BINARY,
+	OPT_SOURCES,
 	OPT_OWN, /* a subcommand's own start here */
 };
 
@@ -62,6 +65,7 @@ enum shared_option {
 	{ "engine", required_argument, NULL, OPT_ENGINE },	\
 	{ "jobs", required_argument, NULL, 'j' },		\
 	{ "json", no_argument, NULL, OPT_JSON },		\
+	{ "short-names", no_argument, NULL, OPT_SHORT_NAMES },	\
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
@@ -72,7 +76,19 @@ enum shared_option {
 	"      --engine ENGINE  auto, or opencsd to decode with OpenCSD alone\n"               \
 	"  -j, --jobs N         threads to decode with (default: one for each CPU)\n"          \
 	"      --json           print JSON\n"                                                  \
+	"      --short-names    show C++ and Rust names without templates and parameters\n"    \
 	"  -h, --help           print this help\n"
+
+/* For the commands that show code. cli_shared_option() takes these too. */
+/* clang-format off */
+#define CODE_OPTIONS						\
+	{ "binary", required_argument, NULL, OPT_EXTRA_BINARY },	\
+	{ "source", required_argument, NULL, OPT_SOURCES }
+/* clang-format on */
+
+#define CODE_HELP                                                                           \
+	"      --binary ELF     a file that ran, or its unstripped twin; may be repeated\n" \
+	"      --source DIR     where the source files are, if they have moved since the build\n"
 
 #define INPUT_HELP                                                                           \
 	"INPUT is a perf.data file or folder, - for a pipe, or an Arm snapshot folder. It\n" \
@@ -106,7 +122,19 @@ const char *cli_one_input(int argc, char **argv);
 /* Prints the error and returns NULL if it fails. */
 struct trbe_capture *cli_open(const struct shared *shared, const char *input);
 
+/* The same for counts, of a capture or a counts file. @flags are of enum trbe_flag. */
+struct trbe_counts *cli_count(const struct shared *shared, const char *input, uint64_t flags);
+
 /* Output, in output.c. */
+
+/* What to call a function, which is its short name once --short-names has been seen. */
+void use_short_names(void);
+const char *function_name(const struct trbe_symbol *symbol);
+
+/* The same for JSON: null if @symbol is NULL or unnamed. */
+json_t *json_function(const struct trbe_symbol *symbol);
+json_t *json_count(uint64_t count);
+const char *plural(uint64_t count);
 
 /* JSON for a name from a capture, an address and an ID; null for each that is unknown. */
 json_t *json_name(const char *name);

@@ -45,7 +45,7 @@ static json_t *described_json(const struct trbe_branch *branch)
 	json_set(item, "binary", json_image(from->image));
 	json_set(item, "binary_address",
 		 json_address(from->image ? from->image_address : TRBE_NO_ADDRESS));
-	json_set(item, "function", json_name(symbol ? symbol->name : NULL));
+	json_set(item, "function", json_function(symbol));
 	json_set(item, "file", json_name(source ? source->file : NULL));
 	json_set(item, "line", source ? json_integer(source->line) : json_null());
 	return item;

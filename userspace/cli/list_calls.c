@@ -18,14 +18,47 @@ static void start_indented(const struct trbe_step *step)
 	}
 }
 
-static void describe_function(GString *text, const struct trbe_location *location)
+static void describe_symbol(GString *text, const struct trbe_location *location,
+			    const struct trbe_symbol *symbol)
 {
 	g_autofree char *binary = trbe_printable(trbe_image_name(location->image));
-	const struct trbe_symbol *symbol = trbe_symbol_at(location);
-	g_autofree char *name = symbol ? trbe_printable(symbol->name) :
+	g_autofree char *name = symbol ? trbe_printable(function_name(symbol)) :
 					 g_strdup_printf("0x%" PRIx64, location->image_address);
 
 	g_string_append_printf(text, "%s (%s)", name, binary);
+}
+
+static void describe_symbol_json(GString *text, const struct trbe_location *location,
+				 const struct trbe_symbol *symbol)
+{
+	g_string_append(text, ",\"function\":");
+	append_json(text, json_function(symbol));
+	g_string_append(text, ",\"binary\":");
+	append_json(text, json_image(location->image));
+}
+
+static void describe_function(GString *text, const struct trbe_location *location)
+{
+	describe_symbol(text, location, trbe_symbol_at(location));
+}
+
+static void describe_function_json(GString *text, const struct trbe_location *location)
+{
+	describe_symbol_json(text, location, trbe_symbol_at(location));
+}
+
+/* Several inlined functions may begin at one location, so their text is not kept by that. */
+static void put_function(const struct trbe_frame *frame, bool json)
+{
+	g_autoptr(GString) text = NULL;
+
+	if (frame->entry != TRBE_ENTRY_INLINED) {
+		line_location(json ? describe_function_json : describe_function, &frame->location);
+		return;
+	}
+	text = g_string_new(NULL);
+	(json ? describe_symbol_json : describe_symbol)(text, &frame->location, frame->symbol);
+	line_put(text->str, text->len);
 }
 
 static void print_entry(const struct trbe_step *step)
@@ -34,22 +67,12 @@ static void print_entry(const struct trbe_step *step)
 	bool marked = step->cut || frame->entry != TRBE_ENTRY_CALL;
 
 	start_indented(step);
-	line_location(describe_function, &frame->location);
+	put_function(frame, false);
 	if (marked) {
 		line_text(" [");
 		line_text(step->cut ? "earlier" : trbe_entry_name(frame->entry));
 	}
 	line_end(marked ? "]" : "");
-}
-
-static void describe_function_json(GString *text, const struct trbe_location *location)
-{
-	const struct trbe_symbol *symbol = trbe_symbol_at(location);
-
-	g_string_append(text, ",\"function\":");
-	append_json(text, json_name(symbol ? symbol->name : NULL));
-	g_string_append(text, ",\"binary\":");
-	append_json(text, json_image(location->image));
 }
 
 static void print_frame_json(const struct trbe_step *step)
@@ -60,7 +83,7 @@ static void print_frame_json(const struct trbe_step *step)
 	line_start_json(enters ? "call" : "return", step->cpu, step->pid, step->tid, step->time);
 	line_text(",\"depth\":");
 	line_decimal(step->depth, 0);
-	line_location(describe_function_json, &frame->location);
+	put_function(frame, true);
 	if (enters) {
 		line_text(",\"address\":\"0x");
 		line_hex(frame->location.address);

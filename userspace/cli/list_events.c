@@ -64,6 +64,7 @@ static void print_break_json(const struct trbe_event *event)
 		line = event_json(event, "exception");
 		json_set(line, "kind", json_string(trbe_exception_name(event->exception.type)));
 		json_set(line, "return_address", json_address(event->exception.return_address));
+		json_set(line, "handler", json_address(event->handler));
 	} else {
 		line = event_json(event, "gap");
 		json_set(line, "cause", json_string(trbe_cause_name(event->gap.cause)));
@@ -129,6 +130,10 @@ void print_event_text(const struct trbe_event *event)
 	} else if (event->type == TRBE_EVENT_EXCEPTION) {
 		line_text("exception ");
 		line_text(trbe_exception_name(event->exception.type));
+		if (event->handler != TRBE_NO_ADDRESS) {
+			line_text(", goes to ");
+			line_hex(event->handler);
+		}
 		if (event->exception.return_address != TRBE_NO_ADDRESS) {
 			line_text(", returns to ");
 			line_hex(event->exception.return_address);

@@ -105,7 +105,7 @@ static void print_instruction_json(const struct trbe_event *event,
 	json_set(line, "opcode", json_string(instruction->opcode));
 	json_set(line, "text", json_string(instruction->text));
 	json_set(line, "taken", json_boolean(instruction->taken));
-	json_set(line, "function", json_name(symbol ? symbol->name : NULL));
+	json_set(line, "function", json_function(symbol));
 	json_set(line, "binary", json_image(instruction->location.image));
 	json_set(line, "file", json_name(source ? source->file : NULL));
 	json_set(line, "line", source ? json_integer(source->line) : json_null());

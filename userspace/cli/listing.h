@@ -16,6 +16,7 @@ enum selection_option {
 	OPT_CPU,
 	OPT_TIME,
 	OPT_FUNCTION,
+	OPT_INLINE,
 	OPT_AFTER_SELECTION, /* a subcommand's own start here */
 };
 
@@ -25,7 +26,8 @@ enum selection_option {
 	{ "tid", required_argument, NULL, OPT_TID },		\
 	{ "cpu", required_argument, NULL, OPT_CPU },		\
 	{ "time", required_argument, NULL, OPT_TIME },		\
-	{ "function", required_argument, NULL, OPT_FUNCTION }
+	{ "function", required_argument, NULL, OPT_FUNCTION },	\
+	{ "inline", no_argument, NULL, OPT_INLINE }
 /* clang-format on */
 
 #define SELECTION_ADDS_UP (const int[]){ OPT_PID, OPT_TID, OPT_CPU, OPT_TIME, OPT_FUNCTION, 0 }
@@ -37,7 +39,8 @@ enum selection_option {
 	"      --time FROM,TO   only this time, in seconds; either end may be left out\n"   \
 	"      --function NAME  only this function (* and ? are wildcards); in a tree of\n" \
 	"                       calls, all that it calls as well\n"                         \
-	"                       (each of these five may be repeated, to select more)\n"
+	"                       (each of these five may be repeated, to select more)\n"     \
+	"      --inline         count inlined copies as their functions, in calls and for --function\n"
 
 /* Takes what getopt_long() returned, and returns whether it was one of these. May exit. */
 bool cli_selection_option(struct trbe_events_opts *opts, int option);

@@ -47,7 +47,7 @@ static bool adds_up(int option, const int *adding_up)
 {
 	while (adding_up && *adding_up && *adding_up != option)
 		adding_up++;
-	return option == OPT_BUFFER || (adding_up && *adding_up);
+	return option == OPT_BUFFER || option == OPT_EXTRA_BINARY || (adding_up && *adding_up);
 }
 
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -72,6 +72,17 @@ const char *cli_join(const char *list, const char *item)
 	g_autofree char *joined = list ? g_strjoin(",", list, item, NULL) : g_strdup(item);
 
 	return g_intern_string(joined);
+}
+
+static void add_binary(struct shared *shared, const char *path)
+{
+	static GPtrArray *paths;
+
+	paths = paths ?: g_ptr_array_new();
+	g_ptr_array_remove(paths, NULL);
+	g_ptr_array_add(paths, (void *)path);
+	g_ptr_array_add(paths, NULL);
+	shared->open.binaries = (const char *const *)paths->pdata;
 }
 
 void cli_shared_option(struct shared *shared, int option, char **argv)
@@ -101,6 +112,15 @@ void cli_shared_option(struct shared *shared, int option, char **argv)
 	case OPT_JSON:
 		shared->json = true;
 		break;
+	case OPT_EXTRA_BINARY:
+		add_binary(shared, optarg);
+		break;
+	case OPT_SOURCES:
+		shared->open.sources = optarg;
+		break;
+	case OPT_SHORT_NAMES:
+		use_short_names();
+		break;
 	case 'h':
 		cli_print_help();
 		exit(EXIT_SUCCESS);
@@ -128,4 +148,15 @@ struct trbe_capture *cli_open(const struct shared *shared, const char *input)
 	if (!capture)
 		cli_fail("%s", err.message);
 	return capture;
+}
+
+struct trbe_counts *cli_count(const struct shared *shared, const char *input, uint64_t flags)
+{
+	struct trbe_counts_opts opts = { .size = sizeof(opts), .flags = flags };
+	struct trbe_error err;
+	struct trbe_counts *counts = trbe_counts_open(input, &shared->open, &opts, &err);
+
+	if (!counts)
+		cli_fail("%s", err.message);
+	return counts;
 }

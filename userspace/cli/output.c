@@ -3,6 +3,35 @@
 
 #include "cli.h"
 
+static bool short_names;
+
+void use_short_names(void)
+{
+	short_names = true;
+}
+
+const char *function_name(const struct trbe_symbol *symbol)
+{
+	if (!symbol)
+		return "[no symbol]";
+	return short_names && symbol->linkage_name ? symbol->short_name : symbol->name;
+}
+
+json_t *json_function(const struct trbe_symbol *symbol)
+{
+	return json_name(symbol && symbol->linkage_name ? function_name(symbol) : NULL);
+}
+
+json_t *json_count(uint64_t count)
+{
+	return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* JSON escapes controls by itself, but holds nothing that is not UTF-8. */
 json_t *json_name(const char *name)
 {
@@ -67,7 +96,7 @@ void describe_location(GString *text, const struct trbe_location *location)
 	}
 	g_string_append_printf(text, "%" PRIx64, location->address);
 	if (symbol) {
-		g_autofree char *name = trbe_printable(symbol->name);
+		g_autofree char *name = trbe_printable(function_name(symbol));
 
 		g_string_append_printf(text, " %s+0x%" PRIx64, name,
 				       location->image_address - symbol->start);

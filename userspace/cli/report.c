@@ -6,7 +6,7 @@
 #define DEFAULT_TOP 20
 
 enum {
-	OPT_TOP = OPT_OWN,
+	OPT_TOP = OPT_AFTER_SELECTION,
 	OPT_FOLDED,
 	OPT_HTML,
 	OPT_BRIDGE,
@@ -16,6 +16,7 @@ enum {
 struct request {
 	unsigned int top;
 	bool bridge, stats;
+	uint64_t flags;
 };
 
 /* What bridging adds. It is kept out of every other count. */
@@ -74,36 +75,33 @@ static void print_as_text(struct trbe_counts *counts, const struct request *requ
 
 static int report(const struct shared *shared, const char *input, const struct request *request)
 {
-	struct trbe_capture *capture = cli_open(shared, input);
-	struct trbe_counts *counts = NULL;
+	struct trbe_counts *counts = cli_count(shared, input, request->flags);
 	struct inferred inferred = { 0 };
 	struct trbe_error err;
 	int status;
 
-	if (!capture)
+	if (!counts)
 		return EXIT_FAILURE;
-	if (!request->bridge || count_inferred(capture, &inferred, &err))
-		counts = trbe_counts_new(capture, NULL, &err);
-	if (counts) {
-		trbe_counts_update(counts);
+	if (request->bridge && !count_inferred(trbe_counts_capture(counts), &inferred, &err)) {
+		status = cli_fail("%s", err.message);
+	} else {
 		if (shared->json)
 			print_as_json(counts, request, &inferred);
 		else
 			print_as_text(counts, request, &inferred);
 		status = check_decoded(input, counts);
-	} else {
-		status = cli_fail("%s", err.message);
 	}
 	trbe_counts_free(counts);
-	trbe_close(capture);
 	return status;
 }
 
 /* The page is written even if nothing decodes, since it then says why. */
-static int write_page(struct trbe_capture *capture, const char *input, const char *path)
+static int write_page(struct trbe_capture *capture, const char *input, const char *path,
+		      uint64_t flags)
 {
+	struct trbe_counts_opts opts = { .size = sizeof(opts), .flags = flags };
 	struct trbe_error err;
-	struct trbe_counts *counts = trbe_counts_new(capture, NULL, &err);
+	struct trbe_counts *counts = trbe_counts_new(capture, &opts, &err);
 	int status;
 
 	if (!counts || trbe_write_html(counts, path, &err))
@@ -115,8 +113,9 @@ static int write_page(struct trbe_capture *capture, const char *input, const cha
 }
 
 /* Writes the page at @html, or without that, folded stacks. */
-static int draw(const struct shared *shared, const char *input, const char *html)
+static int draw(const struct shared *shared, const char *input, const char *html, uint64_t flags)
 {
+	struct trbe_events_opts opts = { .size = sizeof(opts), .flags = flags };
 	struct trbe_capture *capture = cli_open(shared, input);
 	struct trbe_error err;
 	int status;
@@ -124,9 +123,9 @@ static int draw(const struct shared *shared, const char *input, const char *html
 	if (!capture)
 		return EXIT_FAILURE;
 	if (html)
-		status = write_page(capture, input, html);
+		status = write_page(capture, input, html, flags);
 	else
-		status = picture_status(trbe_write_folded(capture, NULL, "-", &err), &err, capture,
+		status = picture_status(trbe_write_folded(capture, &opts, "-", &err), &err, capture,
 					input);
 	trbe_close(capture);
 	return status;
@@ -140,6 +139,8 @@ static int run(int argc, char **argv)
 		{ "html", required_argument, NULL, OPT_HTML },
 		{ "bridge", no_argument, NULL, OPT_BRIDGE },
 		{ "stats", no_argument, NULL, OPT_STATS },
+		{ "inline", no_argument, NULL, OPT_INLINE },
+		CODE_OPTIONS,
 		SHARED_OPTIONS,
 		{ 0 },
 	};
@@ -160,6 +161,8 @@ static int run(int argc, char **argv)
 			request.bridge = true;
 		else if (option == OPT_STATS)
 			request.stats = true;
+		else if (option == OPT_INLINE)
+			request.flags |= TRBE_INLINED;
 		else
 			cli_shared_option(&shared, option, argv);
 	}
@@ -171,7 +174,7 @@ static int run(int argc, char **argv)
 		return cli_usage(
 			"--bridge goes with the text and the JSON; pictures show only trace");
 	if (folded || html)
-		return draw(&shared, cli_one_input(argc, argv), html);
+		return draw(&shared, cli_one_input(argc, argv), html, request.flags);
 	return report(&shared, cli_one_input(argc, argv), &request);
 }
 
@@ -180,13 +183,15 @@ const struct command report_command = {
 	.summary = "what ran, and what was lost and why",
 	.help = "Usage: trbe report [OPTIONS] [INPUT]\n\n"
 		"Says whether the trace is complete, counts the instructions of each function and\n"
-		"thread, and lists every loss with its cause and its remedy.\n\n" INPUT_HELP "\n"
+		"thread, and lists every loss with its cause and its remedy.\n\n" INPUT_HELP
+		"The text and the JSON can be made of a counts file too.\n\n"
 		"Options:\n"
 		"      --top N          functions and threads to list (default: 20; JSON has all)\n"
 		"      --bridge         also count, apart, what BRBE's snapshots tell of gaps at wraps\n"
 		"      --stats          also say how much trace was accelerated, and why the rest was not\n"
 		"      --html FILE      write the report as one page, with a flame graph\n"
-		"      --folded         print each call stack with its instructions, for flame graphs\n" SHARED_HELP
+		"      --folded         print each call stack with its instructions, for flame graphs\n"
+		"      --inline         count inlined code under the function that it came from\n" CODE_HELP SHARED_HELP
 		"\nExample:\n"
 		"  trbe report --symfs sysroot perf.data\n",
 	.run = run,

@@ -17,16 +17,16 @@ static size_t sum_cause(struct trbe_counts *counts, size_t index, struct trbe_lo
 	return index;
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_verdict(FILE *out, struct trbe_counts *counts)
 {
 	const struct trbe_totals *totals = trbe_counts_totals(counts);
 	struct trbe_loss sum;
 
+	if (totals->gaps && !trbe_counts_loss(counts, 0)) {
+		fprintf(out, "The trace behind the counts had %s gap%s.\n", grouped(totals->gaps),
+			plural(totals->gaps));
+		return;
+	}
 	if (!totals->gaps) {
 		fputs(totals->instructions ? "The trace is complete: nothing was lost.\n" :
 					     "The trace is empty.\n",
@@ -74,11 +74,14 @@ static void print_functions(FILE *out, struct trbe_counts *counts, unsigned int 
 
 		if (i >= top)
 			continue;
-		name = trbe_printable(function->symbol ? function->symbol->name : "[no symbol]");
+		name = trbe_printable(function_name(function->symbol));
 		binary = trbe_printable(trbe_image_name(function->image));
 		print_share(out, counts, function->instructions);
 		fprintf(out, " %13s  %s (%s)\n",
-			function->symbol ? grouped(function->entries) : "-", name, binary);
+			!function->symbol	  ? "-" :
+			function->symbol->inlined ? "inlined" :
+						    grouped(function->entries),
+			name, binary);
 	}
 	if (i > top)
 		fprintf(out, "%39s... and %s more\n", "", grouped(i - top));
@@ -145,16 +148,11 @@ void print_report(FILE *out, struct trbe_counts *counts, unsigned int top)
 {
 	print_verdict(out, counts);
 	print_totals(out, trbe_counts_totals(counts));
-	if (trbe_counts_totals(counts)->instructions) {
+	if (trbe_counts_totals(counts)->instructions)
 		print_functions(out, counts, top);
+	if (trbe_counts_thread(counts, 0))
 		print_threads(out, counts, top);
-	}
 	print_losses(out, counts);
-}
-
-static json_t *json_count(uint64_t count)
-{
-	return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
 static json_t *functions_json(struct trbe_counts *counts)
@@ -166,7 +164,11 @@ static json_t *functions_json(struct trbe_counts *counts)
 		const struct trbe_symbol *symbol = function->symbol;
 		json_t *item = json_object();
 
-		json_object_set_new(item, "name", json_name(symbol ? symbol->name : NULL));
+		json_object_set_new(item, "name", json_function(symbol));
+		json_object_set_new(
+			item, "address",
+			json_address(symbol && !symbol->inlined ? symbol->start : TRBE_NO_ADDRESS));
+		json_object_set_new(item, "inlined", json_boolean(symbol && symbol->inlined));
 		json_object_set_new(item, "binary", json_image(function->image));
 		json_object_set_new(item, "instructions", json_count(function->instructions));
 		json_object_set_new(item, "entries", json_count(function->entries));

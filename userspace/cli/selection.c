@@ -83,6 +83,8 @@ bool cli_selection_option(struct trbe_events_opts *opts, int option)
 		add_period(opts, optarg);
 	else if (option == OPT_FUNCTION)
 		add_function(opts, optarg);
+	else if (option == OPT_INLINE)
+		opts->flags |= TRBE_INLINED;
 	else
 		return false;
 	return true;
@@ -114,7 +116,7 @@ int explain_nothing(struct trbe_capture *capture, const char *input)
 	trbe_counts_free(counts);
 	return status ?:
 			cli_fail(
-				"%s: nothing matches the selection; 'trbe report' lists the threads and functions, and 'trbe decode' shows CPUs and times",
+				"%s: nothing matches the selection; 'trbe report' lists the threads and functions, --inline finds inlined ones, and 'trbe decode' shows CPUs and times",
 				input);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/brbe/branch_history.h"
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 
 #define FIRST_SIZE 64
 

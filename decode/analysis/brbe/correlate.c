@@ -466,7 +466,7 @@ struct trbe_correlation *trbe_correlate(struct trbe_capture *capture,
 struct trbe_correlation *correlate_counts(struct trbe_counts *counts)
 {
 	struct trbe_correlation_opts opts = { .size = sizeof(opts), .samples_only = true };
-	struct trbe_capture *capture = counter_capture(counts);
+	struct trbe_capture *capture = trbe_counts_capture(counts);
 	struct trbe_error problem;
 	struct trbe_correlation *c = correlation_new(capture, &opts, &problem);
 	const struct edge_count *edge;

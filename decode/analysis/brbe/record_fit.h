@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_BRBE_RECORD_FIT_H
 #define TRBE_ANALYSIS_BRBE_RECORD_FIT_H
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/image/code_view.h"
 
 /* Returns false if the code there is unknown. */

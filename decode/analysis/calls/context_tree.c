@@ -101,6 +101,7 @@ add_function(struct context_tree *tree, struct context_node *parent, const struc
 	}
 	node = add_node(tree, parent, key, name);
 	node->image = frame->location.image;
+	node->symbol = frame->symbol;
 	node->kernel = is_kernel_address(frame->location.address);
 	return node;
 }
@@ -122,7 +123,7 @@ static struct thread_nodes *grow_nodes(struct context_tree *tree, struct call_th
 }
 
 static inline void enter(struct tracker *tracker, struct call_thread *thread,
-			 const struct trbe_frame *frame, bool earlier G_GNUC_UNUSED)
+			 const struct trbe_frame *frame, bool earlier)
 {
 	struct context_tree *tree = tree_of(tracker);
 	struct thread_nodes *own = thread->own;
@@ -136,6 +137,7 @@ static inline void enter(struct tracker *tracker, struct call_thread *thread,
 	own->nodes[thread->shown + 1] =
 		*find_slot(tree, parent, function_key(frame->location.image, frame->symbol)) ?:
 			add_function(tree, parent, frame);
+	own->nodes[thread->shown + 1]->calls += !earlier && is_call_entry(frame->entry);
 }
 
 static inline void leave(struct tracker *tracker G_GNUC_UNUSED,

@@ -11,9 +11,11 @@ struct context_node {
 	struct context_node *parent;
 	const void *key; /* tells it from its siblings */
 	u64 self, total;
+	u64 calls;
 	struct context_node *child, *sibling; /* in the order of their names */
 	const char *name;		      /* equal names are the same string */
-	const struct trbe_image *image;	      /* of a function */
+	struct trbe_image *image;	      /* of a function */
+	const struct trbe_symbol *symbol;     /* or NULL */
 	bool kernel;
 };
 

@@ -18,9 +18,10 @@
 const char *trbe_entry_name(enum trbe_entry entry)
 {
 	static const char *const names[] = {
-		[TRBE_ENTRY_CALL] = "call",   [TRBE_ENTRY_TAIL_CALL] = "tail_call",
-		[TRBE_ENTRY_JUMP] = "jump",   [TRBE_ENTRY_HANDLER] = "handler",
-		[TRBE_ENTRY_START] = "start", [TRBE_ENTRY_UNSEEN] = "unseen",
+		[TRBE_ENTRY_CALL] = "call",	  [TRBE_ENTRY_TAIL_CALL] = "tail_call",
+		[TRBE_ENTRY_JUMP] = "jump",	  [TRBE_ENTRY_HANDLER] = "handler",
+		[TRBE_ENTRY_START] = "start",	  [TRBE_ENTRY_UNSEEN] = "unseen",
+		[TRBE_ENTRY_INLINED] = "inlined",
 	};
 
 	return (size_t)entry < G_N_ELEMENTS(names) ? names[entry] : "unknown";

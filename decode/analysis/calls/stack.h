@@ -8,7 +8,7 @@
 
 #include <trbe/calls.h>
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/flow/runs.h"
 
 /* How the last instruction went on. What it does to the stack shows only when the next one runs. */
@@ -58,6 +58,13 @@ static inline struct frame *frame_at(const struct stack *stack, guint index)
 static inline bool is_function_of(const struct trbe_frame *frame, const struct place *place)
 {
 	return frame->symbol == place->symbol && frame->location.image == place->location.image;
+}
+
+/* Whether a frame that began so is a call of its function, and not the rest of an earlier one. */
+static inline bool is_call_entry(enum trbe_entry entry)
+{
+	return !(BIT(entry) &
+		 (BIT(TRBE_ENTRY_JUMP) | BIT(TRBE_ENTRY_UNSEEN) | BIT(TRBE_ENTRY_INLINED)));
 }
 
 /* There must be room for it. */

@@ -8,6 +8,7 @@ static void thread_free(void *item)
 	struct call_thread *thread = item;
 
 	stack_clear(&thread->stack);
+	inline_stack_free(thread->inlined);
 	g_free(thread->own);
 	g_free(thread);
 }
@@ -28,7 +29,8 @@ int tracker_init(struct tracker *tracker, struct trbe_capture *capture,
 			err, -EINVAL,
 			"calls are followed from the start and in the trace alone, so not with .last or .bridge");
 	}
-	tracker->merge = merge_new(capture, DETAIL_CALLS, NULL);
+	tracker->merge = merge_new(
+		capture, tracker->selection.inlined ? DETAIL_INLINED : DETAIL_CALLS, NULL);
 	tracker->threads = g_ptr_array_new_with_free_func(thread_free);
 	tracker->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
 	tracker->by_cpu = g_hash_table_new(NULL, NULL);
@@ -56,6 +58,8 @@ static struct call_thread *thread_of(struct tracker *tracker, const struct trbe_
 		thread = g_new(struct call_thread, 1);
 		*thread = (struct call_thread){ .key = key, .pid = event->pid, .tid = event->tid };
 		stack_init(&thread->stack);
+		thread->inlined = tracker->selection.inlined ? inline_stack_new() : NULL;
+		thread->view = thread->inlined ? &thread->inlined->stack : &thread->stack;
 		g_ptr_array_add(tracker->threads, thread);
 		g_hash_table_insert(tracker->by_key, &thread->key, thread);
 	}
@@ -78,7 +82,7 @@ static struct call_thread *thread_of_gap(struct tracker *tracker, const struct t
 
 void tracker_find_base(struct tracker *tracker, struct call_thread *thread)
 {
-	struct stack *stack = &thread->stack;
+	struct stack *stack = thread->view;
 
 	while (thread->base < stack->depth &&
 	       !selects_symbol(&tracker->selection, frame_at(stack, thread->base)->public.symbol))
@@ -89,6 +93,28 @@ void tracker_find_base(struct tracker *tracker, struct call_thread *thread)
 			"%s: a call stack grew beyond %d frames; it starts afresh there, with its callers unknown",
 			tracker->capture->recording->name, TRBE_MAX_DEPTH);
 	stack->overflowed = false;
+}
+
+static void catch_up(struct tracker *tracker, struct call_thread *thread)
+{
+	if (thread->inlined)
+		inline_stack_follow(thread->inlined, &thread->stack, NULL);
+	tracker_catch_up(tracker, thread, tracker->visitor);
+}
+
+void tracker_see_inlined_run(struct tracker *tracker, const struct run *run)
+{
+	struct call_thread *thread = tracker->thread;
+
+	if (run->start) {
+		stack_run(&thread->stack, run->start, run->end);
+		inline_stack_follow(thread->inlined, &thread->stack, run->start);
+		tracker_show_run(tracker, run->instructions, tracker->visitor);
+	}
+	if (run->kind) {
+		stack_branch(&thread->stack, run->kind, run->target);
+		catch_up(tracker, thread);
+	}
 }
 
 static void see_gap(struct tracker *tracker, struct stack *stack, const struct trbe_gap *gap)
@@ -142,7 +168,7 @@ static void see_slice(struct tracker *tracker, const struct trbe_event *event)
 		stack_pause(&thread->stack);
 	else
 		see_gap(tracker, &thread->stack, &event->gap);
-	tracker_catch_up(tracker, thread, tracker->visitor);
+	catch_up(tracker, thread);
 
 	if (tracker->selected && (is_gap || !tracker->selection.function || thread->shown))
 		tracker->visitor->event(tracker, thread, event);

@@ -9,7 +9,7 @@
 #ifndef TRBE_ANALYSIS_CALLS_TRACKER_H
 #define TRBE_ANALYSIS_CALLS_TRACKER_H
 
-#include "decode/analysis/calls/stack.h"
+#include "decode/analysis/calls/inline_stack.h"
 #include "decode/analysis/selection.h"
 #include "decode/run/merge.h"
 
@@ -19,7 +19,9 @@ struct call_thread {
 	u64 time;
 	u64 losses; /* the tracker's, when it last ran */
 	struct stack stack;
-	guint base;  /* the stack's first frame of the selected function; or else its depth */
+	struct inline_stack *inlined; /* or NULL */
+	struct stack *view;	      /* the one of those two that the visitor is shown */
+	guint base;  /* the view's first frame of the selected function; or else its depth */
 	guint shown; /* the frames from there on that the visitor has entered and not left */
 	void *own;   /* the visitor's, which the tracker frees with g_free() */
 };
@@ -86,7 +88,7 @@ TRACKER_INLINE void tracker_leave(struct tracker *tracker, struct call_thread *t
 TRACKER_INLINE guint tracker_catch_up(struct tracker *tracker, struct call_thread *thread,
 				      const struct call_visitor *visitor)
 {
-	struct stack *stack = &thread->stack;
+	struct stack *stack = thread->view;
 	guint unchanged = stack->unchanged;
 
 	thread->base = MIN(thread->base, unchanged);
@@ -98,24 +100,38 @@ TRACKER_INLINE guint tracker_catch_up(struct tracker *tracker, struct call_threa
 	return unchanged;
 }
 
+/* Tells the visitor of @instructions in the top frame of the view. */
+TRACKER_INLINE void tracker_show_run(struct tracker *tracker, u64 instructions,
+				     const struct call_visitor *visitor)
+{
+	struct call_thread *thread = tracker->thread;
+	guint first_new = tracker_catch_up(tracker, thread, visitor);
+	const struct stack *view = thread->view;
+
+	if (G_UNLIKELY(!tracker->selected || thread->base >= view->depth))
+		return;
+	for (guint i; (i = thread->base + thread->shown) < view->depth; thread->shown++)
+		visitor->enter(tracker, thread, &frame_at(view, i)->public, i < first_new);
+	visitor->run(tracker, thread, instructions);
+}
+
+/* The slow part of tracker_see_run(), for stacks with inlined frames. */
+void tracker_see_inlined_run(struct tracker *tracker, const struct run *run);
+
 /* @visitor is the tracker's own, given again so that the compiler knows it. */
 TRACKER_INLINE void tracker_see_run(struct tracker *tracker, const struct run *run,
 				    const struct call_visitor *visitor)
 {
 	struct call_thread *thread = tracker->thread;
 	struct stack *stack = &thread->stack;
-	guint first_new;
 
+	if (G_UNLIKELY(thread->inlined)) {
+		tracker_see_inlined_run(tracker, run);
+		return;
+	}
 	if (G_LIKELY(run->start)) {
 		stack_run(stack, run->start, run->end);
-		first_new = tracker_catch_up(tracker, thread, visitor);
-		if (G_LIKELY(tracker->selected && thread->base < stack->depth)) {
-			for (guint i; (i = thread->base + thread->shown) < stack->depth;
-			     thread->shown++)
-				visitor->enter(tracker, thread, &frame_at(stack, i)->public,
-					       i < first_new);
-			visitor->run(tracker, thread, run->instructions);
-		}
+		tracker_show_run(tracker, run->instructions, visitor);
 	}
 	if (run->kind) {
 		stack_branch(stack, run->kind, run->target);

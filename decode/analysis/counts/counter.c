@@ -17,6 +17,8 @@ struct trbe_counts {
 	struct unordered *unordered;
 	struct share *shares;
 	unsigned int jobs;
+	u64 flags;
+	bool owns_capture;
 	struct summary *summary; /* or NULL until it is needed */
 };
 
@@ -121,6 +123,7 @@ struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 	counts->unordered =
 		unordered_new(capture, &settings, (struct ops_sink){ count_ops, counts });
 	counts->jobs = settings.jobs;
+	counts->flags = own.flags;
 	counts->shares = g_new0(struct share, counts->jobs);
 	for (unsigned int i = 0; i < counts->jobs; i++)
 		counts_init(&counts->shares[i].counts);
@@ -148,15 +151,27 @@ const struct counts *counter_counts(struct trbe_counts *counts)
 	return &counts->shares[0].counts;
 }
 
-struct trbe_capture *counter_capture(const struct trbe_counts *counts)
+struct trbe_capture *trbe_counts_capture(const struct trbe_counts *counts)
 {
 	return counts->capture;
+}
+
+u64 counter_flags(const struct trbe_counts *counts)
+{
+	return counts->flags;
+}
+
+struct counts *counter_take_capture(struct trbe_counts *counts)
+{
+	counts->owns_capture = true;
+	return &counts->shares[0].counts;
 }
 
 static struct summary *summary_of(struct trbe_counts *counts)
 {
 	if (!counts->summary)
-		counts->summary = summary_new(counts->capture, counter_counts(counts));
+		counts->summary = summary_new(counts->capture, counter_counts(counts),
+					      counts->flags & TRBE_INLINED);
 	return counts->summary;
 }
 
@@ -202,5 +217,7 @@ void trbe_counts_free(struct trbe_counts *counts)
 		counts_clear(&share->counts);
 	}
 	g_free(counts->shares);
+	if (counts->owns_capture)
+		trbe_close(counts->capture);
 	g_free(counts);
 }

@@ -6,7 +6,11 @@
 #include "decode/analysis/counts/counts.h"
 #include "decode/run/unordered.h"
 
-struct trbe_capture *counter_capture(const struct trbe_counts *counts);
+/* Of enum trbe_flag. */
+u64 counter_flags(const struct trbe_counts *counts);
+
+/* Makes the counts close their capture when they are freed. Before the first result, add to these. */
+struct counts *counter_take_capture(struct trbe_counts *counts);
 
 /* As unordered_delegate(). trbe_counts_update() must follow the merge. */
 const struct ops_sink *counter_delegate(struct trbe_counts *counts);

@@ -19,19 +19,21 @@ static struct trbe_function *function_for(struct summary *summary, GHashTable *i
 	return &g_array_index(summary->functions, struct trbe_function, number - 1);
 }
 
-static void add_range(struct summary *summary, GHashTable *index, const struct range_count *range)
+static void add_range(struct summary *summary, GHashTable *index, const struct range_count *range,
+		      bool inlined)
 {
 	struct symbol_range part;
-	struct range_cursor cursor = { range->image, range->start, range->end, range->instructions,
-				       range->isa };
+	struct range_cursor cursor = { range->image,	    range->start, range->end,
+				       range->instructions, range->isa,	  inlined };
 
 	while (take_symbol_range(&cursor, &part)) {
-		struct trbe_function *function =
-			function_for(summary, index, range->image, part.symbol);
+		const struct trbe_symbol *owner = part.copy ? part.copy->function : part.symbol;
 
-		function->instructions += part.instructions * range->count;
+		function_for(summary, index, range->image, owner)->instructions +=
+			part.instructions * range->count;
 		if (part.symbol && part.symbol->start == part.start)
-			function->entries += range->count;
+			function_for(summary, index, range->image, part.symbol)->entries +=
+				range->count;
 	}
 
 	summary->totals.instructions += range->instructions * range->count;
@@ -53,7 +55,8 @@ static int compare_functions(const void *left, const void *right)
 
 	if (order || !a->symbol || !b->symbol)
 		return order ?: compare(!a->symbol, !b->symbol);
-	return compare(a->symbol->start, b->symbol->start);
+	return compare(a->symbol->start, b->symbol->start) ?:
+		       strcmp(a->symbol->linkage_name ?: "", b->symbol->linkage_name ?: "");
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -98,7 +101,7 @@ static void share_out_bytes(struct summary *summary, const struct engine_stats *
 	}
 }
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts)
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts, bool inlined)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	struct summary *summary = g_new(struct summary, 1);
@@ -114,7 +117,7 @@ struct summary *summary_new(struct trbe_capture *capture, const struct counts *c
 	summary->losses = g_array_new(FALSE, FALSE, sizeof(struct trbe_loss));
 
 	for_each_member(range, counts->ranges)
-		add_range(summary, index, range);
+		add_range(summary, index, range, inlined);
 	for_each_member(thread, counts->threads) {
 		thread->comm = trbe_thread_name(capture, thread->tid);
 		g_array_append_vals(summary->threads, thread, 1);

@@ -14,7 +14,8 @@ struct summary {
 	GArray *declines;
 };
 
-struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts);
+struct summary *summary_new(struct trbe_capture *capture, const struct counts *counts,
+			    bool inlined);
 void summary_free(struct summary *summary);
 
 #endif

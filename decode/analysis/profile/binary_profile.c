@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/profile/binary_profile.h"
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 
 /* An instruction at which a range or a branch starts or ends. */
 struct site {
@@ -157,12 +157,28 @@ static bool place(const struct target *target, u64 *address)
 	return *address != OUTSIDE && target_holds(target, *address, *address);
 }
 
+/* The file does not say where the kernel put its veneers, or the sections after them. */
+static void drop_unplaced(const struct target *target, GArray *counts)
+{
+	const struct flow_count *item;
+	guint kept = 0;
+
+	for_each_item(item, counts)
+		if (item->from == OUTSIDE || target_holds(target, item->from, item->from))
+			g_array_index(counts, struct flow_count, kept++) = *item;
+	g_array_set_size(counts, kept);
+}
+
 /* A branch may lead anywhere, if only to fault there; but what ran must be code. */
 static bool place_counts(struct binary_profile *profile)
 {
 	const struct target *target = profile->target;
 	struct flow_count *item;
 
+	if (target->module) {
+		drop_unplaced(target, profile->ranges);
+		drop_unplaced(target, profile->branches);
+	}
 	for_each_item(item, profile->ranges)
 		if (!place(target, &item->from) || !place(target, &item->to) ||
 		    item->from > item->to || !target_holds(target, item->from, item->to))

@@ -7,7 +7,7 @@
  */
 #include "decode/analysis/profile/branch_stacks.h"
 
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/input/perf/branch_samples.h"
 
 /*

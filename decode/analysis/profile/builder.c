@@ -17,8 +17,7 @@ static struct binary_counts *binary_of(struct profile_builder *builder, struct t
 	if (!image || g_hash_table_lookup_extended(builder->binaries, image, NULL, &binary))
 		return binary;
 	id = profile_id(image);
-	/* A module is not linked until it is loaded, so that no optimiser can use its addresses. */
-	if (id.size && image->kind != IMAGE_MODULE)
+	if (id.size)
 		binary = profile_binary(builder->profile, &id, image->name);
 	g_hash_table_insert(builder->binaries, image, binary);
 	return binary;

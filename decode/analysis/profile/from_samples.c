@@ -3,7 +3,7 @@
 
 #include "decode/analysis/profile/binary_id.h"
 #include "decode/analysis/profile/builder.h"
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 #include "decode/image/code_view.h"
 #include "decode/input/perf/branch_samples.h"
 

@@ -13,7 +13,7 @@ void profile_add_trace(struct profile *profile, struct trbe_counts *counts)
 	const struct trbe_loss *loss;
 	struct profile_builder builder;
 
-	builder_init(&builder, profile, counter_capture(counts));
+	builder_init(&builder, profile, trbe_counts_capture(counts));
 	profile->source = PROFILE_TRACE;
 	for_each_member(range, flat->ranges)
 		if (range->start < range->end)

@@ -90,7 +90,7 @@ static int no_trace(const char *name, struct trbe_error *err)
 int profile_sum_add_counts(struct profile_sum *sum, struct trbe_counts *counts,
 			   struct trbe_error *err)
 {
-	const char *name = counter_capture(counts)->recording->name;
+	const char *name = trbe_counts_capture(counts)->recording->name;
 	const struct trbe_totals *totals = trbe_counts_totals(counts);
 	g_auto(profile_t) input = { 0 };
 
@@ -128,8 +128,7 @@ int profile_sum_add_capture(struct profile_sum *sum, struct trbe_capture *captur
 	if (aux_buffers_size(capture->recording->aux_buffers))
 		return add_trace(sum, capture, opts, err);
 
-	if (target && target->kernel)
-		target_serve_kernel(target, capture);
+	ignore_patch_sites(capture);
 	profile_init(&input);
 	ret = profile_add_samples(&input, capture, target ? &target->id : NULL, err);
 	if (ret)

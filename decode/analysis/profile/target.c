@@ -7,6 +7,7 @@
 
 #include "decode/analysis/profile/binary_id.h"
 #include "decode/base/file.h"
+#include "decode/image/module_file.h"
 #include "decode/image/symbols.h"
 
 static void read_segments(struct target *target)
@@ -58,6 +59,29 @@ static bool adopt(struct trbe_image *image, GBytes *bytes, const char *path)
 	return true;
 }
 
+static bool adopt_module(struct target *target, GBytes *bytes)
+{
+	struct trbe_image *image = target->image;
+
+	image->kind = IMAGE_MODULE;
+	image->loaded = true;
+	image->debug = found_file_in_memory(bytes);
+	image->debug.path = g_strdup(target->path);
+	image->build_id = read_build_id(image->debug.elf);
+	module_load_text(image);
+	g_array_append_vals(target->code, image->parts->data, image->parts->len);
+	return image->bytes;
+}
+
+static bool is_module(GBytes *bytes)
+{
+	struct found_file file = found_file_in_memory(bytes);
+	bool module = is_relocatable(file.elf) && find_section(file.elf, ".modinfo");
+
+	found_file_clear(&file);
+	return module;
+}
+
 static int read_target(struct target *target, struct trbe_error *err)
 {
 	static const char remedy[] = "give the Arm program, library or vmlinux that ran";
@@ -67,13 +91,16 @@ static int read_target(struct target *target, struct trbe_error *err)
 
 	if (ret)
 		return set_error(err, ret, "%s: %s; %s", target->path, file_error(ret), remedy);
-	if (!adopt(target->image, bytes, target->path))
+	target->module = is_module(bytes);
+	if (target->module ? !adopt_module(target, bytes) :
+			     !adopt(target->image, bytes, target->path))
 		return set_error(err, -ENOEXEC, "%s; %s", target->image->problem, remedy);
 
+	target->elf = target->image->elf ?: target->image->debug.elf;
 	read_segments(target);
 	read_stubs(target, ".plt");
 	read_stubs(target, ".iplt");
-	gelf_getehdr(target->image->elf, &header);
+	gelf_getehdr(target->elf, &header);
 	target->id = profile_id(target->image);
 	target->a64 = header.e_machine == EM_AARCH64;
 	target->kernel = is_kernel_address(target->first_load);
@@ -159,39 +186,20 @@ void target_serve(const struct target *target, struct trbe_capture *capture)
 	for (guint i = 0; i < images->len; i++) {
 		struct trbe_image *image = images->pdata[i];
 
-		if (image->kind == IMAGE_FILE && !image->bytes)
+		if (image->kind == IMAGE_FILE && !image->bytes && !target->module)
 			serve_image(target, image);
 	}
 }
 
-/* A kernel's image is laid out as memory is, from the start of its mapping. */
-static void lay_out_kernel(const struct target *target, struct trbe_image *image)
-{
-	const struct image_part *text = &g_array_index(target->code, struct image_part, 0);
-	u64 slide = kernel_text(image) - target->base;
-	u64 skipped = image->start - slide - text->address;
-	struct image_part part = { .size = text->size - skipped, .address = image->start - slide };
-	struct found_file file = { 0 };
-
-	if (skipped >= text->size)
-		return;
-	file.bytes =
-		g_bytes_new_from_bytes(target->image->bytes, text->offset + skipped, part.size);
-	image_take(image, &file);
-	image->slide = slide;
-	g_array_append_val(image->parts, part);
-}
-
-void target_serve_kernel(const struct target *target, struct trbe_capture *capture)
+void ignore_patch_sites(struct trbe_capture *capture)
 {
 	GPtrArray *images = capture->machine->images;
 
 	for (guint i = 0; i < images->len; i++) {
 		struct trbe_image *image = images->pdata[i];
 
-		if (image->kind == IMAGE_KERNEL && same_build_id(recorded_id(image), &target->id) &&
-		    !image_load(image))
-			lay_out_kernel(target, image);
+		if (is_kernel_image(image) && image_load(image))
+			g_clear_pointer(&image->patch_sites, g_array_unref);
 	}
 }
 

@@ -9,11 +9,13 @@ struct target {
 	const char *path;
 	struct build_id id; /* see profile_id() */
 	struct trbe_image *image;
+	Elf *elf;	/* its file */
 	GArray *code;	/* of struct image_part: the executable segments */
 	GArray *stubs;	/* of struct image_part: the sections of the PLT */
 	u64 first_load; /* the address of the first segment of any kind */
 	u64 base;	/* a profile's address plus this is the file's */
 	bool kernel;
+	bool module;	  /* its addresses are as module_file.h lays it out */
 	bool relocatable; /* a PIE or a shared library */
 	bool a64;
 	struct machine *machine; /* an empty one, for the image to belong to */
@@ -35,10 +37,10 @@ bool target_is_named(const struct target *target, const char *name);
 void target_serve(const struct target *target, struct trbe_capture *capture);
 
 /*
- * The same for a kernel that was recorded without kcore. The file lacks the patches that the kernel
- * makes to itself, so that this does for samples but not for trace.
+ * For the samples of a kernel that was recorded without kcore. Unlike trace, they can be followed
+ * past the words that it may have patched.
  */
-void target_serve_kernel(const struct target *target, struct trbe_capture *capture);
+void ignore_patch_sites(struct trbe_capture *capture);
 
 /* These take addresses as the ELF file has them. */
 bool target_holds(const struct target *target, u64 first, u64 last);

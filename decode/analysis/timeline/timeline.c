@@ -253,8 +253,9 @@ static void add_entry(struct timeline *timeline, struct track *track, const stru
 		.symbol = frame->symbol,
 	};
 	const void *key = label.symbol ? (const void *)label.symbol : label.image;
-	bool from_start = frame->symbol ? frame->symbol->start == frame->location.image_address :
-					  frame->entry != TRBE_ENTRY_UNSEEN;
+	bool from_start = frame->symbol && !frame->symbol->inlined ?
+				  frame->symbol->start == frame->location.image_address :
+				  frame->entry != TRBE_ENTRY_UNSEEN;
 
 	add_mark(timeline, track, from_start && !step->cut ? MARK_CALL : MARK_CONTINUED,
 		 label_of(timeline, key, label), 0);

@@ -95,12 +95,13 @@ static void write_verdict(FILE *out, const struct trbe_totals *totals)
 /* The verdict and the charts. One pass over the trace serves both, if nothing is counted yet. */
 static void write_overview(FILE *out, struct trbe_counts *counts)
 {
-	struct trbe_capture *capture = counter_capture(counts);
+	struct trbe_capture *capture = trbe_counts_capture(counts);
+	struct trbe_events_opts opts = { .size = sizeof(opts), .flags = counter_flags(counts) };
 	struct context_tree *tree;
 	struct strips strips;
 
 	strips_init(&strips, has_timestamps(capture->recording));
-	tree = context_tree_new(capture, NULL, &strips, counter_delegate(counts), NULL);
+	tree = context_tree_new(capture, &opts, &strips, counter_delegate(counts), NULL);
 	trbe_counts_update(counts);
 	write_verdict(out, trbe_counts_totals(counts));
 	if (g_tree_nnodes(strips.by_cpu))
@@ -224,7 +225,7 @@ static void write_losses(FILE *out, struct trbe_counts *counts)
 
 int trbe_write_html(struct trbe_counts *counts, const char *path, struct trbe_error *err)
 {
-	struct trbe_capture *capture = counter_capture(counts);
+	struct trbe_capture *capture = trbe_counts_capture(counts);
 	g_autoptr(output_file_t) file = NULL;
 	int ret = picture_open(capture, path, &file, err);
 

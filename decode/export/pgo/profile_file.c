@@ -13,6 +13,7 @@
 struct trbe_profile {
 	struct trbe_profile_opts opts;
 	struct trbe_open_opts open;
+	const char *binaries[2];
 	struct reporter *reporter;
 	struct target *target; /* NULL for all binaries */
 	struct profile_sum sum;
@@ -68,7 +69,7 @@ static void check_dwarf(const struct trbe_profile *profile)
 
 	if (format != TRBE_PROFILE_LLVM && format != TRBE_PROFILE_AUTOFDO)
 		return;
-	if (!find_section(target->image->elf, ".debug_info"))
+	if (!find_section(target->elf, ".debug_info"))
 		report_warning(
 			profile->reporter,
 			"%s has no DWARF, which the next command needs; give it the unstripped file, built with -g",
@@ -123,6 +124,9 @@ struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, stru
 	}
 	if (profile->target->kernel)
 		profile->open.vmlinux = copy.binary;
+	profile->binaries[0] = copy.binary;
+	if (profile->target->module && !profile->open.binaries)
+		profile->open.binaries = profile->binaries;
 	check_dwarf(profile);
 	check_layout(profile);
 	return profile;

@@ -40,11 +40,14 @@ enum code_kind {
 	CODE_KERNEL_SYMBOLS, /* whole lines of /proc/kallsyms for it */
 
 	/*
-	 * @size bytes at the offset @address of the jitdump that the process has mapped at @value. The
-	 * parts come in order, as the file grows.
+	 * @size bytes at the offset @address of the jitdump that the process has mapped at @value,
+	 * or of its perf map. The parts come in order, as the file grows.
 	 */
-	CODE_JITDUMP,
+	CODE_JOURNAL,
 };
+
+/* The @value of a CODE_JOURNAL for /tmp/perf-PID.map, which is not mapped. */
+#define PERF_MAP_ADDRESS 0
 
 /* The memory was private, executable and not writable at @end, and no other process shared it. */
 #define CODE_SEALED BIT(0)

@@ -254,25 +254,35 @@ static bool is_inode_of(const struct stat *status, const struct proc_mapping *ma
 	       status->st_dev == makedev(mapping->major, mapping->minor);
 }
 
-static void follow_jitdump(struct files *files, const struct mapped *mapped)
+/* Takes over @fd, unless it is -1. */
+static void follow(struct files *files, int pid, u64 address, int fd)
 {
-	struct journal journal = {
-		.next = { .kind = CODE_JITDUMP,
-			  .pid = mapped->pid,
-			  .value = mapped->mapping->start },
-	};
+	struct journal journal = { fd, { .kind = CODE_JOURNAL, .pid = pid, .value = address } };
 	const struct journal *other;
-	struct stat status;
 
 	g_mutex_lock(&files->lock);
 	for_each_item(other, files->journals)
-		if (other->next.pid == journal.next.pid && other->next.value == journal.next.value)
-			journal.fd = -1;
-	if (!journal.fd)
-		journal.fd = open_mapped(mapped->tid, mapped->mapping, &status);
+		if (other->next.pid == journal.next.pid && other->next.value == address)
+			close_fd(&journal.fd);
 	if (journal.fd >= 0)
 		g_array_append_val(files->journals, journal);
 	g_mutex_unlock(&files->lock);
+}
+
+/* Anyone can put a file or a link in /tmp, so only the process's owner is believed. */
+void files_follow_perf_map(struct files *files, int pid, int tid)
+{
+	g_autofree char *name = g_strdup_printf("perf-%d.map", proc_own_pid(pid));
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
+	int folder = open_file(root, "/tmp");
+	int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	struct stat file, process;
+
+	if (fd >= 0 && (fstat(fd, &file) || lstat(root, &process) || !S_ISREG(file.st_mode) ||
+			file.st_uid != process.st_uid))
+		close_fd(&fd);
+	close_fd(&folder);
+	follow(files, pid, PERF_MAP_ADDRESS, fd);
 }
 
 static void copy_growth(struct files *files, struct journal *journal)
@@ -317,7 +327,8 @@ void files_note(struct files *files, const struct mapped *mapped)
 	exists = !stat(mapping->name, &named);
 	if (is_jitdump_name(mapping->name)) {
 		if (mapped->keep && !(exists && is_inode_of(&named, mapping)))
-			follow_jitdump(files, mapped);
+			follow(files, mapped->pid, mapping->start,
+			       open_mapped(mapped->tid, mapping, &status));
 		return;
 	}
 	if (exists && is_inode_of(&named, mapping) && recall(files, &named, &file)) {

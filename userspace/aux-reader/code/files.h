@@ -21,7 +21,10 @@ struct mapped {
 
 void files_note(struct files *files, const struct mapped *mapped);
 
-/* Copies what has been added to the jitdumps that are kept. */
+/* Keeps the names that a JIT compiler gives its code in /tmp/perf-PID.map, if there is one. */
+void files_follow_perf_map(struct files *files, int pid, int tid);
+
+/* Copies what has been added to the jitdumps and perf maps that are kept. */
 void files_follow(struct files *files);
 
 void files_keep_if_deleted(struct files *files, int fd);

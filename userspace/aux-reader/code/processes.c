@@ -384,7 +384,7 @@ static void look_at_all(struct processes *all, int pid, int tid, enum occasion o
 	g_autoptr(GArray) mappings = proc_code_mappings(tid);
 	const struct proc_mapping *mapping;
 	struct process *process;
-	bool has_jitdump, keep, found = occasion == FOUND;
+	bool has_jitdump, keep, compiles = false, found = occasion == FOUND;
 	struct look look;
 
 	/* The thread has ended, or is the kernel's. */
@@ -410,6 +410,10 @@ static void look_at_all(struct processes *all, int pid, int tid, enum occasion o
 	report_look(all, pid, &look, begin, false);
 	look_clear(&look);
 
+	for_each_item(mapping, mappings)
+		compiles |= !maps_file(mapping);
+	if (compiles && !has_jitdump && keep)
+		files_follow_perf_map(all->files, pid, tid);
 	if (!found)
 		check_files(all, pid, mappings, begin, occasion);
 	for_each_item(mapping, mappings) {

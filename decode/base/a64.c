@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "decode/flow/a64.h"
+#include "decode/base/a64.h"
 
 struct pattern {
 	u32 mask, value;

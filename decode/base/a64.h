@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the trace needs to know of an A64 instruction: whether it takes an atom, and its target. */
-#ifndef TRBE_FLOW_A64_H
-#define TRBE_FLOW_A64_H
+#ifndef TRBE_BASE_A64_H
+#define TRBE_BASE_A64_H
 
 #include "decode/base/util.h"
 
 #define A64_SIZE 4
+
+#define A64_NOP	  0xd503201f
+#define A64_BTI_C 0xd503245f
 
 enum a64_class {
 	A64_PLAIN,
