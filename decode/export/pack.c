@@ -5,62 +5,24 @@
  *	data		the perf.data, byte for byte
  *	kcore_dir/	if the capture has one
  *	symfs/		the traced machine's files, which find.c searches unasked
- *
- * It is made under another name, where there are no links, and so no path in it can lead out.
  */
-#include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "decode/analysis/needed_images.h"
 #include "decode/base/file.h"
+#include "decode/base/output_folder.h"
 #include "decode/image/find.h"
 #include "decode/image/load.h"
 
-#define MAX_OPEN_FOLDERS 16
-
 struct pack {
 	struct trbe_pack_opts opts;
-	const char *folder; /* as the user gave it */
-	char *draft;
-	int files;
-	struct trbe_error *err;
+	struct output_folder folder;
 };
 
-/* @path has come from path_in_root(), or is ours. */
-static int write_file(struct pack *pack, const char *part, const char *path, GBytes *bytes)
+/* @path has come from path_in_root(). */
+static int write_in_root(struct pack *pack, const char *path, GBytes *bytes)
 {
-	g_autofree char *full = g_build_filename(pack->draft, part, path, NULL);
-	g_autofree char *parent = g_path_get_dirname(full);
-	int fd, ret;
+	g_autofree char *full = g_build_filename(PACKED_ROOT, path, NULL);
 
-	if (g_mkdir_with_parents(parent, 0777))
-		return -errno;
-	fd = open(full, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return -errno;
-	ret = write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
-	if (!ret && fsync(fd))
-		ret = -errno;
-	close(fd);
-	pack->files += !ret;
-	return ret;
-}
-
-static int cannot_write(struct pack *pack, const char *path, int error)
-{
-	return set_error(pack->err, error,
-			 "%s: cannot write %s: %s; give a folder on a writable disk with room",
-			 pack->folder, path, g_strerror(-error));
-}
-
-static int add_file(struct pack *pack, const char *part, const char *path, GBytes *bytes)
-{
-	int ret = write_file(pack, part, path, bytes);
-
-	return ret ? cannot_write(pack, path, ret) : 0;
+	return output_folder_write(&pack->folder, full, bytes);
 }
 
 static void say_missing(struct pack *pack, const struct trbe_image *image, const char *problem)
@@ -79,24 +41,24 @@ static int add_code(struct pack *pack, struct trbe_image *image)
 {
 	g_autofree char *path = code_file_home(image);
 	g_autofree char *by_id = code_file_id_home(image);
-	int ret = write_file(pack, PACKED_ROOT, path, image->bytes);
+	int ret = write_in_root(pack, path, image->bytes);
 
 	if (is_clash(ret) && image->identified) {
-		ret = write_file(pack, PACKED_ROOT, by_id, image->bytes);
+		ret = write_in_root(pack, by_id, image->bytes);
 		ret = ret == -EEXIST ? 0 : ret;
 	}
 	if (is_clash(ret))
 		say_missing(pack, image, "its path does not fit among the others");
-	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
+	return ret && !is_clash(ret) ? output_folder_fail(&pack->folder, path, ret) : 0;
 }
 
 /* One file may serve two images. */
 static int add_shared(struct pack *pack, char *home, GBytes *bytes)
 {
 	g_autofree char *path = home;
-	int ret = write_file(pack, PACKED_ROOT, path, bytes);
+	int ret = write_in_root(pack, path, bytes);
 
-	return ret && !is_clash(ret) ? cannot_write(pack, path, ret) : 0;
+	return ret && !is_clash(ret) ? output_folder_fail(&pack->folder, path, ret) : 0;
 }
 
 static int add_debug_file(struct pack *pack, struct trbe_image *image)
@@ -131,7 +93,7 @@ static int add_kcore(struct pack *pack, const struct recording *recording)
 		g_autoptr(GBytes) bytes = NULL;
 
 		if (!map_file(recording->folder, path, &bytes))
-			ret = add_file(pack, "", path, bytes);
+			ret = output_folder_add(&pack->folder, path, bytes);
 	}
 	return ret;
 }
@@ -143,16 +105,17 @@ static int add_capture(struct pack *pack, const struct recording *recording)
 	int ret = 0;
 
 	if (recording->file)
-		return add_file(pack, "", "data", recording->file) ?: add_kcore(pack, recording);
+		return output_folder_add(&pack->folder, "data", recording->file) ?:
+			       add_kcore(pack, recording);
 	g_hash_table_iter_init(&members, recording->members);
 	while (!ret && g_hash_table_iter_next(&members, &path, &bytes))
-		ret = add_file(pack, "", path, bytes);
+		ret = output_folder_add(&pack->folder, path, bytes);
 	return ret;
 }
 
 static int fill(struct pack *pack, struct trbe_capture *capture)
 {
-	g_autoptr(GArray) images = needed_images(capture, pack->opts.counts, pack->err);
+	g_autoptr(GArray) images = needed_images(capture, pack->opts.counts, pack->folder.err);
 	const struct needed_image *needed;
 	int ret;
 
@@ -168,30 +131,10 @@ static int fill(struct pack *pack, struct trbe_capture *capture)
 	return ret;
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-			int type G_GNUC_UNUSED, struct FTW *where G_GNUC_UNUSED)
-{
-	remove(path);
-	return 0;
-}
-
-static bool is_free(const char *path)
-{
-	g_autoptr(GDir) folder = NULL;
-	struct stat status;
-
-	if (lstat(path, &status))
-		return true;
-	folder = S_ISDIR(status.st_mode) ? g_dir_open(path, 0, NULL) : NULL;
-	return folder && !g_dir_read_name(folder);
-}
-
 int trbe_pack(struct trbe_capture *capture, const char *folder, const struct trbe_pack_opts *opts,
 	      struct trbe_error *err)
 {
-	g_autofree char *target = g_strdup(folder);
-	struct pack pack = { .folder = folder, .err = err };
-	g_autofree char *draft = NULL;
+	struct pack pack;
 	int ret = copy_opts(&pack.opts, sizeof(pack.opts), opts, err);
 
 	if (ret)
@@ -199,21 +142,8 @@ int trbe_pack(struct trbe_capture *capture, const char *folder, const struct trb
 	if (is_live(capture->recording))
 		return set_error(err, -EINVAL, "%s: a stream cannot be packed; record to a file",
 				 capture->recording->name);
-	for (size_t end = strlen(target); end > 1 && target[end - 1] == '/'; end--)
-		target[end - 1] = '\0';
-	if (!is_free(target))
-		return set_error(
-			err, -EEXIST,
-			"%s: this exists, and is left as it is; give a new or empty folder",
-			folder);
-
-	pack.draft = draft = g_strconcat(target, ".partial-XXXXXX", NULL);
-	if (!g_mkdtemp(draft))
-		return cannot_write(&pack, "the folder", -errno);
-	ret = fill(&pack, capture);
-	if (!ret && rename(draft, target))
-		ret = cannot_write(&pack, "the folder", -errno);
-	if (ret)
-		nftw(draft, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-	return ret ?: pack.files;
+	ret = output_folder_open(&pack.folder, folder, err);
+	if (!ret)
+		ret = output_folder_close(&pack.folder, fill(&pack, capture));
+	return ret ?: pack.folder.files;
 }

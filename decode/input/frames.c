@@ -7,7 +7,6 @@
 
 #define ID_BITS	     0x0001000100010001ULL
 #define BARRIER_HALF 0x7fffffff7fffffffULL
-#define LAST_ID	     0x6f
 
 static bool changes_id(const u8 *frame)
 {
@@ -81,6 +80,15 @@ static size_t find_ids(const u8 *frames, size_t size, bool *present)
 	return at;
 }
 
+void frames_find_ids(GBytes *frames, bool present[MAX_TRACE_IDS])
+{
+	size_t size;
+	const u8 *data = g_bytes_get_data(frames, &size);
+
+	for (size_t at = 0; at < size; at += FRAME_SIZE)
+		at += find_ids(data + at, size - at, present);
+}
+
 void frames_add(struct recording *recording, const struct aux_buffer *like, GBytes *frames,
 		unit_by_id_fn *lookup, void *context)
 {
@@ -90,14 +98,14 @@ void frames_add(struct recording *recording, const struct aux_buffer *like, GByt
 
 	run.framed = true;
 	while (at + FRAME_SIZE <= size) {
-		bool present[128] = { false };
+		bool present[MAX_TRACE_IDS] = { false };
 		size_t length = find_ids(data + at, size - at, present);
 		bool more = at + length + FRAME_SIZE < size;
 		g_autoptr(GBytes) bytes = g_bytes_new_from_bytes(frames, at, length);
 
 		run.position = like->position + at;
 		run.cut = like->cut || more;
-		for (u8 id = 1; id <= LAST_ID; id++) {
+		for (u8 id = 1; id <= LAST_TRACE_ID; id++) {
 			struct aux_buffer aux = run;
 
 			aux.unit = present[id] ? lookup(context, id, &aux) : NULL;

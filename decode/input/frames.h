@@ -7,6 +7,13 @@
 
 #define FRAME_SIZE 16
 
+/* The IDs after the last, and 0, are reserved. */
+#define LAST_TRACE_ID 0x6f
+#define MAX_TRACE_IDS 128
+
+/* Notes each ID that the frames name. */
+void frames_find_ids(GBytes *frames, bool present[MAX_TRACE_IDS]);
+
 /*
  * Copies the bytes of @wanted to @out, which needs room for @size bytes, and returns their count.
  * @current is the ID in force, and starts as 0.

@@ -28,7 +28,7 @@ on() {
 
 # same_counts NAME <FUNCTIONS: each function comes as often as the program says it was called.
 same_counts() {
-	sed 's/^cave::descend(int)$/descend/' | sort | uniq -c | awk '{ print "calls", $2, $1 }' >found
+	sed -E 's/^cave::descend(\(int\))?$/descend/' | sort | uniq -c | awk '{ print "calls", $2, $1 }' >found
 	grep -c '^calls' "$SHARE/$1.out"
 	run -1 grep -vxFf found "$SHARE/$1.out"
 }
@@ -37,7 +37,7 @@ same_counts() {
 marker_stacks() {
 	on "$1" report --folded |
 		sed -En 's/.*;work;(.*;(after_[a-z_]+|in_handler|in_cleanup)) [0-9]+$/\1/p' |
-		sed -E 's/raise;.*;on_signal/raise;on_signal/; s/cave::descend\(int\)/descend/g' |
+		sed -E 's/raise;.*;on_signal/raise;on_signal/; s/cave::descend/descend/g' |
 		LC_ALL=C sort -u
 }
 

@@ -79,7 +79,8 @@ static void expect_stripped(struct story *story)
 	struct trbe_capture *capture = story_open(story, NULL);
 	struct trbe_location location = at(capture, address_of(story, "hidden"));
 
-	g_assert_null(trbe_symbol_at(&location));
+	g_assert_null(trbe_symbol_at(&location)->linkage_name);
+	g_assert_cmpuint(trbe_symbol_at(&location)->start, ==, location.address);
 	g_assert_null(trbe_source_at(&location));
 	g_assert_cmpstr(name_at(capture, address_of(story, "entry")), ==, "entry");
 	trbe_close(capture);
@@ -171,12 +172,55 @@ static void test_plt(const void *flags)
 	trbe_close(capture);
 }
 
+static void test_mini_debug_info(void)
+{
+	g_autoptr(story_t) story = compile(TOOL "gcc");
+	struct trbe_capture *capture;
+
+	story_shell(story, TOOL "objcopy --only-keep-debug whole mini;" TOOL
+				"objcopy -S -K hidden mini; xz mini;" TOOL
+				"objcopy -S --add-section .gnu_debugdata=mini.xz lib/a.so");
+	capture = story_open(story, NULL);
+	g_assert_cmpstr(name_at(capture, address_of(story, "hidden") + 8), ==, "hidden");
+	g_assert_cmpstr(name_at(capture, address_of(story, "entry")), ==, "entry");
+	trbe_close(capture);
+}
+
+/* Each instruction's functions, innermost first, as addr2line gives them. */
+static void test_inlined(const void *compiler)
+{
+	g_autoptr(story_t) story = compile(compiler);
+	g_autoptr(GString) addresses = g_string_new(NULL), names = g_string_new(NULL);
+	struct trbe_capture *capture = story_open(story, NULL);
+	struct trbe_location location = at(capture, address_of(story, "hidden"));
+	u64 end = trbe_symbol_at(&location)->end;
+
+	for (; location.image_address < end; location.image_address += 4) {
+		g_string_append_printf(addresses, " %" PRIx64, location.image_address);
+		for (const struct trbe_inline *copy = trbe_inline_at(&location); copy;
+		     copy = copy->outer) {
+			g_string_append_printf(names, "%s\n", copy->function->name);
+			g_assert_cmpuint(copy->call->line, ==, 6);
+		}
+		g_string_append(names, "hidden\n");
+	}
+	g_assert_nonnull(strstr(names->str, "twice"));
+	g_assert_cmpstr(
+		g_strchomp(names->str), ==,
+		story_shell(story, TOOL "addr2line -fi -e whole %s | grep -v :", addresses->str));
+	trbe_close(capture);
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
 	g_test_add_data_func("/debug-info/lines-gcc", TOOL "gcc", test_lines);
 	g_test_add_data_func("/debug-info/lines-clang",
 			     "clang-19 --target=aarch64-linux-gnu -gdwarf-4", test_lines);
+	g_test_add_data_func("/debug-info/inlined-gcc", TOOL "gcc", test_inlined);
+	g_test_add_data_func("/debug-info/inlined-clang", "clang-19 --target=aarch64-linux-gnu",
+			     test_inlined);
+	g_test_add_func("/debug-info/mini", test_mini_debug_info);
 	g_test_add_func("/debug-info/by-build-id", test_debug_file_by_build_id);
 	g_test_add_func("/debug-info/from-debuginfod", test_debug_file_from_debuginfod);
 	g_test_add_func("/debug-info/debug-link", test_debug_link);

@@ -33,6 +33,8 @@ void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* These two return the exit status. */
 int cli_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Either, by whether the error is the caller's mistake. */
+int cli_error(const struct trbe_error *err);
 
 /* A line that only a terminal sees, and only after half a second. */
 void cli_progress(void *context, uint64_t done, uint64_t total);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -84,4 +85,9 @@ int cli_usage(const char *format, ...)
 	fprintf(stderr, "Try 'trbe %s%s--help'.\n", current ? current->name : "",
 		current ? " " : "");
 	return EXIT_USAGE;
+}
+
+int cli_error(const struct trbe_error *err)
+{
+	return err->code == -EINVAL ? cli_usage("%s", err->message) : cli_fail("%s", err->message);
 }

@@ -128,11 +128,6 @@ static json_t *summary_json(const struct trbe_profile_opts *opts,
 			 next);
 }
 
-static int fail(const struct trbe_error *err)
-{
-	return err->code == -EINVAL ? cli_usage("%s", err->message) : cli_fail("%s", err->message);
-}
-
 int profile_start(struct trbe_profile **profile, struct trbe_profile_opts *opts,
 		  const struct shared *shared)
 {
@@ -141,7 +136,7 @@ int profile_start(struct trbe_profile **profile, struct trbe_profile_opts *opts,
 	opts->size = sizeof(*opts);
 	opts->open = &shared->open;
 	*profile = trbe_profile_new(opts, &err);
-	return *profile ? EXIT_SUCCESS : fail(&err);
+	return *profile ? EXIT_SUCCESS : cli_error(&err);
 }
 
 int profile_finish(struct trbe_profile *profile, const struct trbe_profile_opts *opts, FILE *out)
@@ -151,7 +146,7 @@ int profile_finish(struct trbe_profile *profile, const struct trbe_profile_opts 
 	g_autofree char *next = NULL;
 
 	if (!summary)
-		return fail(&err);
+		return cli_error(&err);
 	next = next_command(opts, summary->kernel);
 	if (out)
 		print_summary(out, opts, summary, next);
@@ -182,7 +177,7 @@ static int make_profile(struct trbe_profile_opts *opts, const struct shared *sha
 
 	for (; !status && *inputs; inputs++)
 		if (trbe_profile_add_input(profile, *inputs, &err))
-			status = fail(&err);
+			status = cli_error(&err);
 	if (!status)
 		status = profile_finish(profile, opts, shared->json ? NULL : out);
 	trbe_profile_free(profile);

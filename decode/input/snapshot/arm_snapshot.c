@@ -4,6 +4,7 @@
 #include "decode/base/file.h"
 #include "decode/input/frames.h"
 #include "decode/input/snapshot/ini_file.h"
+#include "decode/input/trace_port.h"
 
 #define INDEX	    "snapshot.ini"
 #define MAX_DEVICES 1024
@@ -299,19 +300,26 @@ static int read_buffer(struct arm_snapshot *snapshot, const char *section, struc
 	const char *file = ini_get(snapshot->trace, section, "file", err);
 	struct recording *recording = snapshot->recording;
 	GBytes *bytes = file ? map_member(snapshot, file, err) : NULL;
+	g_autoptr(GBytes) frames = NULL;
+	int ret = bytes && same_name(format, "dstream_coresight") ?
+			  frames_from_port(bytes, true, &frames) :
+			  0;
 
 	if (!bytes)
 		return -EBADMSG;
+	if (ret)
+		return set_error(err, -EBADMSG, "%s/%s: %s", recording->folder, file,
+				 trace_port_error(ret));
 	recording->totals.trace_bytes += g_bytes_get_size(bytes);
 
-	if (same_name(format, "coresight")) {
-		frames_add(recording, &aux, bytes, unit_in_frames, snapshot);
+	if (frames || same_name(format, "coresight")) {
+		frames_add(recording, &aux, frames ?: bytes, unit_in_frames, snapshot);
 		return 0;
 	}
 	if (!same_name(format, "source_data") || recording->units->len > snapshot->first_unit + 1)
 		return set_error(
 			err, -EBADMSG,
-			"%s: [%s] has format '%s'; it must be coresight, or source_data from a single source",
+			"%s: [%s] has format '%s'; it must be coresight, dstream_coresight, or source_data from a single source",
 			snapshot->trace->path, section, format);
 
 	aux.unit = recording->units->pdata[snapshot->first_unit];
@@ -415,7 +423,7 @@ int arm_snapshot_read(struct recording *recording, const char *wanted, struct tr
 	struct ini_file *index = read_ini(&snapshot, INDEX, err);
 	int ret = index ? read_index(&snapshot, index, err) : -EBADMSG;
 
-	recording->literal = true;
+	recording->literal = !index || !ini_find(index, "snapshot", IMPORTED_KEY);
 	if (!ret)
 		ret = read_buffers(&snapshot, wanted, err);
 	ini_file_free(snapshot.trace);

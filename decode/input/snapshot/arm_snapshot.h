@@ -5,6 +5,9 @@
 
 #include "decode/input/recording.h"
 
+/* In [snapshot], this marks the work of trbe_import(), which is not counted as Arm's tools count. */
+#define IMPORTED_KEY "imported_by"
+
 bool is_arm_snapshot(const char *folder);
 bool is_arm_snapshot_index(const char *path);
 

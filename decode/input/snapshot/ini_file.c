@@ -9,7 +9,6 @@ struct lines {
 	struct ini_file *file;
 	char **next;
 	unsigned int headers;
-	bool too_long;
 };
 
 /* Hands inih each line without its indent, which it would take for a continuation. */
@@ -19,11 +18,7 @@ static char *read_line(char *line, int size, void *context)
 
 	if (!*lines->next)
 		return NULL;
-	if (g_strlcpy(line, g_strstrip(*lines->next), size) >= (size_t)size - 1 &&
-	    !strchr(";#", line[0])) {
-		lines->too_long = true;
-		return NULL;
-	}
+	g_strlcpy(line, g_strstrip(*lines->next), size);
 	lines->next++;
 	lines->headers += line[0] == '[';
 	return line;
@@ -71,6 +66,13 @@ static void clear_entry(void *item)
 	g_free(entry->value);
 }
 
+/* inih's settings are the whole process's, and these only lift its limit. */
+static void allow_long_lines(void)
+{
+	ini_use_stack = false;
+	ini_max_line = ini_initial_alloc = MAX_INI_SIZE + 3;
+}
+
 void ini_file_free(struct ini_file *file)
 {
 	if (!file)
@@ -103,15 +105,12 @@ struct ini_file *ini_file_parse(const char *path, GBytes *text, struct trbe_erro
 
 	copy = g_strndup(size ? data : "", size);
 	lines.next = split = g_strsplit(copy, strchr(copy, '\n') ? "\n" : "\r", -1);
+	allow_long_lines();
 	bad_line = ini_parse_stream(read_line, &lines, add_entry, &lines);
-	if (bad_line)
-		set_error(err, -EBADMSG, "%s:%d: neither [section] nor key=value; correct the line",
-			  path, bad_line);
-	else if (lines.too_long)
-		set_error(err, -EBADMSG, "%s:%d: the line is too long; keep it under %d bytes",
-			  path, (int)(lines.next - split) + 1, INI_MAX_LINE - 1);
-	else
+	if (!bad_line)
 		return file;
+	set_error(err, -EBADMSG, "%s:%d: neither [section] nor key=value; correct the line", path,
+		  bad_line);
 	ini_file_free(file);
 	return NULL;
 }
