@@ -21,7 +21,8 @@ _trbe() {
 		case ${COMP_WORDS[1]}:$3 in
 		*:--engine) words="auto opencsd" ;;
 		decode:--format) words="branches ranges insns calls packets" ;;
-		profile:--format) words="llvm autofdo bolt perf counts" ;;
+		import:--from) words="memory tpiu dstream" ;;
+		profile:--format) words="llvm autofdo bolt perf counts callgrind pprof" ;;
 		esac
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "${words-}" -- "$word")

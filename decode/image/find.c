@@ -539,6 +539,14 @@ void find_vmlinux(struct trbe_image *image, accept_fn *accept)
 		image->debug = search.found;
 }
 
+bool is_given(const struct trbe_image *image)
+{
+	const char *const *given = (const char *const *)image->source->binaries;
+
+	return !given || (image->file.path && g_strv_contains(given, image->file.path)) ||
+	       (image->debug.path && g_strv_contains(given, image->debug.path));
+}
+
 char *code_file_id_home(const struct trbe_image *image)
 {
 	return image->build_id.size ? build_id_path(&image->build_id, DEBUG_FOLDER, "") : NULL;

@@ -29,6 +29,9 @@ void find_vmlinux(struct trbe_image *image, accept_fn *accept);
 /* Returns whether @file has been filled in. */
 bool find_jitdump(struct trbe_image *image, struct found_file *file);
 
+/* Whether the loaded image is one of the files that the user gave, or the user gave none. */
+bool is_given(const struct trbe_image *image);
+
 /* The path under a root at which the image's code, or its debug file, will be found again. */
 char *code_file_home(const struct trbe_image *image);
 char *debug_file_home(const struct trbe_image *image);

@@ -157,6 +157,7 @@ void lines_place_function(struct lines *lines, const struct trbe_symbol *symbol)
 	if (!placement)
 		return;
 	placement->loaded = symbol->start;
+	placement->size = placement->size ?: symbol->end - symbol->start;
 	g_array_append_vals(lines->by_loaded, placement, 1);
 }
 

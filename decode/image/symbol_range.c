@@ -9,14 +9,20 @@ const uint8_t *trbe_code_at(const struct trbe_location *location, size_t *size)
 }
 
 /* A T32 instruction has 32 bits if its first halfword starts with 11101, 11110 or 11111. */
-static u64 count_t32(struct trbe_image *image, u64 start, u64 end)
+unsigned int instruction_size(struct trbe_image *image, enum trbe_isa isa, u64 address)
 {
 	size_t size = 0;
-	const u8 *code = image_code(image, start, &size);
+	const u8 *code = isa == TRBE_ISA_T32 ? image_code(image, address, &size) : NULL;
+
+	return size >= 2 && code[1] < 0xe8 ? 2 : 4;
+}
+
+static u64 count_t32(struct trbe_image *image, u64 start, u64 end)
+{
 	u64 count = 0;
 
-	for (size_t at = 0; at < end - start && at + 2 <= size; count++)
-		at += code[at + 1] >= 0xe8 ? 4 : 2;
+	for (u64 at = start; at < end; count++)
+		at += instruction_size(image, TRBE_ISA_T32, at);
 	return count;
 }
 

@@ -23,6 +23,9 @@ struct symbol_range {
 
 struct range_cursor range_cursor_of(const struct trbe_range *range, bool inlined);
 
+/* In bytes. */
+unsigned int instruction_size(struct trbe_image *image, enum trbe_isa isa, u64 address);
+
 /* Returns false if nothing is left. */
 bool take_symbol_range(struct range_cursor *cursor, struct symbol_range *part);
 

@@ -15,18 +15,20 @@ extern "C" {
 struct trbe_profile;
 
 enum trbe_profile_format {
-	TRBE_PROFILE_LLVM,    /* for llvm-profgen --unsymbolized-profile */
-	TRBE_PROFILE_AUTOFDO, /* for create_llvm_prof and create_gcov, with --profiler=text */
-	TRBE_PROFILE_BOLT,    /* for perf2bolt --pa */
-	TRBE_PROFILE_PERF,    /* perf.data with branch stacks */
-	TRBE_PROFILE_COUNTS,  /* our own, which is also an input */
+	TRBE_PROFILE_LLVM,	/* for llvm-profgen --unsymbolized-profile */
+	TRBE_PROFILE_AUTOFDO,	/* for create_llvm_prof and create_gcov, with --profiler=text */
+	TRBE_PROFILE_BOLT,	/* for perf2bolt --pa */
+	TRBE_PROFILE_PERF,	/* perf.data with branch stacks */
+	TRBE_PROFILE_COUNTS,	/* our own, which is also an input */
+	TRBE_PROFILE_CALLGRIND, /* for KCachegrind; of all binaries, and only from trace */
+	TRBE_PROFILE_PPROF,	/* the same for pprof */
 };
 
 struct trbe_profile_opts {
 	size_t size;
 	const char *output; /* a path, or "-" for standard output */
 	enum trbe_profile_format format;
-	const char *binary; /* an ELF file; with TRBE_PROFILE_COUNTS, NULL for all that ran */
+	const char *binary; /* an ELF file; NULL for all that ran, if the format can hold them */
 	const struct trbe_open_opts *open;     /* for the inputs, and for warnings; or NULL */
 	const struct trbe_counts_opts *counts; /* or NULL */
 };

@@ -24,8 +24,8 @@ static struct story *compile(const char *compiler)
 
 	story_file(story, "a.c", source, strlen(source));
 	story_shell(story,
-		    "%s -O2 -g -fPIC -c a.c; mkdir lib; " TOOL
-		    "gcc -shared -nostdlib a.o -o whole; cp whole lib/a.so",
+		    "%s -O2 -g -fPIC -c a.c; mkdir lib out; " TOOL
+		    "gcc -shared -nostdlib a.o -o out/whole; cp out/whole lib/a.so",
 		    compiler);
 	story_mmap(story, "/lib/a.so", 0x1000);
 	story_trace(story, 0, "start:1000 irq:1000");
@@ -40,7 +40,7 @@ static struct trbe_location at(struct trbe_capture *capture, u64 address)
 static u64 address_of(struct story *story, const char *label)
 {
 	return g_ascii_strtoull(
-		story_shell(story, TOOL "objdump -d whole | grep -F '<%s>:'", label), NULL, 16);
+		story_shell(story, TOOL "objdump -d out/whole | grep -F '<%s>:'", label), NULL, 16);
 }
 
 static const char *name_at(struct trbe_capture *capture, u64 address)
@@ -69,7 +69,8 @@ static void expect_lines(struct story *story, struct trbe_capture *capture)
 	}
 	g_assert_cmpuint(end - start, >, 32);
 	g_assert_cmpstr(g_strchomp(lines->str), ==,
-			story_shell(story, TOOL "addr2line -e whole %s | grep -o '^.*:[1-9][0-9]*'",
+			story_shell(story,
+				    TOOL "addr2line -e out/whole %s | grep -o '^.*:[1-9][0-9]*'",
 				    addresses->str));
 	trbe_close(capture);
 }
@@ -95,12 +96,13 @@ static void test_lines(const void *compiler)
 
 static void split(struct story *story)
 {
-	story_shell(story,
-		    TOOL "objcopy --only-keep-debug --compress-debug-sections whole a.debug;" TOOL
-			 "objcopy --strip-all lib/a.so");
+	story_shell(
+		story, TOOL
+		"objcopy --only-keep-debug --compress-debug-sections out/whole out/a.debug;" TOOL
+		"objcopy --strip-all lib/a.so");
 }
 
-#define ID "$(" TOOL "readelf -n whole | sed -n 's/.*Build ID: //p')"
+#define ID "$(" TOOL "readelf -n out/whole | sed -n 's/.*Build ID: //p')"
 
 static void test_debug_file_by_build_id(void)
 {
@@ -108,8 +110,17 @@ static void test_debug_file_by_build_id(void)
 
 	split(story);
 	expect_stripped(story);
-	story_shell(story, "id=" ID "; install -D a.debug "
+	story_shell(story, "id=" ID "; install -D out/a.debug "
 			   "usr/lib/debug/.build-id/$(echo $id | sed 's,..,&/,').debug");
+	expect_lines(story, story_open(story, NULL));
+}
+
+static void test_debug_file_under_any_name(void)
+{
+	g_autoptr(story_t) story = compile(TOOL "gcc");
+
+	split(story);
+	story_shell(story, "cp out/a.debug some-name");
 	expect_lines(story, story_open(story, NULL));
 }
 
@@ -119,7 +130,7 @@ static void test_debug_file_from_debuginfod(void)
 	g_autofree char *url = g_strconcat("file://", story_path(story, "server"), NULL);
 
 	split(story);
-	story_shell(story, "install -D a.debug server/buildid/" ID "/debuginfo");
+	story_shell(story, "install -D out/a.debug server/buildid/" ID "/debuginfo");
 	g_setenv("DEBUGINFOD_CACHE_PATH", story_path(story, "client"), TRUE);
 	g_setenv("DEBUGINFOD_URLS", url, TRUE);
 	expect_lines(story, story_open(story, NULL));
@@ -141,11 +152,12 @@ static void test_debug_link(void)
 {
 	g_autoptr(story_t) story = compile(TOOL "gcc");
 
-	story_shell(story, TOOL
-		    "gcc -shared -nostdlib a.o -o whole -Wl,--build-id=none; cp whole lib/a.so");
+	story_shell(
+		story, TOOL
+		"gcc -shared -nostdlib a.o -o out/whole -Wl,--build-id=none; cp out/whole lib/a.so");
 	split(story);
-	story_shell(story, TOOL "objcopy --add-gnu-debuglink=a.debug lib/a.so; "
-				"install -D a.debug lib/.debug/a.debug");
+	story_shell(story, TOOL "objcopy --add-gnu-debuglink=out/a.debug lib/a.so; "
+				"install -D out/a.debug lib/.debug/a.debug");
 	expect_lines(story, story_open(story, NULL));
 	expect_lines(story, pack_and_reopen(story));
 
@@ -159,7 +171,8 @@ static void test_plt(const void *flags)
 	struct trbe_capture *capture;
 	struct trbe_location stub;
 
-	story_shell(story, TOOL "gcc -nostdlib a.o -o whole %s; cp whole lib/a.so", (char *)flags);
+	story_shell(story, TOOL "gcc -nostdlib a.o -o out/whole %s; cp out/whole lib/a.so",
+		    (char *)flags);
 	capture = story_open(story, NULL);
 	stub = at(capture, address_of(story, "outside@plt"));
 	g_assert_cmpstr(trbe_symbol_at(&stub)->name, ==, "outside@plt");
@@ -167,7 +180,7 @@ static void test_plt(const void *flags)
 	g_assert_cmpstr(name_at(capture, address_of(story, "_Z5otheri@plt") + 12), ==,
 			"other(int)@plt");
 	stub.address = g_ascii_strtoull(
-		story_shell(story, TOOL "objdump -d whole | grep 'ABS.*@plt>:'"), NULL, 16);
+		story_shell(story, TOOL "objdump -d out/whole | grep 'ABS.*@plt>:'"), NULL, 16);
 	g_assert_cmpstr(name_at(capture, stub.address), ==, "chosen@plt");
 	trbe_close(capture);
 }
@@ -177,9 +190,9 @@ static void test_mini_debug_info(void)
 	g_autoptr(story_t) story = compile(TOOL "gcc");
 	struct trbe_capture *capture;
 
-	story_shell(story, TOOL "objcopy --only-keep-debug whole mini;" TOOL
-				"objcopy -S -K hidden mini; xz mini;" TOOL
-				"objcopy -S --add-section .gnu_debugdata=mini.xz lib/a.so");
+	story_shell(story, TOOL "objcopy --only-keep-debug out/whole out/mini;" TOOL
+				"objcopy -S -K hidden out/mini; xz out/mini;" TOOL
+				"objcopy -S --add-section .gnu_debugdata=out/mini.xz lib/a.so");
 	capture = story_open(story, NULL);
 	g_assert_cmpstr(name_at(capture, address_of(story, "hidden") + 8), ==, "hidden");
 	g_assert_cmpstr(name_at(capture, address_of(story, "entry")), ==, "entry");
@@ -205,9 +218,9 @@ static void test_inlined(const void *compiler)
 		g_string_append(names, "hidden\n");
 	}
 	g_assert_nonnull(strstr(names->str, "twice"));
-	g_assert_cmpstr(
-		g_strchomp(names->str), ==,
-		story_shell(story, TOOL "addr2line -fi -e whole %s | grep -v :", addresses->str));
+	g_assert_cmpstr(g_strchomp(names->str), ==,
+			story_shell(story, TOOL "addr2line -fi -e out/whole %s | grep -v :",
+				    addresses->str));
 	trbe_close(capture);
 }
 
@@ -222,6 +235,7 @@ int main(int argc, char **argv)
 			     test_inlined);
 	g_test_add_func("/debug-info/mini", test_mini_debug_info);
 	g_test_add_func("/debug-info/by-build-id", test_debug_file_by_build_id);
+	g_test_add_func("/debug-info/any-name", test_debug_file_under_any_name);
 	g_test_add_func("/debug-info/from-debuginfod", test_debug_file_from_debuginfod);
 	g_test_add_func("/debug-info/debug-link", test_debug_link);
 	g_test_add_data_func("/debug-info/plt", "-shared", test_plt);

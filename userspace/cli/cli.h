@@ -177,6 +177,9 @@ json_t *report_json(struct trbe_counts *counts);
 void print_engine_stats(FILE *out, struct trbe_counts *counts);
 json_t *engine_stats_json(struct trbe_counts *counts);
 
+/* Says so, unless @gaps is 0. */
+void warn_of_gaps(const char *input, uint64_t gaps);
+
 /* Returns EXIT_SUCCESS if anything was decoded. Otherwise says why not, and fails. */
 int check_decoded(const char *input, struct trbe_counts *counts);
 

@@ -2,6 +2,9 @@
 /* The subcommands, in the order of the help. Each defines a struct command NAME_command. */
 COMMAND(record)
 COMMAND(report)
+COMMAND(annotate)
+COMMAND(coverage)
+COMMAND(diff)
 COMMAND(decode)
 COMMAND(correlate)
 COMMAND(timeline)

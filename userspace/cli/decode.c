@@ -34,9 +34,7 @@ static int conclude(const struct listing *listing)
 {
 	if (!listing->any)
 		return explain_nothing(listing->capture, listing->input);
-	if (listing->gaps)
-		cli_warn("%s: the trace has gaps (%s); 'trbe report' gives the causes and remedies",
-			 listing->input, grouped(listing->gaps));
+	warn_of_gaps(listing->input, listing->gaps);
 	return EXIT_SUCCESS;
 }
 

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A line for each instruction. */
-#include <capstone.h>
+#include <trbe/annotate.h>
 
 #include "listing.h"
-
-#define NR_ISAS (TRBE_ISA_T32 + 1)
 
 struct disassembler {
 	struct trbe_capture *capture;
 	bool json;
 	struct trbe_correlation *samples; /* or NULL */
-	csh handles[NR_ISAS];		  /* 0 if capstone was built without that architecture */
+	struct trbe_disassembler *library;
 
 	/* What the last heading said. */
 	int cpu, tid;
@@ -21,9 +19,7 @@ struct disassembler {
 
 struct instruction {
 	struct trbe_location location;
-	size_t size;
-	char opcode[12];
-	char text[200];
+	const struct trbe_disassembly *code;
 	bool taken;
 	const struct trbe_branch_cost *cost; /* of a taken branch that was sampled */
 };
@@ -36,62 +32,26 @@ struct disassembler *disassembler_new(struct trbe_capture *capture, bool json)
 	disassembler->capture = capture;
 	disassembler->json = json;
 	disassembler->samples = trbe_correlate(capture, &opts, NULL);
-	cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &disassembler->handles[TRBE_ISA_A64]);
-	cs_open(CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8, &disassembler->handles[TRBE_ISA_A32]);
-	cs_open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8, &disassembler->handles[TRBE_ISA_T32]);
+	disassembler->library = trbe_disassembler_new();
 	return disassembler;
 }
 
 void disassembler_free(struct disassembler *disassembler)
 {
-	for (int i = 0; i < NR_ISAS; i++)
-		cs_close(&disassembler->handles[i]);
+	trbe_disassembler_free(disassembler->library);
 	trbe_correlation_free(disassembler->samples);
 	g_free(disassembler);
-}
-
-/* As objdump writes it. A T32 instruction whose first halfword is 0xe800 or more has two. */
-static void read_opcode(struct instruction *instruction, const uint8_t *code, enum trbe_isa isa)
-{
-	unsigned int first = code[0] | code[1] << 8, second;
-
-	instruction->size = isa == TRBE_ISA_T32 && first < 0xe800 ? 2 : 4;
-	if (instruction->size == 2) {
-		snprintf(instruction->opcode, sizeof(instruction->opcode), "%04x", first);
-		return;
-	}
-	second = code[2] | code[3] << 8;
-	snprintf(instruction->opcode, sizeof(instruction->opcode), "%04x%04x",
-		 isa == TRBE_ISA_T32 ? first : second, isa == TRBE_ISA_T32 ? second : first);
 }
 
 static void disassemble(const struct disassembler *disassembler, const struct trbe_event *event,
 			struct instruction *instruction)
 {
-	enum trbe_isa isa = event->range.isa;
-	csh handle = disassembler->handles[isa];
-	uint64_t address = instruction->location.address;
 	size_t size = 0;
-	const uint8_t *found =
+	const uint8_t *code =
 		trbe_event_code(disassembler->capture, event, &instruction->location, &size);
-	uint8_t bytes[4] = { 0 };
-	const uint8_t *code = bytes;
-	cs_insn *insn = handle ? cs_malloc(handle) : NULL;
 
-	if (found)
-		memcpy(bytes, found, MIN(size, sizeof(bytes)));
-	read_opcode(instruction, bytes, isa);
-	size = instruction->size;
-
-	/* Unlike cs_disasm(), this carries a T32 IT block from one instruction to the next. */
-	if (insn && cs_disasm_iter(handle, &code, &size, &address, insn))
-		snprintf(instruction->text, sizeof(instruction->text), "%s%s%s", insn->mnemonic,
-			 *insn->op_str ? " " : "", insn->op_str);
-	else
-		snprintf(instruction->text, sizeof(instruction->text), ".inst 0x%s",
-			 instruction->opcode);
-	if (insn)
-		cs_free(insn, 1);
+	instruction->code = trbe_disassemble(disassembler->library, event->range.isa, code, size,
+					     instruction->location.address);
 }
 
 static void print_instruction_json(const struct trbe_event *event,
@@ -102,8 +62,8 @@ static void print_instruction_json(const struct trbe_event *event,
 	json_t *line = line_json("instruction", event->cpu, event->pid, event->tid, event->time);
 
 	json_set(line, "address", json_address(instruction->location.address));
-	json_set(line, "opcode", json_string(instruction->opcode));
-	json_set(line, "text", json_string(instruction->text));
+	json_set(line, "opcode", json_string(instruction->code->opcode));
+	json_set(line, "text", json_string(instruction->code->text));
 	json_set(line, "taken", json_boolean(instruction->taken));
 	json_set(line, "function", json_function(symbol));
 	json_set(line, "binary", json_image(instruction->location.image));
@@ -157,12 +117,12 @@ static void print_instruction(const struct instruction *instruction, bool inferr
 {
 	const struct trbe_branch_cost *cost = instruction->cost;
 
-	printf("%20" PRIx64 "  %-8s  ", instruction->location.address, instruction->opcode);
+	printf("%20" PRIx64 "  %-8s  ", instruction->location.address, instruction->code->opcode);
 	if (!instruction->taken && !inferred) {
-		puts(instruction->text);
+		puts(instruction->code->text);
 		return;
 	}
-	printf("%-32s ;%s", instruction->text, instruction->taken ? " taken" : "");
+	printf("%-32s ;%s", instruction->code->text, instruction->taken ? " taken" : "");
 	if (cost)
 		printf(", mispredicted in %s of %s samples", grouped(cost->mispredicted),
 		       grouped(cost->sampled));
@@ -188,7 +148,7 @@ void print_instructions(struct disassembler *disassembler, const struct trbe_eve
 			print_heading(disassembler, event, &instruction.location);
 			print_instruction(&instruction, event->inferred);
 		}
-		instruction.location.address += instruction.size;
-		instruction.location.image_address += instruction.size;
+		instruction.location.address += instruction.code->size;
+		instruction.location.image_address += instruction.code->size;
 	}
 }

@@ -12,12 +12,14 @@
 enum {
 	OPT_BINARY = OPT_OWN,
 	OPT_FORMAT,
+	OPT_INLINE,
 };
 
 static const char *const formats[] = {
 	[TRBE_PROFILE_LLVM] = "llvm",	  [TRBE_PROFILE_AUTOFDO] = "autofdo",
 	[TRBE_PROFILE_BOLT] = "bolt",	  [TRBE_PROFILE_PERF] = "perf",
-	[TRBE_PROFILE_COUNTS] = "counts", NULL,
+	[TRBE_PROFILE_COUNTS] = "counts", [TRBE_PROFILE_CALLGRIND] = "callgrind",
+	[TRBE_PROFILE_PPROF] = "pprof",	  NULL,
 };
 
 enum trbe_profile_format profile_format(const char *name)
@@ -71,7 +73,8 @@ static char *next_command(const struct trbe_profile_opts *opts, bool kernel)
 	static const char *const endings[] = {
 		[TRBE_PROFILE_LLVM] = ".prof",	 [TRBE_PROFILE_AUTOFDO] = ".gcov",
 		[TRBE_PROFILE_BOLT] = ".fdata",	 [TRBE_PROFILE_PERF] = ".prof",
-		[TRBE_PROFILE_COUNTS] = ".llvm",
+		[TRBE_PROFILE_COUNTS] = ".llvm", [TRBE_PROFILE_CALLGRIND] = "",
+		[TRBE_PROFILE_PPROF] = "",
 	};
 	bool bolt = opts->format == TRBE_PROFILE_BOLT;
 	const char *output = g_str_equal(opts->output, "-") ? "FILE" : opts->output;
@@ -95,6 +98,10 @@ static char *next_command(const struct trbe_profile_opts *opts, bool kernel)
 	case TRBE_PROFILE_PERF:
 		return g_strdup_printf("%s %s--binary=%s --perfdata=%s --output=%s", tool,
 				       kernel ? "--kernel " : "", binary, profile, result);
+	case TRBE_PROFILE_CALLGRIND:
+		return g_strdup_printf("callgrind_annotate --inclusive=yes %s", profile);
+	case TRBE_PROFILE_PPROF:
+		return g_strdup_printf("go tool pprof -top %s", profile);
 	default:
 		return g_strdup_printf("trbe profile %s --binary %s --format llvm -o %s", profile,
 				       binary, result);
@@ -163,7 +170,8 @@ static const char *objection(const struct trbe_profile_opts *opts, const struct 
 		return NULL;
 	if (shared->json)
 		return "--json and the profile cannot share standard output";
-	if (opts->format >= TRBE_PROFILE_PERF && isatty(STDOUT_FILENO))
+	if (opts->format >= TRBE_PROFILE_PERF && opts->format != TRBE_PROFILE_CALLGRIND &&
+	    isatty(STDOUT_FILENO))
 		return "this format is binary; send it to a pipe or a file";
 	return NULL;
 }
@@ -190,11 +198,13 @@ static int run(int argc, char **argv)
 		{ "binary", required_argument, NULL, OPT_BINARY },
 		{ "format", required_argument, NULL, OPT_FORMAT },
 		{ "output", required_argument, NULL, 'o' },
+		{ "inline", no_argument, NULL, OPT_INLINE },
 		SHARED_OPTIONS,
 		{ 0 },
 	};
 	struct shared shared = cli_shared_defaults();
-	struct trbe_profile_opts opts = { 0 };
+	struct trbe_counts_opts counts = { .size = sizeof(counts) };
+	struct trbe_profile_opts opts = { .counts = &counts };
 	int option;
 
 	while ((option = cli_next_option(argc, argv, SHARED_LETTERS "o:", options, NULL)) != -1) {
@@ -202,6 +212,8 @@ static int run(int argc, char **argv)
 			opts.binary = optarg;
 		else if (option == OPT_FORMAT)
 			opts.format = profile_format(optarg);
+		else if (option == OPT_INLINE)
+			counts.flags |= TRBE_INLINED;
 		else if (option == 'o')
 			opts.output = optarg;
 		else
@@ -227,7 +239,9 @@ const struct command profile_command = {
 		"      --format FORMAT  llvm (the default, for llvm-profgen), autofdo (for\n"
 		"                       create_gcov and create_llvm_prof), bolt (for perf2bolt),\n"
 		"                       perf (perf.data with branch stacks), or counts (a small\n"
-		"                       file to keep, and to merge with others)\n"
+		"                       file to keep, and to merge with others); or, with the calls of\n"
+		"                       every binary, callgrind (for KCachegrind) or pprof\n"
+		"      --inline         give pprof's stacks their inlined functions\n"
 		"  -o, --output FILE    the profile, or - for standard output\n" SHARED_HELP
 		"\nExample:\n"
 		"  trbe profile monday.data tuesday.data --binary ./server -o server.llvm\n",

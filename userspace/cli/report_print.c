@@ -295,3 +295,10 @@ int check_decoded(const char *input, struct trbe_counts *counts)
 			worst->image ? trbe_image_name(worst->image) : "",
 			trbe_cause_meaning(worst->cause), trbe_cause_remedy(worst->cause));
 }
+
+void warn_of_gaps(const char *input, uint64_t gaps)
+{
+	if (gaps)
+		cli_warn("%s: the trace has gaps (%s); 'trbe report' gives the causes and remedies",
+			 input, grouped(gaps));
+}

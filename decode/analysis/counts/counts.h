@@ -4,6 +4,7 @@
 #define TRBE_ANALYSIS_COUNTS_COUNTS_H
 
 #include "decode/flow/ops.h"
+#include "decode/image/symbol_range.h"
 
 /* In each of these, the fields before the counts are the key. */
 
@@ -17,6 +18,13 @@ struct range_count {
 	u64 count;
 	u64 taken; /* of those, the times that it ended in a taken branch */
 };
+
+static inline struct range_cursor range_cursor_of_count(const struct range_count *range,
+							bool inlined)
+{
+	return (struct range_cursor){ range->image,	   range->start, range->end,
+				      range->instructions, range->isa,	 inlined };
+}
 
 /* A taken branch. Where the target's code is unknown, @to_image is NULL and @to is 0. */
 struct edge_count {

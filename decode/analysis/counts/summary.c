@@ -23,8 +23,7 @@ static void add_range(struct summary *summary, GHashTable *index, const struct r
 		      bool inlined)
 {
 	struct symbol_range part;
-	struct range_cursor cursor = { range->image,	    range->start, range->end,
-				       range->instructions, range->isa,	  inlined };
+	struct range_cursor cursor = range_cursor_of_count(range, inlined);
 
 	while (take_symbol_range(&cursor, &part)) {
 		const struct trbe_symbol *owner = part.copy ? part.copy->function : part.symbol;

@@ -109,6 +109,8 @@ static int add_trace(struct profile_sum *sum, struct trbe_capture *capture,
 
 	if (!counts)
 		return -EINVAL;
+	if (sum->follow_calls)
+		sum->follow_calls(sum->context, counts);
 	trbe_counts_update(counts);
 	ret = profile_sum_add_counts(sum, counts, err);
 	trbe_counts_free(counts);
@@ -128,6 +130,11 @@ int profile_sum_add_capture(struct profile_sum *sum, struct trbe_capture *captur
 	if (aux_buffers_size(capture->recording->aux_buffers))
 		return add_trace(sum, capture, opts, err);
 
+	if (sum->follow_calls)
+		return set_error(
+			err, -ENODATA,
+			"%s: there is no trace in it to follow calls in; record with 'trbe record'",
+			capture->recording->name);
 	ignore_patch_sites(capture);
 	profile_init(&input);
 	ret = profile_add_samples(&input, capture, target ? &target->id : NULL, err);

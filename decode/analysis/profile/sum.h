@@ -14,6 +14,10 @@ struct profile_sum {
 	struct profile total;
 	char *first_input; /* the name of the first that added to the total */
 	GArray *misses;	   /* of struct trbe_error: why an input added nothing */
+
+	/* If set, this is given each capture's counts before they are up to date, to walk its calls. */
+	void (*follow_calls)(void *context, struct trbe_counts *counts);
+	void *context;
 };
 
 /* @target and @reporter must outlive the sum. */

@@ -110,12 +110,14 @@ static int read_target(struct target *target, struct trbe_error *err)
 	return 0;
 }
 
-struct target *target_new(const char *path, struct reporter *reporter, struct trbe_error *err)
+struct target *target_new(const char *path, const char *symfs, struct reporter *reporter,
+			  struct trbe_error *err)
 {
 	struct target *target = g_new0(struct target, 1);
 
 	target->path = path;
-	target->machine = machine_new(recording_new(path, reporter), &(struct trbe_open_opts){ 0 });
+	target->machine = machine_new(recording_new(path, reporter),
+				      &(struct trbe_open_opts){ .symfs = symfs });
 	target->image = image_new(&target->machine->source, IMAGE_FILE, path);
 	target->code = g_array_new(FALSE, FALSE, sizeof(struct image_part));
 	target->stubs = g_array_new(FALSE, FALSE, sizeof(struct image_part));

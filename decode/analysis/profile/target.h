@@ -21,8 +21,9 @@ struct target {
 	struct machine *machine; /* an empty one, for the image to belong to */
 };
 
-/* @path must outlive the target. */
-struct target *target_new(const char *path, struct reporter *reporter, struct trbe_error *err);
+/* @path must outlive the target. @symfs, which may be NULL, is searched for its debug file. */
+struct target *target_new(const char *path, const char *symfs, struct reporter *reporter,
+			  struct trbe_error *err);
 void target_free(struct target *target);
 
 /* The newest among its compilation units, or 0 if it has none. */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The page's two charts. Coordinates are integers, so that no locale can change them. */
+/* The pages' charts. Coordinates are integers, so that no locale can change them. */
+#include "decode/base/function_name.h"
 #include "decode/export/html/html.h"
 
 #define STRIP_HEIGHT 100
 #define TICKS	     4
 
-/* The flame graph leaves out what is narrower than one part in this, or deeper than MAX_ROWS. */
-#define NARROWEST 5000
-#define MAX_ROWS  200
-#define HUES	  6
+/* A flame graph leaves out what is deeper than this. */
+#define MAX_ROWS 200
+#define HUES	 6
 
 struct strip_chart {
 	FILE *out;
@@ -88,6 +88,8 @@ void html_strips(FILE *out, struct strips *strips)
 struct flame_chart {
 	FILE *out;
 	u64 total;
+	const struct views *views; /* NULL in a comparison */
+	bool is_after;
 };
 
 static bool is_drawn(const struct flame_chart *chart, const struct context_node *node, int row)
@@ -116,39 +118,116 @@ static const char *class_of(const struct context_node *node)
 	return strstr(trbe_image_name(node->image), ".so") ? "library" : "program";
 }
 
-static void draw_node(const struct flame_chart *chart, const struct context_node *node, u64 left,
-		      int row)
+static bool has_stem(const struct context_node *node, const char *stem)
+{
+	g_autofree char *own =
+		g_str_has_prefix(node->name, stem) ? name_without_copy(node->name) : NULL;
+
+	return !g_strcmp0(own, stem);
+}
+
+/*
+ * The child of @parent, in the other tree, that stands for @node: the one with its name, or else with that
+ * but for a copy's suffix. A program that has one thread may have been renamed.
+ */
+static const struct context_node *twin_of(const struct context_node *node,
+					  const struct context_node *parent)
+{
+	g_autofree char *stem = name_without_copy(node->name);
+	const struct context_node *like = NULL;
+	unsigned int namesakes = 0;
+
+	if (!parent)
+		return NULL;
+	if (!parent->parent && parent->child && !parent->child->sibling &&
+	    node->parent->child == node && !node->sibling)
+		return parent->child;
+	for (const struct context_node *elder = node->parent->child; elder != node;
+	     elder = elder->sibling)
+		namesakes += elder->name == node->name;
+	for (const struct context_node *child = parent->child; child; child = child->sibling) {
+		if (g_str_equal(child->name, node->name) && !namesakes--)
+			return child;
+		if (!like && !g_str_equal(child->name, node->name) && has_stem(child, stem))
+			like = child;
+	}
+	return like;
+}
+
+static void draw_change(const struct flame_chart *chart, const struct context_node *node,
+			const struct context_node *twin)
+{
+	u64 other = twin ? twin->total : 0;
+	u64 before = chart->is_after ? other : node->total,
+	    after = chart->is_after ? node->total : other;
+
+	html(chart->out, ";--change:%d%%' class=%s title='",
+	     (int)(100.0 * (double)(MAX(before, after) - MIN(before, after)) /
+		   (double)MAX(before, after)),
+	     after > before ? "more" :
+	     after < before ? "less" :
+			      "same");
+	html(chart->out, "%s instructions before, %s after&#10;", figure(before), figure(after));
+}
+
+static void draw_node(const struct flame_chart *chart, const struct context_node *node,
+		      const struct context_node *twin, u64 left, int row)
 {
 	g_autofree char *binary = trbe_printable(node->image ? trbe_image_name(node->image) : "");
+	g_autofree char *whole = trbe_printable(node->symbol ? node->symbol->name : node->name);
 	g_autofree char *name = trbe_printable(node->name);
 
-	html(chart->out,
-	     "<div class=%s style='--x:%" PRIu64 ";--n:%" PRIu64
-	     ";--row:%d;--hue:%u' title='%s&#10;%s%s",
-	     class_of(node), left, node->total, row, g_str_hash(node->name) % HUES, name, binary,
-	     node->image ? ": " : "");
-	html(chart->out, "%s instructions (%.2f%%), %s of them its own'>%s</div>\n",
-	     figure(node->total), 100.0 * node->total / chart->total, figure(node->self), name);
+	html(chart->out, "<div style='--x:%" PRIu64 ";--n:%" PRIu64 ";--row:%d", left, node->total,
+	     row);
+	if (chart->views)
+		html(chart->out, ";--hue:%u' class=%s data-code=%u title='",
+		     g_str_hash(node->name) % HUES, class_of(node),
+		     view_of_function(chart->views, node->symbol));
+	else
+		draw_change(chart, node, twin);
+	html(chart->out, "%s&#10;%s%s%s instructions (%.2f%%), %s of them its own'>%s</div>\n",
+	     whole, binary, node->image ? ": " : "", figure(node->total),
+	     100.0 * node->total / chart->total, figure(node->self), name);
 
 	for (const struct context_node *child = node->child; child; child = child->sibling) {
 		if (is_drawn(chart, child, row + 1))
-			draw_node(chart, child, left, row + 1);
+			draw_node(chart, child, chart->views ? NULL : twin_of(child, twin), left,
+				  row + 1);
 		left += child->total;
 	}
 }
 
-void html_flame(FILE *out, const struct context_node *root)
+static void draw_flame(const struct flame_chart *chart, const char *title, const char *legend,
+		       const struct context_node *root, const struct context_node *twin)
 {
-	struct flame_chart chart = { out, root->total };
-
-	html(out,
-	     "<section><h2>Flame graph</h2><input id=search type=search placeholder='Find a function' aria-label='Find a function'>"
-	     "<p class=quiet>Width is an exact count of instructions. Click to zoom. "
-	     "<i class=program></i>program <i class=library></i>library <i class=kernel></i>kernel</p>\n"
-	     "<div class=scroll><div id=flame style='--from:0;--span:%" PRIu64 ";--rows:%d'>\n",
-	     root->total, count_rows(&chart, root, 0));
-	draw_node(&chart, root, 0, 0);
-	html(out,
-	     "</div></div><p id=status class=quiet>Frames under 1/%d of the whole, or over %d deep, count in their callers.</p></section>\n",
+	html(chart->out,
+	     "<section class=graph><h2>%s</h2><input class=search type=search placeholder='Find a function' aria-label='Find a function'>",
+	     title);
+	fprintf(chart->out, "<p class=quiet>Width is an exact count of instructions. %s</p>\n",
+		legend);
+	html(chart->out,
+	     "<div class=scroll><div class=flame style='--from:0;--span:%" PRIu64 ";--rows:%d'>\n",
+	     root->total, count_rows(chart, root, 0));
+	draw_node(chart, root, twin, 0, 0);
+	html(chart->out,
+	     "</div></div><p class='status quiet'>Frames under 1/%d of the whole, or over %d deep, count in their callers.</p></section>\n",
 	     NARROWEST, MAX_ROWS);
+}
+
+void html_flame(FILE *out, const struct context_node *root, const struct views *views)
+{
+	draw_flame(
+		&(struct flame_chart){ out, root->total, views, false }, "Flame graph",
+		"Click to zoom and to see the code. <i class=program></i>program <i class=library></i>library <i class=kernel></i>kernel",
+		root, NULL);
+}
+
+void html_flame_against(FILE *out, const struct context_node *root,
+			const struct context_node *other, bool is_after)
+{
+	draw_flame(
+		&(struct flame_chart){ out, root->total, NULL, is_after },
+		is_after ? "After" : "Before",
+		"Click to zoom. <i class=more></i>more after <i class=less></i>fewer after <i class=same></i>the same",
+		root, other);
 }

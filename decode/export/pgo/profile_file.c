@@ -2,27 +2,42 @@
 /* The public profile: reads each input by its kind, and writes the sum in the chosen format. */
 #include <trbe/profile.h>
 
+#include "decode/analysis/counts/counter.h"
 #include "decode/analysis/profile/binary_profile.h"
 #include "decode/analysis/profile/sum.h"
 #include "decode/base/output.h"
 #include "decode/base/replace.h"
+#include "decode/export/calls/call_format.h"
 #include "decode/export/pgo/counts_file.h"
+#include "decode/export/pgo/inputs.h"
 #include "decode/export/pgo/perf_profile.h"
 #include "decode/export/pgo/text_profiles.h"
 
 struct trbe_profile {
 	struct trbe_profile_opts opts;
 	struct trbe_open_opts open;
-	const char *binaries[2];
 	struct reporter *reporter;
 	struct target *target; /* NULL for all binaries */
 	struct profile_sum sum;
+	const struct call_format *call_format; /* or NULL, if the format is flat */
 	struct trbe_profile_summary summary;
 };
 
+static const struct call_format *call_format_of(enum trbe_profile_format format)
+{
+	if (format == TRBE_PROFILE_CALLGRIND)
+		return &callgrind_format;
+	return format == TRBE_PROFILE_PPROF ? &pprof_format : NULL;
+}
+
+static bool is_derived_profile(GBytes *start)
+{
+	return is_perf_profile(start) || is_pprof_profile(start);
+}
+
 static bool is_any_profile(GBytes *start)
 {
-	return is_perf_profile(start) || is_counts_file(start);
+	return is_derived_profile(start) || is_counts_file(start);
 }
 
 /* A counts file may be all that is kept of a recording, so only new counts replace one. */
@@ -30,7 +45,7 @@ static int may_replace(const struct trbe_profile_opts *opts, struct trbe_error *
 {
 	return output_may_replace(
 		opts->output,
-		opts->format == TRBE_PROFILE_COUNTS ? is_any_profile : is_perf_profile, err);
+		opts->format == TRBE_PROFILE_COUNTS ? is_any_profile : is_derived_profile, err);
 }
 
 /* A recording must not run for an hour only to find that its profile cannot be written. */
@@ -52,12 +67,12 @@ static int check_output(const struct trbe_profile_opts *opts, struct trbe_error 
 
 static int check_opts(const struct trbe_profile_opts *opts, struct trbe_error *err)
 {
-	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_COUNTS)
+	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_PPROF)
 		return set_error(err, -EINVAL, "a profile needs an output and a format");
-	if (!opts->binary && opts->format != TRBE_PROFILE_COUNTS)
+	if (!opts->binary && opts->format != TRBE_PROFILE_COUNTS && !call_format_of(opts->format))
 		return set_error(
 			err, -EINVAL,
-			"name the binary to profile with --binary; only --format counts holds several");
+			"name the binary to profile with --binary; only the formats counts, callgrind and pprof hold several");
 	return check_output(opts, err);
 }
 
@@ -114,19 +129,20 @@ struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, stru
 	profile->opts = copy;
 	profile->open = open;
 	profile->reporter = reporter_new(&open);
-	profile->target = copy.binary ? target_new(copy.binary, profile->reporter, err) : NULL;
+	profile->target =
+		copy.binary ? target_new(copy.binary, open.symfs, profile->reporter, err) : NULL;
 	profile_sum_init(&profile->sum, profile->target, profile->reporter);
+	profile->call_format = call_format_of(copy.format);
+	if (profile->call_format) {
+		profile->sum.follow_calls = profile->call_format->add;
+		profile->sum.context = profile->call_format->start();
+	}
 	if (!copy.binary)
 		return profile;
 	if (!profile->target) {
 		trbe_profile_free(profile);
 		return NULL;
 	}
-	if (profile->target->kernel)
-		profile->open.vmlinux = copy.binary;
-	profile->binaries[0] = copy.binary;
-	if (profile->target->module && !profile->open.binaries)
-		profile->open.binaries = profile->binaries;
 	check_dwarf(profile);
 	check_layout(profile);
 	return profile;
@@ -136,6 +152,8 @@ void trbe_profile_free(struct trbe_profile *profile)
 {
 	if (!profile)
 		return;
+	if (profile->call_format)
+		profile->call_format->free(profile->sum.context);
 	profile_sum_clear(&profile->sum);
 	target_free(profile->target);
 	reporter_free(profile->reporter);
@@ -145,40 +163,15 @@ void trbe_profile_free(struct trbe_profile *profile)
 int trbe_profile_add_counts(struct trbe_profile *profile, struct trbe_counts *counts,
 			    struct trbe_error *err)
 {
+	struct profile_sum *sum = &profile->sum;
+
+	if (sum->follow_calls && trbe_counts_capture(counts)->stream)
+		return set_error(
+			err, -EINVAL,
+			"this format needs call stacks, and a stream is read only once; record to a file");
+	if (sum->follow_calls)
+		sum->follow_calls(sum->context, counts);
 	return profile_sum_add_counts(&profile->sum, counts, err);
-}
-
-static int add_counts_file(struct trbe_profile *profile, GBytes *file, const char *name,
-			   struct trbe_error *err)
-{
-	g_auto(profile_t) input = { 0 };
-
-	profile_init(&input);
-	return counts_file_read(&input, file, name, err) ?:
-		       profile_sum_add(&profile->sum, &input, name, NULL, err);
-}
-
-/* A pipe can be read only once, so an input is mapped before its kind is known. */
-static int add_input(struct trbe_profile *profile, const char *path, struct trbe_error *err)
-{
-	const char *name = input_name(path);
-	g_autoptr(GBytes) file = NULL;
-	struct trbe_capture *capture;
-	int ret;
-
-	if (!input_is_folder(path)) {
-		ret = map_input_file(path, &file, err);
-		if (ret)
-			return ret;
-		if (is_counts_file(file))
-			return add_counts_file(profile, file, name, err);
-	}
-	capture = capture_open(path, file, &profile->open, err);
-	if (!capture)
-		return err->code;
-	ret = profile_sum_add_capture(&profile->sum, capture, profile->opts.counts, err);
-	trbe_close(capture);
-	return ret;
 }
 
 int trbe_profile_add_input(struct trbe_profile *profile, const char *path, struct trbe_error *err)
@@ -186,7 +179,8 @@ int trbe_profile_add_input(struct trbe_profile *profile, const char *path, struc
 	struct trbe_error unused;
 
 	return output_file_spares(profile->opts.output, path, err) ?:
-		       add_input(profile, path, err ?: &unused);
+		       profile_sum_add_input(&profile->sum, path, &profile->open,
+					     profile->opts.counts, err ?: &unused);
 }
 
 static GBytes *contents_of(struct trbe_profile *profile, struct trbe_error *err)
@@ -197,6 +191,8 @@ static GBytes *contents_of(struct trbe_profile *profile, struct trbe_error *err)
 	struct binary_profile binary;
 	GBytes *contents;
 
+	if (profile->call_format)
+		return profile->call_format->finish(profile->sum.context);
 	if (format == TRBE_PROFILE_COUNTS)
 		return counts_file_new(sum);
 	if (binary_profile_init(&binary, target, g_tree_lookup(sum->binaries, &target->id),
