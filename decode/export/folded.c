@@ -21,7 +21,7 @@ static const char *printable(struct folder *folder, const char *name)
 	return text;
 }
 
-/* The recursion is bounded by twice TRBE_MAX_DEPTH. */
+/* The recursion is bounded by a few times TRBE_MAX_DEPTH. */
 static void fold(struct folder *folder, const struct context_node *node)
 {
 	GString *stack = folder->stack;

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/runs.h"
 
+#include "decode/base/a64.h"
+#include "decode/image/load.h"
+#include "decode/image/machine.h"
 #include "decode/image/symbol_range.h"
+
+/* A function that switches stacks only saves and loads registers, so it is no longer than this. */
+#define MAX_SWITCH_SIZE 512
 
 /* What a path does to the call stack. It is worked out when the path first runs. */
 struct path_runs {
@@ -11,6 +17,36 @@ struct path_runs {
 	u32 count;
 	struct run runs[];
 };
+
+static bool sets_jump(const struct trbe_symbol *symbol)
+{
+	return symbol && (strstr(symbol->name, "setjmp") || strstr(symbol->name, "getcontext"));
+}
+
+/* A function with a frame of varying size loads the stack pointer too, but last of all from x29. */
+static bool switches_stacks(const struct trbe_range *range, const struct trbe_symbol *symbol)
+{
+	bool loads = false;
+	const u8 *code;
+	size_t size;
+
+	if (!symbol || symbol->end - symbol->start > MAX_SWITCH_SIZE ||
+	    range->isa != TRBE_ISA_A64 || is_kernel_address(range->start.address))
+		return false;
+	code = image_code(range->start.image, symbol->start, &size);
+	size = code ? MIN(size, symbol->end - symbol->start) : 0;
+	for (size_t at = 0; at + A64_SIZE <= size; at += A64_SIZE) {
+		u32 opcode = load32(code + at);
+
+		/* ADD or SUB of an immediate, to SP. MOV is one of those. */
+		if ((opcode & 0xbf80001f) != 0x9100001f)
+			continue;
+		if (FIELD(opcode, 9, 5) == 29)
+			return false;
+		loads |= FIELD(opcode, 9, 5) != 31 && !FIELD(opcode, 21, 10);
+	}
+	return loads;
+}
 
 static struct place *find_places(struct path_store *store, const struct trbe_range *range,
 				 bool inlined)
@@ -27,7 +63,8 @@ static struct place *find_places(struct path_store *store, const struct trbe_ran
 			.symbol = part.symbol,
 			.copy = part.copy,
 			.instructions = part.instructions,
-			.sets_jump = part.symbol && strstr(part.symbol->name, "setjmp"),
+			.sets_jump = sets_jump(part.symbol),
+			.switches = switches_stacks(range, part.symbol),
 			.cold = part.symbol && strstr(part.symbol->name, ".cold"),
 		};
 		link = &(*link)->next;
@@ -41,10 +78,8 @@ static struct place *find_places(struct path_store *store, const struct trbe_ran
  */
 static u32 join_mask(const struct place *place)
 {
-	bool at_start = place->symbol && place->symbol->start == place->location.image_address;
-
 	return BIT(TRBE_BRANCH_NONE) | BIT(TRBE_BRANCH_JUMP) | BIT(TRBE_BRANCH_CONDITIONAL) |
-	       (at_start ? 0 : BIT(TRBE_BRANCH_INDIRECT_JUMP));
+	       (is_start(place) ? 0 : BIT(TRBE_BRANCH_INDIRECT_JUMP));
 }
 
 static void add_place(struct path_runs *all, const struct place *place, u64 end)

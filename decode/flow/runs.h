@@ -16,8 +16,14 @@ struct place {
 	u32 instructions;		  /* from here to the next place, or to the range's end */
 	bool sets_jump;			  /* the function is setjmp() or its like */
 	bool cold;			  /* it is a part that the compiler has split off another */
+	bool switches; /* it loads the stack pointer, as a switch of stacks does */
 	struct place *next;
 };
+
+static inline bool is_start(const struct place *place)
+{
+	return place->symbol && place->symbol->start == place->location.image_address;
+}
 
 struct run {
 	const struct place *start; /* NULL if this is only the branch that ends an earlier run */

@@ -26,6 +26,7 @@ void image_free(struct trbe_image *image)
 	kallsyms_free(image->kallsyms);
 	symbols_free(image->symbols);
 	symbols_free(image->unnamed);
+	g_clear_pointer(&image->unwind_entries, g_array_unref);
 	lines_free(image->lines);
 	g_clear_pointer(&image->members, g_ptr_array_unref);
 	g_clear_pointer(&image->patch_sites, g_array_unref);

@@ -81,6 +81,7 @@ struct trbe_image {
 	gsize symbols_loaded;
 	struct symbols *symbols;
 	struct symbols *unnamed; /* the functions that @symbols lacks; made on first use */
+	GArray *unwind_entries;	 /* see landing_pads.c; made on first use */
 	gsize debug_loaded;
 	struct found_file debug;
 	struct found_file supplement; /* to the DWARF; see find_supplement() */

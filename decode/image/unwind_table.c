@@ -38,8 +38,11 @@ static u64 read_encoded(const u8 *at, size_t size, u8 encoding)
 	return encoding & DW_EH_PE_signed ? (u64)(int32_t)load32(at) : load32(at);
 }
 
-/* Each letter of the augmentation after the "z" has its data in turn, and "R" has the encoding. */
-static u8 address_encoding(const struct table *table, Dwarf_Off offset)
+/*
+ * Each letter of the augmentation after the "z" has its data in turn. That of "R" is the encoding
+ * of a function's address, and that of "L" the encoding of its exception table's.
+ */
+static u8 find_encoding(const struct table *table, Dwarf_Off offset, char letter)
 {
 	Dwarf_CFI_Entry entry;
 	size_t used = 0;
@@ -52,25 +55,38 @@ static u8 address_encoding(const struct table *table, Dwarf_Off offset)
 	     c++) {
 		u8 byte = entry.cie.augmentation_data[used];
 
-		if (*c == 'R')
+		if (*c == letter)
 			return byte;
-		used += *c == 'P' ? 1 + encoded_size(table, byte) : *c == 'L';
+		used += *c == 'P' ? 1 + encoded_size(table, byte) : *c == 'L' || *c == 'R';
 	}
-	return DW_EH_PE_absptr;
+	return letter == 'R' ? DW_EH_PE_absptr : DW_EH_PE_omit;
+}
+
+/* Returns 0 for a null pointer, and for one that reaches beyond @end. */
+static u64 read_pointer(const struct table *table, const u8 *at, const u8 *end, u8 encoding)
+{
+	size_t size = encoded_size(table, encoding);
+	u64 value = size && at < end && size <= (size_t)(end - at) ?
+			    read_encoded(at, size, encoding) :
+			    0;
+
+	if (value && (encoding & 0x70) == DW_EH_PE_pcrel)
+		value += table->address + (at - (const u8 *)table->data->d_buf);
+	return value;
 }
 
 static void add_entry(GArray *functions, const struct table *table, const Dwarf_FDE *entry)
 {
-	u8 encoding = address_encoding(table, entry->CIE_pointer);
+	u8 encoding = find_encoding(table, entry->CIE_pointer, 'R');
 	size_t size = encoded_size(table, encoding);
-	struct extent function;
+	struct unwind_entry function;
 
 	if (!size || (size_t)(entry->end - entry->start) < 2 * size)
 		return;
-	function.start = read_encoded(entry->start, size, encoding);
-	if ((encoding & 0x70) == DW_EH_PE_pcrel)
-		function.start += table->address + (entry->start - (const u8 *)table->data->d_buf);
-	function.start &= ~1ULL;
+	function.start = read_pointer(table, entry->start, entry->end, encoding) & ~1ULL;
+	/* The augmentation's length comes first, in one byte. */
+	function.exception_table = read_pointer(table, entry->start + 2 * size + 1, entry->end,
+						find_encoding(table, entry->CIE_pointer, 'L'));
 	function.end = function.start + read_encoded(entry->start + size, size, 0);
 	if (function.end > function.start)
 		g_array_append_val(functions, function);
@@ -94,6 +110,16 @@ static void add_frames(GArray *functions, Elf *elf, const char *name)
 	while (!dwarf_next_cfi(table.ident, table.data, table.is_eh_frame, at, &at, &entry))
 		if (!dwarf_cfi_cie_p(&entry))
 			add_entry(functions, &table, &entry.fde);
+}
+
+GArray *read_unwind_entries(Elf *elf)
+{
+	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct unwind_entry));
+
+	add_frames(functions, elf, ".eh_frame");
+	add_frames(functions, elf, ".debug_frame");
+	g_array_sort(functions, compare_u64);
+	return functions;
 }
 
 struct splitting {
@@ -126,7 +152,7 @@ static void add_parts(const struct splitting *s, u64 start, u64 end, bool listed
 
 static void split_section(const struct splitting *s, const GArray *functions)
 {
-	const struct extent *all = (const void *)functions->data;
+	const struct unwind_entry *all = (const void *)functions->data;
 	size_t i = count_while(n, functions->len, all[n].start < s->section.start);
 	u64 done = s->section.start;
 
@@ -143,12 +169,9 @@ static void split_section(const struct splitting *s, const GArray *functions)
 void add_unnamed_functions(struct symbols *unnamed, struct symbols *named, Elf *elf,
 			   const char *binary)
 {
-	g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct extent));
+	g_autoptr(GArray) functions = read_unwind_entries(elf);
 	struct splitting s = { .unnamed = unnamed, .named = named, .binary = binary };
 
-	add_frames(functions, elf, ".eh_frame");
-	add_frames(functions, elf, ".debug_frame");
-	g_array_sort(functions, compare_u64);
 	for (Elf_Scn *section = NULL; functions->len && (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 		Elf_Data *data;

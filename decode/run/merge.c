@@ -116,6 +116,7 @@ static struct queue *add_queue(struct merge *merge)
 		queue = g_new0(struct queue, 1);
 		queue->aux = aux;
 		queue->reached = queue->next.slice.time = aux->begin;
+		queue->next.aux = aux;
 		queue->next.cpu = aux->cpu;
 		splitter_init(&queue->splitter, aux);
 		seek(merge, queue);

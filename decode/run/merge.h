@@ -24,6 +24,7 @@ struct merge_scope {
 struct merged {
 	struct slice slice;    /* its time is filled in, if the capture has times */
 	const struct ops *ops; /* that it belongs to */
+	const struct aux_buffer *aux;
 	int cpu;
 	bool before_tail; /* so slices after it may have been left out */
 };

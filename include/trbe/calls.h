@@ -21,6 +21,7 @@ enum trbe_entry {
 	TRBE_ENTRY_START,     /* it is the program's entry point */
 	TRBE_ENTRY_UNSEEN,    /* the trace does not show how */
 	TRBE_ENTRY_INLINED,   /* it is a copy in the function below; only with TRBE_INLINED */
+	TRBE_ENTRY_RESUMED,   /* the thread has switched back to the stack that it is on */
 };
 
 const char *trbe_entry_name(enum trbe_entry entry);

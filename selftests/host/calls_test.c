@@ -29,7 +29,7 @@ static struct story *new_story(void)
 static void expect_calls(struct story *story, const struct trbe_events_opts *opts,
 			 const char *expected)
 {
-	static const char *const signs[] = { "", ">", "~", "^", "*", "?" };
+	static const char *const signs[] = { "", ">", "~", "^", "*", "?", "", "+" };
 	struct trbe_capture *capture = story_open(story, NULL);
 	struct trbe_calls *calls = trbe_calls_new(capture, opts, NULL);
 	g_autoptr(GString) text = g_string_new(NULL);

@@ -4,9 +4,6 @@
 #include "decode/analysis/calls/tracker.h"
 #include "decode/analysis/display_names.h"
 
-#define BLOCK_NODES 1024
-#define MIN_BITS    10
-
 /* The runs ahead whose places are fetched early, since another core may have written them. */
 #define PREFETCH_RUNS 8
 
@@ -15,13 +12,7 @@ static const char unknown_callers[] = "[unknown callers]";
 struct context_tree {
 	struct tracker tracker;
 	struct context_node root;
-	GPtrArray *blocks; /* of nodes, each of which comes after its parent */
-	size_t count;
-
-	/* All nodes by their parent and key. At most a quarter of the slots are used. */
-	struct context_node **slots;
-	unsigned int bits;
-
+	struct context_nodes nodes;
 	GHashTable *names; /* by key */
 	GStringChunk *strings;
 };
@@ -32,50 +23,21 @@ struct thread_nodes {
 	struct context_node *nodes[];
 };
 
+/*
+ * What has run on a detached frame. It stays out of the tree until that frame has gone, and with it
+ * the last chance to learn its callers.
+ */
+struct fragment {
+	struct context_tree *tree;
+	struct context_node *thread;
+	struct context_node *under; /* where it goes if they stay unknown */
+	GPtrArray *roots;	    /* for each level of the lineage, its frames' parent; or NULL */
+	guint lowest;		    /* the first level that has one */
+};
+
 static struct context_tree *tree_of(struct tracker *tracker)
 {
 	return container_of(tracker, struct context_tree, tracker);
-}
-
-static struct context_node *node_at(const struct context_tree *tree, size_t index)
-{
-	return (struct context_node *)tree->blocks->pdata[index / BLOCK_NODES] +
-	       index % BLOCK_NODES;
-}
-
-static inline struct context_node **find_slot(const struct context_tree *tree,
-					      const struct context_node *parent, const void *key)
-{
-	size_t index = hash_pair((uintptr_t)parent, (uintptr_t)key) >> (32 - tree->bits);
-	struct context_node **slot;
-
-	while (*(slot = &tree->slots[index]) && ((*slot)->parent != parent || (*slot)->key != key))
-		index = (index + 1) & (BIT(tree->bits) - 1);
-	return slot;
-}
-
-static void resize_slots(struct context_tree *tree, unsigned int bits)
-{
-	g_free(tree->slots);
-	tree->bits = bits;
-	tree->slots = g_new0(struct context_node *, BIT(bits));
-	for (size_t i = 0; i < tree->count; i++)
-		*find_slot(tree, node_at(tree, i)->parent, node_at(tree, i)->key) =
-			node_at(tree, i);
-}
-
-static struct context_node *add_node(struct context_tree *tree, struct context_node *parent,
-				     const void *key, const char *name)
-{
-	struct context_node *node;
-
-	if (tree->count >= BIT(tree->bits) / 4)
-		resize_slots(tree, tree->bits + 1);
-	if (tree->count % BLOCK_NODES == 0)
-		g_ptr_array_add(tree->blocks, g_new(struct context_node, BLOCK_NODES));
-	node = node_at(tree, tree->count++);
-	*node = (struct context_node){ .parent = parent, .key = key, .name = name };
-	return *find_slot(tree, parent, key) = node;
 }
 
 static struct context_node *label(struct context_tree *tree, struct context_node *parent,
@@ -83,7 +45,7 @@ static struct context_node *label(struct context_tree *tree, struct context_node
 {
 	const char *name = g_string_chunk_insert_const(tree->strings, text);
 
-	return *find_slot(tree, parent, name) ?: add_node(tree, parent, name, name);
+	return *find_slot(&tree->nodes, parent, name) ?: add_node(&tree->nodes, parent, name, name);
 }
 
 static G_GNUC_NO_INLINE struct context_node *
@@ -99,11 +61,100 @@ add_function(struct context_tree *tree, struct context_node *parent, const struc
 		name = g_string_chunk_insert_const(tree->strings, text);
 		g_hash_table_insert(tree->names, (void *)key, name);
 	}
-	node = add_node(tree, parent, key, name);
+	node = add_node(&tree->nodes, parent, key, name);
 	node->image = frame->location.image;
 	node->symbol = frame->symbol;
 	node->kernel = is_kernel_address(frame->location.address);
 	return node;
+}
+
+static inline struct context_node *function_node(struct context_tree *tree,
+						 struct context_node *parent,
+						 const struct trbe_frame *frame)
+{
+	return *find_slot(&tree->nodes, parent, function_key(frame->location.image, frame->symbol)) ?:
+		       add_function(tree, parent, frame);
+}
+
+static struct context_node *copy_node(struct context_tree *tree, struct context_node *parent,
+				      const struct trbe_location *site,
+				      const struct trbe_inline *copy)
+{
+	if (!copy)
+		return parent;
+	return function_node(tree, copy_node(tree, parent, site, copy->outer),
+			     &(struct trbe_frame){ *site, .symbol = copy->function });
+}
+
+static struct context_node *caller_node(struct context_tree *tree, struct context_node *parent,
+					const struct caller *caller)
+{
+	struct trbe_location site = caller_site(caller);
+	struct context_node *node = parent;
+
+	if (site.image)
+		node = function_node(tree, node,
+				     &(struct trbe_frame){ site, .symbol = caller->symbol });
+	if (site.image && tree->tracker.selection.inlined)
+		node = copy_node(tree, node, &site, trbe_inline_at(&site));
+	if ((!site.image || caller->after_hole) && strcmp(node->name, unknown_callers))
+		node = label(tree, node, unknown_callers);
+	return node;
+}
+
+static struct context_node *root_at(struct fragment *fragment, guint level)
+{
+	GPtrArray *roots = fragment->roots;
+
+	if (level >= roots->len)
+		g_ptr_array_set_size(roots, (int)level + 1);
+	if (!roots->pdata[level])
+		roots->pdata[level] = add_node(&fragment->tree->nodes, NULL, NULL, "");
+	fragment->lowest = MIN(fragment->lowest, level);
+	return roots->pdata[level];
+}
+
+static void graft_fragment(struct lineage *lineage)
+{
+	g_autofree struct fragment *fragment = g_steal_pointer(&lineage->own);
+	g_autoptr(GPtrArray) roots = fragment->roots;
+	struct context_tree *tree = fragment->tree;
+	struct context_node *node;
+
+	if (lineage->rooted && lineage->callers->len <= TRBE_MAX_DEPTH)
+		node = fragment->thread;
+	else if (lineage->rest && lineage->rest->own)
+		node = root_at(lineage->rest->own, lineage->rest_level);
+	else
+		node = label(tree, fragment->under, unknown_callers);
+
+	for (guint level = MIN(lineage->callers->len, roots->len - 1 + TRBE_MAX_DEPTH);; level--) {
+		if (level < roots->len && roots->pdata[level])
+			graft_nodes(&tree->nodes, roots->pdata[level], node);
+		if (level == fragment->lowest)
+			return;
+		node = caller_node(tree, node, lineage_caller(lineage, level - 1));
+	}
+}
+
+/* A selected function is the root of its stacks, so its callers are not looked for. */
+static G_GNUC_NO_INLINE struct context_node *detached_parent(struct context_tree *tree,
+							     const struct call_thread *thread,
+							     const struct frame *frame)
+{
+	struct context_node *const *nodes = ((struct thread_nodes *)thread->own)->nodes;
+	struct lineage *lineage = frame->lineage;
+
+	if (tree->tracker.selection.function || frame->level > TRBE_MAX_DEPTH)
+		return label(tree, nodes[thread->shown], unknown_callers);
+	if (!lineage->own) {
+		struct fragment fragment = { tree, nodes[0], nodes[thread->shown],
+					     g_ptr_array_new(), G_MAXUINT };
+
+		lineage->own = g_memdup2(&fragment, sizeof(fragment));
+		lineage->dropped = graft_fragment;
+	}
+	return root_at(lineage->own, frame->level);
 }
 
 static struct thread_nodes *grow_nodes(struct context_tree *tree, struct call_thread *thread)
@@ -133,16 +184,9 @@ static inline void enter(struct tracker *tracker, struct call_thread *thread,
 		own = grow_nodes(tree, thread);
 	parent = own->nodes[thread->shown];
 	if (G_UNLIKELY(frame->detached))
-		parent = label(tree, parent, unknown_callers);
-	own->nodes[thread->shown + 1] =
-		*find_slot(tree, parent, function_key(frame->location.image, frame->symbol)) ?:
-			add_function(tree, parent, frame);
+		parent = detached_parent(tree, thread, container_of(frame, struct frame, public));
+	own->nodes[thread->shown + 1] = function_node(tree, parent, frame);
 	own->nodes[thread->shown + 1]->calls += !earlier && is_call_entry(frame->entry);
-}
-
-static inline void leave(struct tracker *tracker G_GNUC_UNUSED,
-			 struct call_thread *thread G_GNUC_UNUSED, bool cut G_GNUC_UNUSED)
-{
 }
 
 static inline void count(struct tracker *tracker G_GNUC_UNUSED, struct call_thread *thread,
@@ -151,12 +195,7 @@ static inline void count(struct tracker *tracker G_GNUC_UNUSED, struct call_thre
 	((struct thread_nodes *)thread->own)->nodes[thread->shown]->self += instructions;
 }
 
-static void ignore(struct tracker *tracker G_GNUC_UNUSED, struct call_thread *thread G_GNUC_UNUSED,
-		   const struct trbe_event *event G_GNUC_UNUSED)
-{
-}
-
-static const struct call_visitor builder = { enter, leave, count, ignore };
+static const struct call_visitor builder = { enter, ignore_leave, count, ignore_event };
 
 static void see_runs(struct tracker *tracker)
 {
@@ -165,48 +204,6 @@ static void see_runs(struct tracker *tracker)
 			__builtin_prefetch(run[PREFETCH_RUNS].start);
 		tracker_see_run(tracker, run, &builder);
 	}
-}
-
-static int compare_names(const void *left, const void *right)
-{
-	const struct context_node *const *a = left, *const *b = right;
-
-	return strcmp((*a)->name, (*b)->name);
-}
-
-/* The sort is stable, so siblings of one name stay in the order in which they first ran. */
-static void sort_children(struct context_node *node, GPtrArray *scratch)
-{
-	if (!node->child || !node->child->sibling)
-		return;
-	g_ptr_array_set_size(scratch, 0);
-	for (struct context_node *child = node->child; child; child = child->sibling)
-		g_ptr_array_add(scratch, child);
-	g_ptr_array_sort(scratch, compare_names);
-
-	node->child = NULL;
-	for (guint i = scratch->len; i--;) {
-		struct context_node *child = scratch->pdata[i];
-
-		child->sibling = node->child;
-		node->child = child;
-	}
-}
-
-static void link_nodes(struct context_tree *tree)
-{
-	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
-
-	for (size_t i = tree->count; i--;) {
-		struct context_node *node = node_at(tree, i);
-
-		sort_children(node, scratch);
-		node->total += node->self;
-		node->parent->total += node->total;
-		node->sibling = node->parent->child;
-		node->parent->child = node;
-	}
-	sort_children(&tree->root, scratch);
 }
 
 struct context_tree *context_tree_new(struct trbe_capture *capture,
@@ -220,27 +217,26 @@ struct context_tree *context_tree_new(struct trbe_capture *capture,
 		return NULL;
 	merge_tap(tracker->merge, tap);
 	tree->root.name = "all";
-	tree->blocks = g_ptr_array_new_with_free_func(g_free);
 	tree->names = g_hash_table_new(NULL, NULL);
 	tree->strings = g_string_chunk_new(4096);
-	resize_slots(tree, MIN_BITS);
+	context_nodes_init(&tree->nodes);
 
 	while (tracker_advance(tracker)) {
 		if (strips && tracker->merged)
 			strips_add(strips, &tracker->merged->slice, tracker->merged->cpu);
 		see_runs(tracker);
 	}
+	tracker_finish(tracker);
 	tracker_clear(tracker);
-	g_clear_pointer(&tree->slots, g_free);
 	g_clear_pointer(&tree->names, g_hash_table_unref);
-	link_nodes(tree);
+	finish_nodes(&tree->nodes, &tree->root);
 	return g_steal_pointer(&tree);
 }
 
 void context_tree_free(struct context_tree *tree)
 {
 	g_string_chunk_free(tree->strings);
-	g_ptr_array_unref(tree->blocks);
+	context_nodes_clear(&tree->nodes);
 	g_free(tree);
 }
 

@@ -4,20 +4,8 @@
 #define TRBE_ANALYSIS_CALLS_CONTEXT_TREE_H
 
 #include "decode/analysis/calls/activity.h"
+#include "decode/analysis/calls/context_nodes.h"
 #include "decode/run/decoder.h"
-
-/* The root's children are threads, by name. Theirs are functions, or "[unknown callers]". */
-struct context_node {
-	struct context_node *parent;
-	const void *key; /* tells it from its siblings */
-	u64 self, total;
-	u64 calls;
-	struct context_node *child, *sibling; /* in the order of their names */
-	const char *name;		      /* equal names are the same string */
-	struct trbe_image *image;	      /* of a function */
-	const struct trbe_symbol *symbol;     /* or NULL */
-	bool kernel;
-};
 
 struct context_tree;
 

@@ -6,33 +6,8 @@
 #ifndef TRBE_ANALYSIS_CALLS_STACK_H
 #define TRBE_ANALYSIS_CALLS_STACK_H
 
-#include <trbe/calls.h>
-
-#include "decode/base/a64.h"
-#include "decode/flow/runs.h"
-
-/* How the last instruction went on. What it does to the stack shows only when the next one runs. */
-struct onward {
-	enum trbe_branch_kind kind;
-	u64 target; /* or TRBE_NO_ADDRESS */
-	u64 link;   /* the address after the instruction */
-};
-
-/* Where a thread was when it took an exception. */
-struct suspension {
-	bool active;
-	u64 resume;
-	struct onward onward;
-};
-
-struct frame {
-	struct trbe_frame public;
-	u64 link;		       /* where it returns to, or TRBE_NO_ADDRESS */
-	u64 landing;		       /* where its last setjmp() returned to, or TRBE_NO_ADDRESS */
-	bool cold;		       /* it is a part of the function below */
-	bool sets_jump;		       /* it is setjmp(), or has taken its place */
-	struct suspension interrupted; /* if it is a handler */
-};
+#include "decode/analysis/calls/lineage.h"
+#include "decode/analysis/calls/parked.h"
 
 struct stack {
 	struct frame *frames;
@@ -45,26 +20,32 @@ struct stack {
 	struct suspension suspension;
 	bool away;     /* unseen code may have run since the last instruction */
 	bool doubtful; /* and it may have been any amount of any code */
+
+	guint max_depth;	  /* TRBE_MAX_DEPTH, unless the stack's user changes it */
+	GPtrArray *lineages;	  /* of the detached frames, outermost first */
+	struct lineage *expected; /* for the first frame, if none has run yet; or NULL */
+	GArray *before;		  /* the frames from before a gap; each owns its lineage, if any */
+	bool joined;		  /* they have been lined up with the first frame's lineage */
+	struct parked *parked;	  /* a reference; threads of one process may share it */
+	GArray *candidates;	  /* the parked stacks that this may be, or NULL */
 };
 
 void stack_init(struct stack *stack);
 void stack_clear(struct stack *stack);
+
+/* The copy has parked stacks of its own, and shares what the original learns of its callers. */
+void stack_copy(struct stack *to, const struct stack *from);
 
 static inline struct frame *frame_at(const struct stack *stack, guint index)
 {
 	return &stack->frames[index];
 }
 
-static inline bool is_function_of(const struct trbe_frame *frame, const struct place *place)
-{
-	return frame->symbol == place->symbol && frame->location.image == place->location.image;
-}
-
 /* Whether a frame that began so is a call of its function, and not the rest of an earlier one. */
 static inline bool is_call_entry(enum trbe_entry entry)
 {
-	return !(BIT(entry) &
-		 (BIT(TRBE_ENTRY_JUMP) | BIT(TRBE_ENTRY_UNSEEN) | BIT(TRBE_ENTRY_INLINED)));
+	return !(BIT(entry) & (BIT(TRBE_ENTRY_JUMP) | BIT(TRBE_ENTRY_UNSEEN) |
+			       BIT(TRBE_ENTRY_INLINED) | BIT(TRBE_ENTRY_RESUMED)));
 }
 
 /* There must be room for it. */
@@ -77,8 +58,12 @@ static inline struct frame *stack_push(struct stack *stack, const struct place *
 	frame->link = frame->landing = TRBE_NO_ADDRESS;
 	frame->cold = frame->interrupted.active = false;
 	frame->sets_jump = here->sets_jump;
+	frame->switches = here->switches;
 	return frame;
 }
+
+/* If all of the first frame's callers are known, passes them on to the frames from before a gap. */
+void stack_join(struct stack *stack);
 
 /* The rules for all but a plain call and a plain return, which the next two functions handle. */
 void stack_arrive(struct stack *stack, const struct place *here);
@@ -98,14 +83,20 @@ static inline void stack_run(struct stack *stack, const struct place *here, u64 
 	stack->onward = (struct onward){ TRBE_BRANCH_NONE, end, end };
 }
 
+static inline bool returns_plainly(const struct frame *frame, u64 target)
+{
+	return frame->link == target && target != TRBE_NO_ADDRESS &&
+	       !(frame->sets_jump | frame->switches | frame->public.detached);
+}
+
 /* The last of them was a taken branch. @target may be TRBE_NO_ADDRESS. */
 static inline void stack_branch(struct stack *stack, enum trbe_branch_kind kind, u64 target)
 {
 	guint top = stack->depth - 1;
 
 	stack->onward.target = target;
-	if (kind == TRBE_BRANCH_RETURN && stack->depth && frame_at(stack, top)->link == target &&
-	    target != TRBE_NO_ADDRESS && !frame_at(stack, top)->sets_jump) {
+	if (kind == TRBE_BRANCH_RETURN && stack->depth &&
+	    returns_plainly(frame_at(stack, top), target)) {
 		stack->depth = top;
 		stack->unchanged = MIN(stack->unchanged, top);
 		return;
@@ -117,7 +108,7 @@ static inline void stack_branch(struct stack *stack, enum trbe_branch_kind kind,
 
 void stack_exception(struct stack *stack, u64 return_address);
 
-/* Tracing stopped, or the code could not be read. */
+/* Tracing stopped. */
 void stack_pause(struct stack *stack);
 
 /* Trace may have been lost. The stack stays only if the thread comes back where it is expected. */
@@ -125,5 +116,8 @@ void stack_doubt(struct stack *stack);
 
 /* The thread's trace was lost. */
 void stack_forget(struct stack *stack);
+
+/* As one of those three, whichever suits the cause. After a brief loss, outer frames may come back. */
+void stack_gap(struct stack *stack, enum trbe_cause cause);
 
 #endif

@@ -17,7 +17,8 @@ struct call_thread {
 	u64 key;
 	int cpu, pid, tid;
 	u64 time;
-	u64 losses; /* the tracker's, when it last ran */
+	u64 losses;	 /* the tracker's, when it last ran */
+	guint next_stop; /* the first of the capture's that its stack has not been given */
 	struct stack stack;
 	struct inline_stack *inlined; /* or NULL */
 	struct stack *view;	      /* the one of those two that the visitor is shown */
@@ -40,6 +41,30 @@ struct call_visitor {
 		      const struct trbe_event *event);
 };
 
+static inline void ignore_enter(struct tracker *tracker G_GNUC_UNUSED,
+				struct call_thread *thread G_GNUC_UNUSED,
+				const struct trbe_frame *frame G_GNUC_UNUSED,
+				bool earlier G_GNUC_UNUSED)
+{
+}
+
+static inline void ignore_leave(struct tracker *tracker G_GNUC_UNUSED,
+				struct call_thread *thread G_GNUC_UNUSED, bool cut G_GNUC_UNUSED)
+{
+}
+
+static inline void ignore_run(struct tracker *tracker G_GNUC_UNUSED,
+			      struct call_thread *thread G_GNUC_UNUSED,
+			      u64 instructions G_GNUC_UNUSED)
+{
+}
+
+static inline void ignore_event(struct tracker *tracker G_GNUC_UNUSED,
+				struct call_thread *thread G_GNUC_UNUSED,
+				const struct trbe_event *event G_GNUC_UNUSED)
+{
+}
+
 struct tracker {
 	struct trbe_capture *capture;
 	const struct call_visitor *visitor;
@@ -47,10 +72,17 @@ struct tracker {
 	struct merge *merge;
 	GPtrArray *threads;
 	GHashTable *by_key;
-	GHashTable *by_cpu; /* the thread that ran there last */
-	u64 losses;	    /* gaps so far in which any thread may have run */
-	bool past;	    /* the trace or the selected time is over */
-	guint closed;	    /* the threads whose frames have been left since then */
+	GHashTable *by_cpu;	 /* the thread that ran there last */
+	GHashTable *parked;	 /* the parked stacks of each process */
+	GHashTable *overwritten; /* the AUX buffers so far whose starts were overwritten */
+	guint max_depth;	 /* for the stacks of threads that are yet to come */
+	bool user_only;		 /* the stacks are to pass over the kernel's code */
+	bool is_tail;
+	/* If set, it is called before a gap empties the thread's stack. */
+	void (*before_loss)(struct tracker *tracker, struct call_thread *thread);
+	u64 losses;   /* gaps so far in which any thread may have run */
+	bool past;    /* the trace or the selected time is over */
+	guint closed; /* the threads whose frames have been left since then */
 
 	/* The current slice, and the runs of it that are left. */
 	const struct merged *merged;
@@ -64,11 +96,20 @@ int tracker_init(struct tracker *tracker, struct trbe_capture *capture,
 		 struct trbe_error *err);
 void tracker_clear(struct tracker *tracker);
 
+/* Follows only a tail of the trace. It must come before the first slice. */
+void tracker_set_scope(struct tracker *tracker, const struct merge_scope *scope);
+
 /*
  * Takes the next slice. If that has runs, the caller passes each to tracker_see_run(). Returns
  * false at the end, or if a stream has no more yet.
  */
 bool tracker_advance(struct tracker *tracker);
+
+/* Empties the stacks at the end, so that each lineage learns what it can from before a gap. */
+void tracker_finish(struct tracker *tracker);
+
+/* Whether the caller is to pass over a run, which it need ask only if it has set @user_only. */
+bool tracker_skips(const struct tracker *tracker, const struct run *run);
 
 /* Looks for the selected function among the new frames, and reports an overflow. */
 void tracker_find_base(struct tracker *tracker, struct call_thread *thread);

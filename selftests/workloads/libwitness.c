@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Preloaded into a C++ program with one thread, this notes what the unwinder makes of the live
+ * stack: at each tick of a timer, in each handler of an exception, and at some allocations.
+ *
+ * Each call of witness() writes a line to the file $WITNESS: what prompted it, and the return
+ * addresses, innermost first. The trampoline that a signal handler returns to is left out.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define MAX_FRAMES    512
+#define TICK_US	      3000
+#define ALLOCATIONS   61	 /* from one that is noted to the next */
+#define MOV_SIGRETURN 0xd2801168 /* mov x8, #139 */
+
+static void *(*begin_catch)(void *exception);
+static volatile sig_atomic_t busy = 1;
+static int log_fd;
+
+static __attribute__((noipa)) void witness(const char *reason)
+{
+	static char line[32 + 17 * MAX_FRAMES];
+	static void *frames[MAX_FRAMES];
+	int count = backtrace(frames, MAX_FRAMES), length = sprintf(line, "%s", reason);
+
+	for (int i = 1; i < count; i++)
+		if (*(const unsigned int *)frames[i] != MOV_SIGRETURN)
+			length += sprintf(line + length, " %lx", (unsigned long)frames[i]);
+	line[length++] = '\n';
+	if (write(log_fd, line, length) != length)
+		abort();
+}
+
+static void look(const char *reason)
+{
+	int saved = errno;
+
+	if (busy)
+		return;
+	busy = 1;
+	witness(reason);
+	busy = 0;
+	errno = saved;
+}
+
+/* One tick is set at a time, so that a slow host cannot leave the program no time between them. */
+static void set_timer(void)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = TICK_US }, NULL);
+}
+
+static void on_tick(int number __attribute__((unused)))
+{
+	look("signal");
+	set_timer();
+}
+
+// NOLINTBEGIN(*-reserved-identifier,cert-dcl*): these are the C and C++ libraries' names.
+void *__cxa_begin_catch(void *exception)
+{
+	begin_catch = begin_catch ?: dlsym(RTLD_NEXT, __func__);
+	look("catch");
+	return begin_catch(exception);
+}
+
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size)
+{
+	static unsigned int count;
+
+	if (++count % ALLOCATIONS == 0)
+		look("malloc");
+	return __libc_malloc(size);
+}
+// NOLINTEND(*-reserved-identifier,cert-dcl*)
+
+static __attribute__((constructor)) void start(void)
+{
+	struct sigaction action = { .sa_handler = on_tick, .sa_flags = SA_RESTART };
+	void *frame;
+
+	log_fd = open(getenv("WITNESS") ?: "", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	if (log_fd < 0)
+		return;
+	unsetenv("WITNESS");
+	/* The first call loads the unwinder, which a signal handler could not do. */
+	backtrace(&frame, 1);
+	sigaction(SIGVTALRM, &action, NULL);
+	busy = 0;
+	set_timer();
+}
