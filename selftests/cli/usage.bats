@@ -27,7 +27,7 @@ refused() {
 	local commands command
 
 	commands=$(trbe --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
-	[ "$(wc -w <<<"$commands")" = 9 ]
+	[ "$(wc -w <<<"$commands")" = "$(grep -c ^COMMAND "$BATS_TEST_DIRNAME/../../userspace/cli/commands.h")" ]
 	for command in $commands; do
 		trbe "$command" --help | sed -n '/^Example/,$p' | grep "trbe $command"
 	done

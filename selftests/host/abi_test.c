@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a program that was built against an earlier release relies on. The sizes are for LP64. */
 #include <trbe/correlate.h>
+#include <trbe/history.h>
 #include <trbe/profile.h>
 #include <trbe/record.h>
 
@@ -18,6 +19,7 @@ static void test_options_end_without_padding(void)
 	ENDS_WITH(trbe_events_opts, flags);
 	ENDS_WITH(trbe_counts_opts, flags);
 	ENDS_WITH(trbe_correlation_opts, context);
+	ENDS_WITH(trbe_history_opts, padding);
 	ENDS_WITH(trbe_profile_opts, counts);
 	ENDS_WITH(trbe_record_opts, cgroup);
 	ENDS_WITH(trbe_section_opts, ring_size);

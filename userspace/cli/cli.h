@@ -168,6 +168,9 @@ bool is_standard_output(const char *path);
 bool print_diagnosis(void);
 json_t *diagnosis_json(bool *can_trace);
 
+/* After a crash, the thread's stack and what went wrong, in history_print.c. May print nothing. */
+void print_history_brief(FILE *out, struct trbe_capture *capture);
+
 /* The report, in report_print.c. */
 
 void print_report(FILE *out, struct trbe_counts *counts, unsigned int top);
