@@ -8,6 +8,21 @@
 /* The batches that are decoded before they are needed, for each thread. */
 #define JOBS_AHEAD 4
 
+/* A batch, and what its first slice inherits from those before. */
+struct entrance {
+	const struct aux_buffer *aux;
+	guint batch;
+	int tid;
+	u64 time;
+};
+
+struct merge_mark {
+	u64 time;	/* of the marked slice, which is in the first of the entrances */
+	guint next_aux; /* the first AUX buffer whose time had not come */
+	guint count;
+	struct entrance entrances[];
+};
+
 /* One AUX buffer on its way to slices. */
 struct queue {
 	const struct aux_buffer *aux;
@@ -15,6 +30,7 @@ struct queue {
 	u64 reached; /* about the time that the batches so far have come to */
 	GQueue jobs; /* submitted, and not begun to be read */
 	struct job *job;
+	struct entrance entrance; /* to that job's batch */
 	guint next_slice;
 	struct merged next;
 };
@@ -103,6 +119,17 @@ static void tap_gap(const struct merge *merge, const struct aux_buffer *aux)
 	ops_clear(&ops);
 }
 
+static struct queue *queue_new(const struct aux_buffer *aux)
+{
+	struct queue *queue = g_new0(struct queue, 1);
+
+	queue->aux = queue->entrance.aux = queue->next.aux = aux;
+	queue->reached = queue->next.slice.time = queue->entrance.time = aux->begin;
+	queue->next.cpu = aux->cpu;
+	splitter_init(&queue->splitter, aux);
+	return queue;
+}
+
 /* Makes a queue of the next AUX buffer, behind the other early ones. Returns NULL at the end. */
 static struct queue *add_queue(struct merge *merge)
 {
@@ -113,12 +140,7 @@ static struct queue *add_queue(struct merge *merge)
 
 		if (!is_needed(merge, aux))
 			continue;
-		queue = g_new0(struct queue, 1);
-		queue->aux = aux;
-		queue->reached = queue->next.slice.time = aux->begin;
-		queue->next.aux = aux;
-		queue->next.cpu = aux->cpu;
-		splitter_init(&queue->splitter, aux);
+		queue = queue_new(aux);
 		seek(merge, queue);
 		if (!aux->bytes)
 			tap_gap(merge, aux);
@@ -199,6 +221,11 @@ static bool next_ops(struct merge *merge, struct queue *queue)
 	if (!queue->jobs.length)
 		submit(merge, queue);
 
+	queue->entrance.batch = queue->splitter.batches - queue->jobs.length;
+	queue->entrance.tid = queue->next.slice.tid;
+	queue->entrance.time = queue->next.slice.time;
+	queue->next.opens_batch = true;
+	queue->next.opens_buffer |= !queue->entrance.batch;
 	queue->job = g_queue_pop_head(&queue->jobs);
 	merge->ahead--;
 	work_ahead(merge);
@@ -222,6 +249,7 @@ static bool advance(struct merge *merge, struct queue *queue)
 	struct slice *slice = &queue->next.slice;
 	u64 cycles = 0;
 
+	queue->next.opens_batch = queue->next.opens_buffer = false;
 	for (;;) {
 		u64 time = slice->time;
 		int tid = slice->tid;
@@ -337,6 +365,42 @@ struct merge *merge_new(struct trbe_capture *capture, enum detail detail,
 	merge->active = g_ptr_array_new();
 	merge->last_before = g_hash_table_new(NULL, NULL);
 	return merge;
+}
+
+struct merge_mark *merge_mark(const struct merge *merge)
+{
+	const struct queue *early = merge->early.head ? merge->early.head->data : NULL;
+	const struct aux_buffer *all = (const void *)merge->aux_buffers->data;
+	guint count = merge->active->len;
+	struct merge_mark *mark = g_malloc(sizeof(*mark) + count * sizeof(struct entrance));
+
+	mark->time = merge->given->next.slice.time;
+	mark->next_aux = early ? early->aux - all : merge->next_aux;
+	mark->count = count;
+	for (guint i = 0; i < count; i++)
+		mark->entrances[i] = ((const struct queue *)merge->active->pdata[i])->entrance;
+	return mark;
+}
+
+/* The other queues start at the batches that they were in, and pass over what had been handed out. */
+void merge_resume(struct merge *merge, const struct merge_mark *mark)
+{
+	struct queue marked = { .aux = mark->entrances[0].aux, .next.slice.time = mark->time };
+
+	take_aux_buffers(merge);
+	merge->next_aux = mark->next_aux;
+	for (guint i = 0; i < mark->count; i++) {
+		const struct entrance *entrance = &mark->entrances[i];
+		struct queue *queue = queue_new(entrance->aux);
+
+		queue->reached = queue->next.slice.time = entrance->time;
+		queue->next.slice.tid = entrance->tid;
+		splitter_seek(&queue->splitter, entrance->batch);
+		g_ptr_array_insert(merge->active, 0, queue);
+		settle_first(merge);
+	}
+	while (merge->active->len && comes_before(merge->active->pdata[0], &marked))
+		settle_first(merge);
 }
 
 void merge_tap(struct merge *merge, const struct ops_sink *sink)

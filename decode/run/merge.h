@@ -26,10 +26,13 @@ struct merged {
 	const struct ops *ops; /* that it belongs to */
 	const struct aux_buffer *aux;
 	int cpu;
-	bool before_tail; /* so slices after it may have been left out */
+	bool before_tail;  /* so slices after it may have been left out */
+	bool opens_buffer; /* it is the first slice of its AUX buffer */
+	bool opens_batch;  /* it is the first slice of its batch */
 };
 
 struct merge;
+struct merge_mark;
 
 /* @scope may be NULL. Its set of CPUs must outlive the merge. */
 struct merge *merge_new(struct trbe_capture *capture, enum detail detail,
@@ -41,6 +44,12 @@ void merge_tap(struct merge *merge, const struct ops_sink *sink);
 
 /* The next slice, valid until the next call. NULL at the end, or if a stream has none yet. */
 const struct merged *merge_next(struct merge *merge);
+
+/* Notes the place just before the last slice, which must open a batch. Free it with g_free(). */
+struct merge_mark *merge_mark(const struct merge *merge);
+
+/* Makes a new merge start at @mark, which a merge of the same scope gave. Not for a stream. */
+void merge_resume(struct merge *merge, const struct merge_mark *mark);
 
 /*
  * Narrows @scope to about the last @bytes of trace before the time @until. Returns false, and
