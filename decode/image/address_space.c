@@ -110,6 +110,23 @@ bool address_space_has_jit(const struct address_space *space, const struct trbe_
 	return false;
 }
 
+GPtrArray *address_space_mappings(const struct address_space *space)
+{
+	GPtrArray *mappings = g_ptr_array_new();
+
+	for (guint count = space->history.mappings->len; space;
+	     count = space->inherited, space = space->parent) {
+		while (count--) {
+			struct mapping *map = history_item(&space->history, count);
+
+			if (!map->image)
+				return mappings;
+			g_ptr_array_add(mappings, map);
+		}
+	}
+	return mappings;
+}
+
 static bool same_code(const struct mapping *a, const struct mapping *b)
 {
 	return (a->image == b->image && a->start - a->offset == b->start - b->offset) ||

@@ -30,6 +30,9 @@ void address_space_add_jit(struct address_space *space, const struct history *lo
 			   struct trbe_image *dump);
 bool address_space_has_jit(const struct address_space *space, const struct trbe_image *dump);
 
+/* Every mapping since the last exec, the inherited ones too, newest first. */
+GPtrArray *address_space_mappings(const struct address_space *space);
+
 void address_space_find(const struct address_space *space, u64 address, const struct when *when,
 			struct code *code);
 

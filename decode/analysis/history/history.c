@@ -4,6 +4,7 @@
  * callers that the recorder keeps at a crash, the first tail does.
  */
 #include "decode/analysis/calls/kept_callers.h"
+#include "decode/analysis/history/crash_signs.h"
 #include "decode/analysis/history/last_branches.h"
 #include "decode/analysis/history/source_stack.h"
 
@@ -20,9 +21,6 @@
 #define MIN_INSTRUCTIONS 2000
 
 #define A64_SVC 0xd4000001
-
-/* How far below the top of a stack the C library's raise() is. */
-#define RAISE_DEPTH 3
 
 struct trbe_history {
 	struct trbe_capture *capture;
@@ -48,12 +46,8 @@ static struct trbe_location locate(const struct trbe_history *history, int tid, 
 
 static bool ends_in_fault(const struct ending *ending)
 {
-	const char *name = ending && ending->has_exception && !ending->has_gap ?
-				   trbe_exception_name(ending->exception.type) :
-				   "";
-
-	return strstr(name, "_fault") || g_str_equal(name, "alignment") ||
-	       g_str_equal(name, "trap");
+	return ending && ending->has_exception && !ending->has_gap &&
+	       is_fault(ending->exception.type);
 }
 
 static struct caller stopped_at(struct trbe_location location)
@@ -159,13 +153,9 @@ static bool looks_crashed(const struct trbe_history *history, const struct endin
 	if (ends_in_fault(ending))
 		return true;
 	callers = read_thread(history, ending, NULL, &whole);
-	for (guint i = 0; i < MIN(callers->len, RAISE_DEPTH); i++) {
-		const struct trbe_symbol *symbol = g_array_index(callers, struct caller, i).symbol;
-
-		if (symbol && g_strv_contains((const char *[]){ "raise", "gsignal", "abort", NULL },
-					      symbol->name))
+	for (guint i = 0; i < MIN(callers->len, RAISE_DEPTH); i++)
+		if (raises_signal(g_array_index(callers, struct caller, i).symbol))
 			return true;
-	}
 	return false;
 }
 
