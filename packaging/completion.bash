@@ -20,6 +20,9 @@ _trbe() {
 	else
 		case ${COMP_WORDS[1]}:$3 in
 		*:--engine) words="auto opencsd" ;;
+		*:--clock) words="perf monotonic wall" ;;
+		latency:--by) words="time cycles instructions" ;;
+		timeline:--format) words="perfetto json" ;;
 		decode:--format) words="branches ranges insns calls packets" ;;
 		import:--from) words="memory tpiu dstream" ;;
 		profile:--format) words="llvm autofdo bolt perf counts callgrind pprof" ;;

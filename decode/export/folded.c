@@ -7,6 +7,7 @@ struct folder {
 	FILE *out;
 	GString *stack;
 	GHashTable *printable; /* each name as it is written */
+	bool cycles;
 };
 
 /* A semicolon would split the name in two. */
@@ -25,12 +26,13 @@ static const char *printable(struct folder *folder, const char *name)
 static void fold(struct folder *folder, const struct context_node *node)
 {
 	GString *stack = folder->stack;
+	u64 weight = folder->cycles ? cycles_of_pace(node->self_pace) : node->self;
 	size_t length = stack->len;
 
 	g_string_append(stack, printable(folder, node->name));
-	if (node->self) {
+	if (weight) {
 		fwrite(stack->str, 1, stack->len, folder->out);
-		fprintf(folder->out, " %" PRIu64 "\n", node->self);
+		fprintf(folder->out, " %" PRIu64 "\n", weight);
 	}
 	g_string_append_c(stack, ';');
 	for (const struct context_node *child = node->child; child; child = child->sibling)
@@ -47,13 +49,21 @@ int trbe_write_folded(struct trbe_capture *capture, const struct trbe_events_opt
 	int ret = picture_open(capture, path, &file, err);
 	struct context_tree *tree = file ? context_tree_new(capture, opts, NULL, NULL, err) : NULL;
 	const struct context_node *root;
+	struct trbe_events_opts own;
+	bool cycles;
 
 	if (!tree)
 		return ret ?: -EINVAL;
 	root = context_tree_root(tree);
+	cycles = !copy_opts(&own, sizeof(own), opts, NULL) && (own.flags & TRBE_CYCLES);
 	for (const struct context_node *thread = root->child; thread; thread = thread->sibling)
-		fold(&(struct folder){ file->stream, stack, names }, thread);
-	ret = picture_commit(capture, file, !root->total, err);
+		fold(&(struct folder){ file->stream, stack, names, cycles }, thread);
+	if (cycles && root->total && !root->total_pace)
+		ret = set_error(err, -ENOTSUP,
+				"%s: it has no cycle counts; record with 'trbe record --cycles'",
+				capture->recording->name);
+	else
+		ret = picture_commit(capture, file, !root->total, err);
 	context_tree_free(tree);
 	return ret;
 }

@@ -6,6 +6,13 @@
 int picture_open(const struct trbe_capture *capture, const char *path, struct output_file **file,
 		 struct trbe_error *err)
 {
+	return picture_open_binary(capture, path, NULL, file, err);
+}
+
+int picture_open_binary(const struct trbe_capture *capture, const char *path,
+			bool (*is_earlier)(GBytes *start), struct output_file **file,
+			struct trbe_error *err)
+{
 	const char *name = capture->recording->name;
 	struct trbe_error own;
 
@@ -15,7 +22,7 @@ int picture_open(const struct trbe_capture *capture, const char *path, struct ou
 				 "%s: a picture cannot be drawn of a stream; record to a file",
 				 name);
 	if (output_file_spares(path, g_str_equal(name, "standard input") ? "-" : name, err) ||
-	    output_may_replace(path, NULL, err))
+	    output_may_replace(path, is_earlier, err))
 		return err->code;
 	*file = output_file_open(path, err);
 	return *file ? 0 : err->code;

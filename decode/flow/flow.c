@@ -2,6 +2,7 @@
 #include "decode/flow/flow.h"
 
 #include "decode/base/a64.h"
+#include "decode/flow/pace.h"
 #include "decode/packet/timestamps.h"
 
 #define EXCEPTION_INSTRUCTION_DEBUG 6
@@ -71,7 +72,9 @@ static struct slice *add_slice(struct flow *flow, const struct slice *like)
 	slice = slice_at(flow->ops, flow->ops->slices->len - 1);
 	slice->time = flow->time;
 	slice->cycles = flow->cycles;
+	slice->reading = flow->reading;
 	flow->time = flow->cycles = 0;
+	flow->reading = (struct time_reading){ 0 };
 	flow->slice = NULL;
 	return slice;
 }
@@ -393,14 +396,31 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 	}
 	flow->arrival.waits = flow->arrival.doubtful = false;
 	flow->time = MAX(flow->time, time);
+	if (!flow->reading.stamp && flow->offset >= flow->segment->overlap)
+		flow->reading.stamp = time;
 	flow->slice = NULL;
+}
+
+static bool takes_cycles(const struct flow *flow)
+{
+	return !flow_only_counts(flow) && flow->offset >= flow->segment->overlap;
 }
 
 void flow_cycles(struct flow *flow, u32 cycles)
 {
-	if (flow_only_counts(flow) || !cycles || flow->offset < flow->segment->overlap)
+	if (!takes_cycles(flow))
 		return;
 	flow->cycles += cycles;
+	flow->reading.uncounted |= !cycles;
+	flow->reading.since_count = 0;
+	flow->slice = NULL;
+}
+
+void flow_cycles_so_far(struct flow *flow, u32 cycles)
+{
+	if (!takes_cycles(flow) || flow->reading.since_count)
+		return;
+	flow->reading.since_count = 1 + cycles;
 	flow->slice = NULL;
 }
 
@@ -509,6 +529,8 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 {
 	flow->ops = ops;
 	flow->segment = segment;
+	flow->has_cycles = flow->detail != DETAIL_COUNTS && segment_counts_cycles(segment);
+	flow->only_counts = flow->detail <= DETAIL_CYCLES && !flow->has_cycles;
 	flow->offset = 0;
 	flow->pc = TRBE_NO_ADDRESS;
 	flow->running = flow->gap_waits = flow->handler_waits = false;
@@ -520,6 +542,7 @@ size_t flow_begin(struct flow *flow, const struct segment *segment, struct ops *
 	flow->returns.depth = 0;
 	flow->slice = NULL;
 	flow->time = flow->cycles = flow->timestamp = 0;
+	flow->reading = (struct time_reading){ 0 };
 	locator_enter(&flow->locator, segment);
 	flow->arrival.tid = flow->locator.tid;
 	await_timestamp(flow);
@@ -567,6 +590,6 @@ void flow_end(struct flow *flow)
 	flow_pause(flow);
 
 	/* An empty slice carries these to whatever comes next. */
-	if (flow->time || flow->cycles)
+	if (flow->time || flow->cycles || flow->reading.since_count || flow->reading.uncounted)
 		flow_open_slice(flow);
 }

@@ -30,6 +30,7 @@ static inline void return_stack_trim(struct return_stack *stack, unsigned int de
 /* What a consumer needs beside the paths. */
 enum detail {
 	DETAIL_COUNTS, /* nothing: no times, no pauses, no positions, and only the number of exceptions */
+	DETAIL_CYCLES,	/* as the next for a segment that has cycle counts, and else as the last */
 	DETAIL_EVENTS,	/* all of those, and cycle counts */
 	DETAIL_CALLS,	/* those, and runs */
 	DETAIL_INLINED, /* the same, with runs that each lie in one inlined copy or in none */
@@ -40,7 +41,8 @@ struct flow {
 	struct locator locator;
 	const struct segment *segment;
 	enum detail detail;
-	size_t offset; /* of the packet being decoded */
+	bool only_counts, has_cycles; /* of this segment */
+	size_t offset;		      /* of the packet being decoded */
 
 	u64 pc;	      /* the next instruction, or TRBE_NO_ADDRESS */
 	bool running; /* something has run since the last pause or gap */
@@ -71,10 +73,11 @@ struct flow {
 		bool anchored; /* nothing has run since the trace gave the address */
 	} doubt;
 
-	struct slice *slice; /* the one that takes the next op, or NULL */
-	u64 position;	     /* of its last op */
-	u64 time, cycles;    /* for the next slice */
-	u64 timestamp;	     /* the last, as the unit gave it */
+	struct slice *slice;	     /* the one that takes the next op, or NULL */
+	u64 position;		     /* of its last op */
+	u64 time, cycles;	     /* for the next slice */
+	struct time_reading reading; /* likewise */
+	u64 timestamp;		     /* the last, as the unit gave it */
 
 	/* The slices since the thread came in, while they wait for a timestamp. */
 	struct {
@@ -91,7 +94,7 @@ void flow_clear(struct flow *flow);
 
 static inline bool flow_only_counts(const struct flow *flow)
 {
-	return flow->detail == DETAIL_COUNTS;
+	return flow->only_counts;
 }
 
 /* Starts on @segment, which must stay valid, and returns the offset of its first sync. */
@@ -142,7 +145,10 @@ u64 flow_pop_return(struct flow *flow);
 void flow_exception(struct flow *flow, unsigned int type, u64 return_address);
 void flow_pause(struct flow *flow);
 void flow_timestamp(struct flow *flow, u64 timestamp);
+
+/* A cycle count, or 0 for an unknown one; and the cycles since then that a timestamp gives. */
 void flow_cycles(struct flow *flow, u32 cycles);
+void flow_cycles_so_far(struct flow *flow, u32 cycles);
 
 /* Opens a gap, which lasts until the next event. @code, if given, is what @address lacks. */
 void flow_lose(struct flow *flow, enum trbe_cause cause, const struct code *code, u64 address);

@@ -16,6 +16,7 @@ struct hop_cursor {
 	size_t limit;	  /* the window's end */
 	bool has_sources; /* the unit is an ETE, which may write source addresses */
 	bool skips_cycles; /* there are cycle counts, which are not wanted and have no commit field */
+	bool skips_stamps; /* with those, the timestamps, which nothing follows */
 
 	size_t next;
 	size_t last;	   /* of the last op's packets, which may be before the window */
@@ -50,11 +51,13 @@ static inline const struct hop *find_hop(struct hop_table *table, struct block_c
 	return learn_hop(table, blocks, key, start, end);
 }
 
-/* Where the cycle counts from @at on end, if they have the usual forms and are to be skipped. */
+/* Where the cycle counts and timestamps from @at on end, if they have the usual forms and are skipped. */
 static inline size_t after_cycles(const struct hop_cursor *cursor, size_t at)
 {
 	for (size_t size; cursor->skips_cycles; at += size) {
 		size = cycles_size(cursor->window->bytes + at);
+		if (!size && cursor->skips_stamps)
+			size = short_timestamp_size(cursor->window->bytes + at);
 		if (!size || at + size > cursor->limit)
 			break;
 	}

@@ -27,6 +27,7 @@ void ops_reset(struct ops *ops, struct path_store *store)
 	}
 	ops->count = 0;
 	ops->skipped_bytes = 0;
+	ops->has_cycles = false;
 	ops->stats = (struct engine_stats){ 0 };
 	g_array_set_size(ops->slices, 0);
 }

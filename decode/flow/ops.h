@@ -26,19 +26,28 @@ static inline u32 op_advance(u32 op)
 	return op & OP_MAX_ADVANCE;
 }
 
+/* What the unit said of time between two slices. */
+struct time_reading {
+	u64 stamp; /* its first timestamp there, or 0: all before had run by then, and none after */
+	u32 since_count; /* 1 + the cycles from the last count to here, if a timestamp gave them; or 0 */
+	bool uncounted; /* it did not know the cycles since its last count, and counts afresh */
+};
+
 struct slice {
 	enum trbe_event_type type; /* TRBE_EVENT_RANGE if it has ops; it may have none */
 	int pid, tid;
 	u32 exceptions; /* for counting alone: those among its ops, which then have no slices */
 	u64 time;	/* of a timestamp before it; 0 if it has the time of the slice before */
 	u64 arrival; /* the time that it has instead if the slice before is of another thread; or 0 */
-	u64 cycles;   /* that the unit counted between the slice before and this one */
+	u64 cycles; /* that the unit counted between the slice before and this one */
+	struct time_reading reading;
 	u64 position; /* in the AUX ring, from which its first op advances */
 	union {
 		struct {
 			u32 first_op, op_count;
 			u32 first_run, run_count; /* after ops_find_runs() */
 			u64 instructions;
+			u64 pace; /* after ops_find_paces(); 0 without cycle counts */
 		};
 		struct {
 			struct trbe_exception exception;
@@ -74,6 +83,7 @@ struct ops {
 	size_t count, capacity;
 	GArray *slices;
 	u64 skipped_bytes; /* before the first sync of an AUX buffer whose start is explained */
+	bool has_cycles;   /* a segment had cycle counts, and they were wanted */
 	struct engine_stats stats; /* of the segments that begin in these ops */
 
 	struct run *runs;
@@ -111,6 +121,36 @@ static inline u32 *ops_reserve(struct ops *ops, size_t count)
 static inline struct slice *slice_at(const struct ops *ops, guint index)
 {
 	return &g_array_index(ops->slices, struct slice, index);
+}
+
+/* Adds to @slice the @cycles and the reading of a slice without ops that it follows. */
+static inline void slice_inherit(struct slice *slice, u64 cycles, const struct time_reading *empty)
+{
+	struct time_reading *reading = &slice->reading;
+
+	if (!reading->since_count && !reading->uncounted && !slice->cycles)
+		reading->since_count = empty->since_count;
+	reading->stamp = empty->stamp ?: reading->stamp;
+	reading->uncounted |= empty->uncounted;
+	slice->cycles += cycles;
+}
+
+/*
+ * A timestamp may tell of cycles that the next count then includes. @told is how many those are.
+ * Returns whether the cycles up to @slice are known, and in @cycles those that are new.
+ */
+static inline bool slice_new_cycles(const struct slice *slice, u64 *told, u64 *cycles)
+{
+	const struct time_reading *reading = &slice->reading;
+	u64 beyond = reading->since_count - !!reading->since_count;
+
+	if (!slice->cycles && !reading->since_count && !reading->uncounted)
+		return false;
+	if (reading->uncounted)
+		*told = 0;
+	*cycles = slice->cycles + beyond - MIN(slice->cycles + beyond, *told);
+	*told = *told + *cycles - slice->cycles;
+	return true;
 }
 
 /* All of an event but what an op's element adds. */

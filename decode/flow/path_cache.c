@@ -50,6 +50,7 @@ unsigned int path_cache_run(struct path_cache *cache, struct flow *flow,
 		.has_sources = is_ete(&segment->config),
 		.skips_cycles = flow_only_counts(flow) && reader->cycle_threshold &&
 				!cycles_commit(&segment->config),
+		.skips_stamps = !flow->locator.stamps.used,
 		.next = reader->next - window->start,
 		.last = flow->position - origin,
 		.history = reader->history,

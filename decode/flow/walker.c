@@ -259,9 +259,11 @@ static bool run_flow_packet(struct walker *walker, enum packet_type type,
 		return true;
 	case PACKET_TIMESTAMP:
 		flow_timestamp(flow, walker->reader.timestamp);
+		if (packet->has_count)
+			flow_cycles_so_far(flow, packet->count);
 		return true;
 	case PACKET_CYCLES:
-		flow_cycles(flow, packet->count);
+		flow_cycles(flow, packet->has_count ? packet->count : 0);
 		return true;
 	case PACKET_CONTEXT:
 		return true;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Converts times from other clocks, such as a JIT's, to the recording's clock. */
+/* Converts times between the recording's clock and others, such as a JIT's or a log's. */
 #ifndef TRBE_INPUT_CLOCKS_H
 #define TRBE_INPUT_CLOCKS_H
 
@@ -15,5 +15,10 @@ struct moment monotonic_moment(const struct recording *recording, u64 nanosecond
 
 /* Ignores a pair unless both of its clocks are later than those of the last one. */
 void add_clock_pair(struct recording *recording, const struct clock_pair *pair);
+
+/* As trbe_check_clock(), trbe_time_on() and trbe_time_from(). */
+int check_clock(const struct recording *recording, enum trbe_clock clock, struct trbe_error *err);
+u64 time_on_clock(const struct recording *recording, enum trbe_clock clock, u64 time);
+u64 time_from_clock(const struct recording *recording, enum trbe_clock clock, u64 time);
 
 #endif

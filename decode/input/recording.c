@@ -38,6 +38,7 @@ struct recording *recording_new(const char *name, struct reporter *reporter)
 	recording->stops = stops_new();
 	recording->clock_id = DEFAULT_CLOCK;
 	recording->clock_pairs = g_array_new(FALSE, FALSE, sizeof(struct clock_pair));
+	recording->clock_knots = g_array_new(FALSE, FALSE, sizeof(struct clock_pair));
 	recording_take_aux_buffers(recording);
 	return recording;
 }
@@ -46,6 +47,8 @@ void recording_free(struct recording *recording)
 {
 	spool_clear(&recording->samples);
 	g_array_unref(recording->clock_pairs);
+	g_array_unref(recording->clock_knots);
+	g_clear_pointer(&recording->switches, g_hash_table_unref);
 	g_hash_table_unref(recording->members);
 	g_string_chunk_free(recording->strings);
 	g_hash_table_unref(recording->build_ids);

@@ -120,6 +120,9 @@ struct recording {
 	struct time_conv_body clock;
 	int clock_id;			       /* what perf's clock is, or DEFAULT_CLOCK */
 	GArray *clock_pairs;		       /* of struct clock_pair, ascending */
+	GArray *clock_knots;		       /* those of them that are far enough apart */
+	u64 wall_lead;			       /* CLOCK_REALTIME less CLOCK_MONOTONIC, or 0 */
+	GHashTable *switches;		       /* see switches.h; NULL if none were recorded */
 	const char *hostname, *release, *arch; /* of the traced machine, or NULL */
 	GHashTable *build_ids;		       /* by file name */
 	GBytes *vdso;			       /* if the capture carries it */

@@ -191,6 +191,8 @@ static void see_packet(const void *context, const ocsd_datapath_op_t op,
 		break;
 	case ETM4_PKT_I_TIMESTAMP:
 		flow_timestamp(flow, packet->ts.timestamp);
+		if (*bytes == HEADER_TIMESTAMP_CYCLES)
+			flow_cycles_so_far(flow, packet->cycle_count);
 		break;
 	case ETM4_PKT_I_CCNT_F1:
 	case ETM4_PKT_I_CCNT_F2:

@@ -133,4 +133,14 @@ static inline size_t cycles_size(const u8 *packet)
 	return 1 + (*packet < HEADER_CYCLES_1);
 }
 
+/* The size of a timestamp of up to 21 bits, with any cycle count of up to 14; or 0. */
+static inline size_t short_timestamp_size(const u8 *packet)
+{
+	size_t size = packet[1] < 0x80 ? 2 : packet[2] < 0x80 ? 3 : packet[3] < 0x80 ? 4 : 0;
+
+	if (*packet != HEADER_TIMESTAMP_CYCLES || !size)
+		return *packet == HEADER_TIMESTAMP ? size : 0;
+	return packet[size] < 0x80 ? size + 1 : packet[size + 1] < 0x80 ? size + 2 : 0;
+}
+
 #endif

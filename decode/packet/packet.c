@@ -128,12 +128,12 @@ static u64 join_sevens(u64 word)
  * Up to eight bytes of seven bits, and then one of eight. The number of bytes differs from one
  * timestamp to the next, so a loop over them would be mispredicted.
  */
-static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
+static bool read_timestamp(struct packet_reader *reader, u8 header, struct packet *packet)
 {
 	size_t left = reader->end - reader->next, size;
 	u64 word = 0, ends, ninth = 0;
-	u32 cycles;
 
+	packet->has_count = header == HEADER_TIMESTAMP_CYCLES;
 	if (G_LIKELY(left >= sizeof(word)))
 		word = load64(reader->next);
 	else
@@ -141,7 +141,7 @@ static bool read_timestamp(struct packet_reader *reader, bool with_cycles)
 	ends = ~word & 0x8080808080808080ULL;
 	size = ends ? __builtin_ctzll(ends) / 8 + 1 : 8;
 	if (!skip(reader, size) || (!ends && !take(reader, 1, &ninth)) ||
-	    (with_cycles && !take_varint(reader, 3, &cycles)))
+	    (packet->has_count && !take_varint(reader, 3, &packet->count)))
 		return false;
 	reader->timestamp = replace_low(reader->timestamp,
 					join_sevens(word & (ends ^ (ends - 1))) | ninth << 56,
@@ -400,7 +400,7 @@ static enum packet_type read_body(struct packet_reader *reader, u8 header, struc
 	case HEADER_TRACE_INFO:
 		return when(read_trace_info(reader, packet), PACKET_TRACE_INFO);
 	case HEADER_TIMESTAMP ... HEADER_TIMESTAMP_CYCLES:
-		return when(read_timestamp(reader, header != HEADER_TIMESTAMP), PACKET_TIMESTAMP);
+		return when(read_timestamp(reader, header, packet), PACKET_TIMESTAMP);
 	case HEADER_TRACE_ON:
 		return PACKET_TRACE_ON;
 	case HEADER_EXCEPTION:

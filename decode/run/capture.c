@@ -3,6 +3,7 @@
 
 #include "decode/base/file.h"
 #include "decode/image/kernel.h"
+#include "decode/input/clocks.h"
 
 static int check_binaries(const char *const *paths, struct trbe_error *err)
 {
@@ -173,4 +174,19 @@ u64 aux_buffers_size(const GArray *aux_buffers)
 	for_each_item(aux, aux_buffers)
 		size += aux->bytes ? g_bytes_get_size(aux->bytes) : 0;
 	return size;
+}
+
+int trbe_check_clock(struct trbe_capture *capture, enum trbe_clock clock, struct trbe_error *err)
+{
+	return check_clock(capture->recording, clock, err);
+}
+
+u64 trbe_time_on(struct trbe_capture *capture, enum trbe_clock clock, u64 time)
+{
+	return time_on_clock(capture->recording, clock, time);
+}
+
+u64 trbe_time_from(struct trbe_capture *capture, enum trbe_clock clock, u64 time)
+{
+	return time_from_clock(capture->recording, clock, time);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/run/decoder.h"
 
+#include "decode/flow/pace.h"
 #include "decode/flow/runs.h"
 #include "decode/opencsd/adapter.h"
 
@@ -85,6 +86,7 @@ static bool run_part(struct decoder *decoder)
 {
 	size_t until = decoder->flow.offset + PART_SIZE;
 
+	decoder->flow.ops->has_cycles |= decoder->flow.has_cycles;
 	return decoder->declined ? opencsd_run(decoder->opencsd, until) :
 				   walker_run(&decoder->walker, until);
 }
@@ -137,6 +139,8 @@ bool decoder_fill(struct decoder *decoder, struct ops *ops)
 		decoder->in_segment = start_segment(decoder, ops);
 		first = false;
 	}
+	if (ops->has_cycles)
+		ops_find_paces(ops);
 	if (decoder->flow.detail >= DETAIL_CALLS)
 		ops_find_runs(ops, decoder->flow.detail == DETAIL_INLINED);
 	return decoder->in_segment || decoder->batch.size;

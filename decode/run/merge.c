@@ -247,6 +247,7 @@ static bool is_before_tail(const struct merge *merge, const struct queue *queue)
 static bool advance(struct merge *merge, struct queue *queue)
 {
 	struct slice *slice = &queue->next.slice;
+	struct time_reading reading = { 0 };
 	u64 cycles = 0;
 
 	queue->next.opens_batch = queue->next.opens_buffer = false;
@@ -268,10 +269,11 @@ static bool advance(struct merge *merge, struct queue *queue)
 		*slice = *slice_at(&queue->job->ops, queue->next_slice++);
 		slice->time =
 			MAX(slice->time, slice->tid == tid ? time : MAX(time, slice->arrival));
-		slice->cycles += cycles;
+		slice_inherit(slice, cycles, &reading);
 		if (slice->type != TRBE_EVENT_RANGE || slice->op_count)
 			return true;
 		cycles = slice->cycles;
+		reading = slice->reading;
 	}
 }
 

@@ -12,6 +12,7 @@ struct worker {
 struct unordered {
 	struct trbe_capture *capture;
 	struct decode_settings settings;
+	enum detail detail;
 	struct ops_sink sink;
 	struct worker *workers;
 	bool taken;
@@ -24,13 +25,15 @@ struct unordered {
 };
 
 struct unordered *unordered_new(struct trbe_capture *capture,
-				const struct decode_settings *settings, struct ops_sink sink)
+				const struct decode_settings *settings, enum detail detail,
+				struct ops_sink sink)
 {
 	struct unordered *unordered = g_new(struct unordered, 1);
 
 	*unordered = (struct unordered){
 		.capture = capture,
 		.settings = *settings,
+		.detail = detail,
 		.sink = sink,
 		.workers = g_new0(struct worker, settings->jobs),
 		.splitter.done = true,
@@ -115,7 +118,7 @@ void unordered_run(struct unordered *unordered)
 			continue;
 		workers[i] = (struct worker){ .unordered = unordered, .number = i };
 		workers[i].decoder = decoder_new(unordered->capture->machine,
-						 unordered->settings.engine, DETAIL_COUNTS);
+						 unordered->settings.engine, unordered->detail);
 		ops_init(&workers[i].ops);
 	}
 

@@ -9,7 +9,8 @@
 struct unordered;
 
 struct unordered *unordered_new(struct trbe_capture *capture,
-				const struct decode_settings *settings, struct ops_sink sink);
+				const struct decode_settings *settings, enum detail detail,
+				struct ops_sink sink);
 void unordered_free(struct unordered *unordered);
 
 /* Decodes all that has not been decoded yet. */

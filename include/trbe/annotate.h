@@ -50,6 +50,8 @@ struct trbe_instruction {
 
 	/* If a loop starts here: how often it was entered, and how often its body ran in all. */
 	uint64_t loop_entries, loop_trips;
+
+	uint64_t cycles; /* as in struct trbe_totals; here and below too */
 };
 
 struct trbe_line {
@@ -59,6 +61,7 @@ struct trbe_line {
 	bool has_code;
 	uint64_t count;	       /* that of its hottest instruction, summed over its inlined copies */
 	uint64_t instructions; /* all that ran for it */
+	uint64_t cycles;
 };
 
 /* As trbe_printable(), but tabs become spaces. */
@@ -71,6 +74,7 @@ struct trbe_annotated {
 	uint64_t entries, total;
 	const struct trbe_instruction *const *instructions; /* ending with NULL */
 	const struct trbe_line *const *lines;		    /* the same; its own file comes first */
+	uint64_t cycles;
 };
 
 struct trbe_annotation;

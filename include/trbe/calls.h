@@ -71,12 +71,33 @@ void trbe_calls_free(struct trbe_calls *calls);
 
 /*
  * Each of these writes @path, or standard output for "-", and replaces a file only on success.
- * The first two fail with -ENODATA if no instruction is selected.
+ * All but the last fail with -ENODATA if no instruction is selected.
  */
 
 /* Calls over time, in the Trace Event JSON that Perfetto opens. */
 int trbe_write_timeline(struct trbe_capture *capture, const struct trbe_events_opts *opts,
 			const char *path, struct trbe_error *err);
+
+enum trbe_timeline_format {
+	TRBE_TIMELINE_JSON,
+	TRBE_TIMELINE_PERFETTO, /* its protobuf, which is about a seventh of the size */
+};
+
+struct trbe_timeline_opts {
+	size_t size;
+	const struct trbe_events_opts *selection; /* or NULL */
+	enum trbe_timeline_format format;
+	enum trbe_clock clock;
+	uint64_t min_duration;	/* in nanoseconds; all that is shorter is left out, but for gaps */
+	unsigned int max_depth; /* if not 0, calls with this many frames below them are left out */
+	bool one_call;	    /* only the call of the selected function that has the index @call */
+	uint8_t padding[3]; /* ignored */
+	uint64_t call;	    /* as in struct trbe_call */
+};
+
+/* The same with more choice. It fails with -ERANGE if the options leave nothing to draw. */
+int trbe_write_timeline_opts(struct trbe_capture *capture, const struct trbe_timeline_opts *opts,
+			     const char *path, struct trbe_error *err);
 
 /* A line for each stack, "thread;outer;inner instructions", for flame-graph tools. */
 int trbe_write_folded(struct trbe_capture *capture, const struct trbe_events_opts *opts,

@@ -163,6 +163,22 @@ const char *trbe_signal_name(int signal);
  */
 char *trbe_stop_text(const struct trbe_stop *stop, const char *thread_name);
 
+/* Clocks */
+
+/* Every time that the library takes or gives is on perf's clock, unless an option names another. */
+enum trbe_clock {
+	TRBE_CLOCK_PERF,
+	TRBE_CLOCK_MONOTONIC,
+	TRBE_CLOCK_WALL, /* CLOCK_REALTIME, as it was set at the recording's end */
+};
+
+/* Fails with -ENOTSUP unless the capture's times can be put on @clock. */
+int trbe_check_clock(struct trbe_capture *capture, enum trbe_clock clock, struct trbe_error *err);
+
+/* From perf's clock to one that has passed the check, and back. 0 stays 0. */
+uint64_t trbe_time_on(struct trbe_capture *capture, enum trbe_clock clock, uint64_t time);
+uint64_t trbe_time_from(struct trbe_capture *capture, enum trbe_clock clock, uint64_t time);
+
 /* Code */
 
 /* A program, a library, the kernel or a stretch of JIT code. */
@@ -333,6 +349,11 @@ struct trbe_events;
 enum trbe_flag {
 	/* Inlined code belongs to the function that it came from, and not to the one that it is in. */
 	TRBE_INLINED = 1 << 0,
+	/*
+	 * Counts have cycles too, if the unit counted them, which makes counting slower; folded stacks
+	 * have them in place of instructions. Each count is shared evenly by its instructions.
+	 */
+	TRBE_CYCLES = 1 << 1,
 };
 
 struct trbe_ids {
@@ -425,6 +446,7 @@ struct trbe_totals {
 	uint64_t aux_wraps;	    /* records that a wrap ended */
 	uint64_t aux_truncated;	    /* records flagged PERF_AUX_FLAG_TRUNCATED */
 	uint64_t accelerated_bytes; /* of trace_bytes, those that the walker decoded */
+	uint64_t cycles; /* here and below, 0 without TRBE_CYCLES or without cycle counts */
 };
 
 /* The rest of trace_bytes, which went to OpenCSD. */
@@ -438,6 +460,7 @@ struct trbe_function {
 	const struct trbe_symbol *symbol; /* NULL for all of the image's code that is in none */
 	uint64_t instructions;
 	uint64_t entries; /* times that its first instruction ran; 0 if it is inlined */
+	uint64_t cycles;
 };
 
 struct trbe_thread {
@@ -445,6 +468,7 @@ struct trbe_thread {
 	int tid;
 	const char *comm; /* or NULL */
 	uint64_t instructions;
+	uint64_t cycles;
 };
 
 /* The gaps that share a cause, a CPU and an image. */

@@ -98,7 +98,7 @@ kind() {
 	plain_bytes=$("$trbe" report --json "${plain[@]}" | jq .trace_bytes)
 	rm -f "$work/own" "$work/plain"
 	for ((run = 0; run < 9; run++)); do
-		cpu_seconds 1 "$trbe" report -j1 "$@" >>"$work/own"
+		cpu_seconds 1 "$trbe" report --no-cycles -j1 "$@" >>"$work/own"
 		cpu_seconds 1 "$trbe" report -j1 "${plain[@]}" >>"$work/plain"
 	done
 	row "$name" "$(median <"$work/own")" \

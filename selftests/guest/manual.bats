@@ -6,7 +6,7 @@
 
 load helpers
 
-PAGES=(README perf loss record sections decoding listings pictures brbe)
+PAGES=(README perf loss record sections decoding listings pictures latency brbe)
 
 # The README's make targets are what runs this test, and the tests of installing.
 blocks() {
@@ -45,4 +45,5 @@ page_works() {
 @test "decoding captures" { page_works decoding; }
 @test "listings" { page_works listings; }
 @test "pictures" { page_works pictures; }
+@test "latency" { page_works latency; }
 @test "BRBE" { page_works brbe; }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a program that was built against an earlier release relies on. The sizes are for LP64. */
+#include <trbe/calls.h>
 #include <trbe/correlate.h>
 #include <trbe/history.h>
+#include <trbe/latency.h>
 #include <trbe/profile.h>
 #include <trbe/record.h>
 #include <trbe/replay.h>
@@ -25,6 +27,8 @@ static void test_options_end_without_padding(void)
 	ENDS_WITH(trbe_record_opts, cgroup);
 	ENDS_WITH(trbe_replay_opts, context);
 	ENDS_WITH(trbe_section_opts, ring_size);
+	ENDS_WITH(trbe_timeline_opts, call);
+	ENDS_WITH(trbe_latency_opts, context);
 }
 
 static void test_members_keep_their_size(void)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Call stacks, selections and the timeline's clock. */
-#include <jansson.h>
+/* Call stacks and selections. */
 #include <sys/mman.h>
 #include <trbe/calls.h>
 
@@ -216,51 +215,6 @@ static void test_changed_code_is_one_threads(void)
 	expect_selected(story, SELECT(.tids = IDS(11)), "1020");
 }
 
-/* Each B and E event as its phase and its time in nanoseconds. */
-static void expect_times(const char *trace, const char *expected)
-{
-	g_autoptr(story_t) story = new_story();
-	g_autofree char *path = g_build_filename(story->folder, "timeline.json", NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
-	struct trbe_capture *capture;
-	json_t *timeline, *event;
-	size_t i;
-
-	story->units[0].config.configr |= CONFIGR_TIMESTAMP;
-	story_trace(story, 0, trace);
-	capture = story_open(story, NULL);
-	g_assert_cmpint(trbe_write_timeline(capture, NULL, path, NULL), ==, 0);
-	g_assert_nonnull(strstr(story->warnings->str, "interpolated"));
-	trbe_close(capture);
-
-	timeline = json_load_file(path, 0, NULL);
-	json_array_foreach(json_object_get(timeline, "traceEvents"), i, event)
-	{
-		char phase = *json_string_value(json_object_get(event, "ph"));
-
-		if (phase == 'B' || phase == 'E')
-			g_string_append_printf(
-				text, "%c%.0f ", phase,
-				1000 * json_number_value(json_object_get(event, "ts")));
-	}
-	g_assert_cmpstr(g_strchomp(text->str), ==, expected);
-	json_decref(timeline);
-}
-
-/* Five instructions take 50 ns: two in main, one in f and two in g. */
-static void test_times_are_interpolated(void)
-{
-	expect_times("start:1008 E time:1010 EEEE @1010 time:1060 E",
-		     "B1010 B1030 B1040 E1060 E1070 E1070");
-}
-
-/* The wait belongs to g, where the thread stopped, and not to all that ran before it. */
-static void test_a_wait_is_not_spread(void)
-{
-	expect_times("start:1008 E time:1010 EEE irq:101c on:101c E time:1090 @1010",
-		     "B1010 B1012 B1013 E1091 E1091 E1091");
-}
-
 /* More events than may wait for a timestamp, and far deeper than Perfetto allows. */
 static void test_long_deep_timeline(void)
 {
@@ -310,8 +264,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/calls/depth-is-bounded", test_depth_is_bounded);
 	g_test_add_func("/selection/calls-start-with-the-true-stack", test_selected_calls);
 	g_test_add_func("/selection/gaps-that-touch-it", test_gaps_that_touch_a_selection);
-	g_test_add_func("/timeline/times-are-interpolated", test_times_are_interpolated);
-	g_test_add_func("/timeline/a-wait-is-not-spread", test_a_wait_is_not_spread);
 	g_test_add_func("/timeline/long-and-deep", test_long_deep_timeline);
 	return g_test_run();
 }

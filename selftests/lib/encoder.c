@@ -177,6 +177,16 @@ static void encode_word(struct encoder *encoder, const char *word)
 	} else if (is_word(word, "irq:", 16, &value) || is_word(word, "irq@", 16, &value) ||
 		   is_word(word, "svc:", 16, &value)) {
 		encode_exception(encoder, word[0] == 'i' ? 14 : 2, value, word[3] == '@');
+	} else if (g_str_equal(word, "cycles:?")) {
+		encode_byte(encoder, 0x0f);
+	} else if (is_word(word, "cycles:", 10, &value)) {
+		encode_le(encoder, 0x0e | (value - encoder->cycle_threshold) << 8, 2);
+	} else if (g_str_has_prefix(word, "time:") && strchr(word, '+')) {
+		guint header = encoder->bytes->len;
+
+		encode_timestamp(encoder, g_ascii_strtoull(word + 5, NULL, 10));
+		encoder->bytes->data[header] = 0x03;
+		encode_byte(encoder, g_ascii_strtoull(strchr(word, '+') + 1, NULL, 10));
 	} else if (is_word(word, "time:", 10, &value)) {
 		encode_timestamp(encoder, value);
 	} else if (g_str_equal(word, "info")) {

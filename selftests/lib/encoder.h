@@ -35,6 +35,8 @@ void encode_byte(struct encoder *encoder, u8 byte);
  *   ENNE            atoms                @ADDRESS     a target address
  *   irq:ADDRESS     an exception, also svc:; irq@ADDRESS if that is a branch's target too
  *   time:N          a timestamp          overflow     an overflow packet
+ *   cycles:N        a cycle count, or cycles:? for an unknown one; N is below 128
+ *   time:N+C        a timestamp that also gives the C cycles since the last count
  *   tid:N el:N a32 a64   change what the next context says; context:ADDRESS sends one
  *   raw:BYTES       anything else
  */

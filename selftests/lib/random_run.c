@@ -179,6 +179,8 @@ static void run_once(struct cpu *cpu)
 		take_exception(cpu, false);
 	if (!below(cpu, 500))
 		encode_timestamp(after_atoms(cpu), cpu->run->instructions / 64 + 1);
+	if (cpu->run->cycles && !below(cpu, 200))
+		encode(after_atoms(cpu), below(cpu, 2) ? "raw:030105" : "raw:0f");
 	if (cpu->run->cycles && !below(cpu, 100))
 		encode(after_atoms(cpu), below(cpu, 2) ? "raw:0e8101" : "raw:0c03");
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <trbe/calls.h>
 
+#include "decode/analysis/timeline/timeline.h"
 #include "decode/analysis/counts/counter.h"
 
 struct story *story_new(void)
@@ -232,17 +233,44 @@ static char *dump_calls(struct trbe_capture *capture)
 	return g_string_free(text, FALSE);
 }
 
+struct marks_dump {
+	struct mark_sink sink;
+	GString *text;
+};
+
+static void dump_some_marks(struct mark_sink *sink, const struct timeline_track *track,
+			    const struct timeline_mark *mark, size_t count,
+			    const struct timeline_span *span G_GNUC_UNUSED)
+{
+	for (; count--; mark++)
+		g_string_append_printf(container_of(sink, struct marks_dump, sink)->text,
+				       "mark %d %d cycles %" PRIu64 " time %" PRIu64 "\n",
+				       track->tid, mark->type, mark->cycles, mark->time);
+}
+
+/* Only with timestamps do the marks of different threads come in an order that they decide. */
+static char *dump_marks(struct trbe_capture *capture)
+{
+	g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(struct timeline_label));
+	struct marks_dump dump = { { dump_some_marks, labels, false }, g_string_new(NULL) };
+
+	if (has_timestamps(capture->recording))
+		timeline_follow(capture, &(struct timeline_request){ 0 }, &dump.sink, NULL, NULL);
+	return g_string_free(dump.text, FALSE);
+}
+
 static char *dump_all(struct trbe_capture *capture, enum trbe_engine engine, unsigned int jobs)
 {
 	struct decode_settings before = capture->settings;
 	g_autofree char *counts = describe_counts(capture, engine, jobs);
-	g_autofree char *events = NULL, *calls = NULL;
+	g_autofree char *events = NULL, *calls = NULL, *marks = NULL;
 
 	capture->settings = decode_settings(engine, jobs);
 	events = dump_events(capture, NULL);
 	calls = dump_calls(capture);
+	marks = dump_marks(capture);
 	capture->settings = before;
-	return g_strconcat(events, calls, counts, NULL);
+	return g_strconcat(events, calls, marks, counts, NULL);
 }
 
 void assert_engines_agree(struct trbe_capture *capture, unsigned int jobs)

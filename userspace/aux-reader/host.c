@@ -127,9 +127,15 @@ bool pmu_set_term(struct perf_event_attr *attr, const char *term, uint64_t value
 		word = &attr->config1;
 	else
 		return false;
-	first = strtoul(strchr(format, ':') + 1, &end, 10) % 64;
-	last = *end == '-' ? strtoul(end + 1, NULL, 10) % 64 : first;
-	*word |= (value << first) & (UINT64_MAX >> (63 - last));
+
+	/* The field may be split, as in "28,30-32". Its first part takes the lowest bits. */
+	end = strchr(format, ':');
+	do {
+		first = strtoul(end + 1, &end, 10) % 64;
+		last = *end == '-' ? strtoul(end + 1, &end, 10) % 64 : first;
+		*word |= (value << first) & (UINT64_MAX >> (63 - last));
+		value = value >> (MAX(first, last) - first) >> 1;
+	} while (*end == ',');
 	return true;
 }
 

@@ -27,15 +27,17 @@ void append_clock_pair(GByteArray *bytes)
 
 	for (int i = 0; i < CLOCK_TRIES; i++) {
 		u64 before = read_counter(), took;
-		struct timespec now;
+		struct timespec now, wall;
 
 		clock_gettime(CLOCK_MONOTONIC, &now);
 		took = read_counter() - before;
+		clock_gettime(CLOCK_REALTIME, &wall);
 		if (took >= quickest)
 			continue;
 		quickest = took;
 		body.pair.counter = before + took / 2;
 		body.pair.monotonic = now.tv_sec * 1000000000ULL + now.tv_nsec;
+		body.wall = wall.tv_sec * 1000000000ULL + wall.tv_nsec;
 	}
 	if (body.pair.counter)
 		append_record(bytes, RECORD_OWN, 0, &body, sizeof(body), NULL, NULL);

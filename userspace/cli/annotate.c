@@ -32,11 +32,15 @@ static void print_heading(const struct trbe_annotated *function, uint64_t all)
 	else
 		printf("%s (%s): %s entr%s, ", name, binary, grouped(function->entries),
 		       function->entries == 1 ? "y" : "ies");
-	printf("%s instruction%s, %.2f%% of all\n", grouped(function->total),
-	       plural(function->total), 100.0 * function->total / all);
+	printf("%s instruction%s, %.2f%% of all", grouped(function->total), plural(function->total),
+	       100.0 * function->total / all);
+	if (function->cycles)
+		printf("; %s cycles, at %.2f instructions per cycle", grouped(function->cycles),
+		       (double)function->total / (double)function->cycles);
+	putchar('\n');
 }
 
-static void print_lines(const struct trbe_line *const *lines)
+static void print_lines(const struct trbe_line *const *lines, bool cycles)
 {
 	for (const struct trbe_line *line, *last = NULL; (line = *lines++); last = line) {
 		g_autofree char *text = trbe_source_printable(line->text ?: "");
@@ -44,13 +48,16 @@ static void print_lines(const struct trbe_line *const *lines)
 		if (!last || !g_str_equal(last->file, line->file)) {
 			g_autofree char *file = trbe_printable(line->file);
 
-			printf("\n%15s %15s %6s  %s\n", "Count", "Instructions", "Line", file);
+			printf("\n%15s %15s%s %6s  %s\n", "Count", "Instructions",
+			       cycles ? CYCLES_HEADING : "", "Line", file);
 		} else if (line->text && line->line != last->line + 1) {
-			printf("%38s\n", "...");
+			printf("%*s\n", 38 + (cycles ? (int)strlen(CYCLES_HEADING) : 0), "...");
 		}
-		printf("%15s %15s %6u%s%s\n", line->has_code ? grouped(line->count) : "",
-		       line->has_code ? grouped(line->instructions) : "", line->line,
-		       *text ? "  " : "", text);
+		printf("%15s %15s", line->has_code ? grouped(line->count) : "",
+		       line->has_code ? grouped(line->instructions) : "");
+		if (cycles)
+			print_cycles(stdout, line->instructions, line->cycles);
+		printf(" %6u%s%s\n", line->line, *text ? "  " : "", text);
 	}
 }
 
@@ -99,7 +106,7 @@ static void describe_branch(GString *note, const struct trbe_instruction *instru
 				       grouped(cost->mispredicted), grouped(cost->sampled));
 }
 
-static void print_instruction(const struct trbe_instruction *instruction)
+static void print_instruction(const struct trbe_instruction *instruction, bool cycles)
 {
 	g_autoptr(GString) note = g_string_new(NULL);
 	size_t targets = is_indirect(instruction) ? instruction->nr_targets : 0;
@@ -109,9 +116,11 @@ static void print_instruction(const struct trbe_instruction *instruction)
 		       mean_trips(instruction), grouped(instruction->loop_entries),
 		       plural(instruction->loop_entries));
 	describe_branch(note, instruction);
-	printf("%15s %10" PRIx64 "  %-*s%s%s\n", grouped(instruction->count),
-	       instruction->location.address, note->len ? NOTE_COLUMN : 0, instruction->text,
-	       note->len ? " ; " : "", note->str);
+	printf("%15s", grouped(instruction->count));
+	if (cycles)
+		print_cycles(stdout, instruction->count, instruction->cycles);
+	printf(" %10" PRIx64 "  %-*s%s%s\n", instruction->location.address,
+	       note->len ? NOTE_COLUMN : 0, instruction->text, note->len ? " ; " : "", note->str);
 	for (size_t i = 0; i < MIN(targets, MAX_TARGETS); i++) {
 		describe_target(g_string_truncate(note, 0), &instruction->targets[i]);
 		printf("%28s%s to %s\n", "", grouped(instruction->targets[i].count), note->str);
@@ -127,12 +136,13 @@ static void print_text(struct trbe_annotation *annotation, uint64_t all)
 	for (size_t i = 0; (function = trbe_annotation_function(annotation, i)); i++) {
 		fputs(i ? "\n" : "", stdout);
 		print_heading(function, all);
-		print_lines(function->lines);
-		printf("\n%15s %10s  %s\n", "Count", "Address", "Instruction");
+		print_lines(function->lines, function->cycles);
+		printf("\n%15s%s %10s  %s\n", "Count", function->cycles ? CYCLES_HEADING : "",
+		       "Address", "Instruction");
 		for (size_t n = 0; function->instructions[n]; n++) {
 			print_source(function->instructions[n],
 				     n ? function->instructions[n - 1] : NULL);
-			print_instruction(function->instructions[n]);
+			print_instruction(function->instructions[n], function->cycles);
 		}
 	}
 }
@@ -178,15 +188,17 @@ static json_t *instruction_json(const struct trbe_instruction *instruction, size
 			 json_pack("{so so sf}", "entries", json_count(instruction->loop_entries),
 				   "trips", json_count(instruction->loop_trips), "mean_trips",
 				   mean_trips(instruction)));
-	return item;
+	return with_cycles(item, instruction->count, instruction->cycles);
 }
 
 static json_t *source_line_json(const struct trbe_line *line, size_t function)
 {
-	return json_pack("{sI so sI so so so}", "function", (json_int_t)function, "file",
-			 json_name(line->file), "line", (json_int_t)line->line, "count",
-			 json_count(line->count), "instructions", json_count(line->instructions),
-			 "text", json_name(line->text));
+	json_t *item = json_pack("{sI so sI so so so}", "function", (json_int_t)function, "file",
+				 json_name(line->file), "line", (json_int_t)line->line, "count",
+				 json_count(line->count), "instructions",
+				 json_count(line->instructions), "text", json_name(line->text));
+
+	return with_cycles(item, line->instructions, line->cycles);
 }
 
 static json_t *annotation_json(struct trbe_annotation *annotation, uint64_t gaps)
@@ -195,14 +207,16 @@ static json_t *annotation_json(struct trbe_annotation *annotation, uint64_t gaps
 	const struct trbe_annotated *function;
 
 	for (size_t i = 0; (function = trbe_annotation_function(annotation, i)); i++) {
-		json_array_append_new(functions,
-				      json_pack("{so so so so so so}", "name",
-						json_function(function->symbol), "binary",
-						json_image(function->image), "address",
-						json_address(function->symbol->start), "inlined",
-						json_function(function->inlined), "entries",
-						json_count(function->entries), "instructions",
-						json_count(function->total)));
+		json_array_append_new(
+			functions,
+			with_cycles(json_pack("{so so so so so so}", "name",
+					      json_function(function->symbol), "binary",
+					      json_image(function->image), "address",
+					      json_address(function->symbol->start), "inlined",
+					      json_function(function->inlined), "entries",
+					      json_count(function->entries), "instructions",
+					      json_count(function->total)),
+				    function->total, function->cycles));
 		for (size_t n = 0; function->lines[n]; n++)
 			if (function->lines[n]->has_code)
 				json_array_append_new(lines,
@@ -260,7 +274,7 @@ static int run(int argc, char **argv)
 	if (!names->len)
 		return cli_usage("name a function with --function; 'trbe report' lists them");
 	input = cli_one_input(argc, argv);
-	counts = cli_count(&shared, input, 0);
+	counts = cli_count(&shared, input, TRBE_CYCLES);
 	status = counts ? annotate(counts, input, (void *)names->data, shared.json) : EXIT_FAILURE;
 	trbe_counts_free(counts);
 	return status;

@@ -138,6 +138,11 @@ json_t *json_function(const struct trbe_symbol *symbol);
 json_t *json_count(uint64_t count);
 const char *plural(uint64_t count);
 
+/* Two columns of text, with their heading; and the keys "cycles" and "ipc", if there are any. */
+#define CYCLES_HEADING "          Cycles   IPC"
+void print_cycles(FILE *out, uint64_t instructions, uint64_t cycles);
+json_t *with_cycles(json_t *object, uint64_t instructions, uint64_t cycles);
+
 /* JSON for a name from a capture, an address and an ID; null for each that is unknown. */
 json_t *json_name(const char *name);
 json_t *json_address(uint64_t address);

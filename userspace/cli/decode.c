@@ -118,6 +118,8 @@ static int print_packet(void *context, const struct trbe_packet *packet)
 
 static int list(struct listing *listing)
 {
+	if (cli_apply_clock(listing->capture, &listing->selection))
+		return EXIT_FAILURE;
 	if (listing->format == FORMAT_CALLS)
 		return list_calls(listing);
 	if (listing->format != FORMAT_PACKETS)
@@ -132,6 +134,7 @@ static int run(int argc, char **argv)
 		{ "format", required_argument, NULL, OPT_FORMAT },
 		{ "bridge", no_argument, NULL, OPT_BRIDGE },
 		{ "last", required_argument, NULL, OPT_LAST },
+		CLOCK_OPTION,
 		SELECTION_OPTIONS,
 		SHARED_OPTIONS,
 		{ 0 },
@@ -187,8 +190,8 @@ const struct command decode_command = {
 		"Options:\n"
 		"      --format FORMAT  branches (the default), ranges, insns, calls or packets\n"
 		"      --bridge         fill gaps at wraps from BRBE's snapshots, marked as inferred\n"
-		"      --last N         only the end of the selection: its last N taken branches\n" SELECTION_HELP SHARED_HELP
-		"\nExample:\n"
+		"      --last N         only the end of the selection: its last N taken branches\n" CLOCK_HELP
+			SELECTION_HELP SHARED_HELP "\nExample:\n"
 		"  trbe decode --format calls --function main perf.data\n",
 	.run = run,
 };

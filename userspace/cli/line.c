@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "line.h"
+#include "listing.h"
 
 #define CACHE_BITS    16
 #define NS_PER_SECOND 1000000000
@@ -121,6 +121,7 @@ void line_start(int cpu, int pid, int tid, uint64_t time)
 	if (update_start(&start, cpu, pid, tid, time)) {
 		g_autofree char *label = cpu_label(cpu), *thread = thread_label(pid, tid);
 
+		time = cli_shown_time(time);
 		add_to(start, "%s %-11s ", label, thread);
 		if (time)
 			add_to(start, "%" PRIu64 ".%09" PRIu64 " ", time / NS_PER_SECOND,
@@ -146,7 +147,7 @@ void line_start_json(const char *type, int cpu, int pid, int tid, uint64_t time)
 		add_key(&start, "cpu", cpu, TRBE_NO_ID);
 		add_key(&start, "pid", pid, TRBE_NO_ID);
 		add_key(&start, "tid", tid, TRBE_NO_ID);
-		add_key(&start, "time", (int64_t)time, 0);
+		add_key(&start, "time", (int64_t)cli_shown_time(time), 0);
 	}
 	line_text("{\"type\":\"");
 	line_text(type);

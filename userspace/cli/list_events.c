@@ -6,7 +6,7 @@ json_t *line_json(const char *type, int cpu, int pid, int tid, uint64_t time)
 {
 	return json_pack("{ss so so so so}", "type", type, "cpu", json_id(cpu), "pid", json_id(pid),
 			 "tid", json_id(tid), "time",
-			 time ? json_integer((json_int_t)time) : json_null());
+			 time ? json_integer((json_int_t)cli_shown_time(time)) : json_null());
 }
 
 static json_t *event_json(const struct trbe_event *event, const char *type)

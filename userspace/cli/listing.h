@@ -14,6 +14,7 @@ enum selection_option {
 	OPT_PID = OPT_OWN,
 	OPT_TID,
 	OPT_CPU,
+	OPT_CLOCK,
 	OPT_TIME,
 	OPT_FUNCTION,
 	OPT_INLINE,
@@ -53,6 +54,34 @@ int explain_nothing(struct trbe_capture *capture, const char *input);
 /* The exit status for what a trbe_write_*() function returned. Prints its error. */
 int picture_status(int ret, const struct trbe_error *err, struct trbe_capture *capture,
 		   const char *input);
+
+/* Times, in times.c. A command with CLOCK_OPTION calls cli_apply_clock() once it has its capture. */
+
+/* clang-format off */
+#define CLOCK_OPTION { "clock", required_argument, NULL, OPT_CLOCK }
+/* clang-format on */
+
+#define CLOCK_HELP \
+	"      --clock CLOCK    give and take times on perf's (the default), monotonic or wall\n"
+
+void cli_choose_clock(const char *text);
+enum trbe_clock cli_clock(void);
+const char *cli_clock_name(void);
+
+/* Puts the selected times on perf's clock. Returns the exit status. */
+int cli_apply_clock(struct trbe_capture *capture, struct trbe_events_opts *selection);
+
+/* From perf's clock to the chosen one. */
+uint64_t cli_shown_time(uint64_t time);
+
+/* The nanoseconds in a text such as "2.5ms". Exits for wrong usage. */
+uint64_t cli_duration(const char *option, const char *text);
+
+/* "1.23 ms", in storage that lasts until the end of the calling block. Bounds round outwards. */
+#define duration(nanoseconds)	   format_duration((char[32]){ 0 }, nanoseconds, 0)
+#define duration_down(nanoseconds) format_duration((char[32]){ 0 }, nanoseconds, -1)
+#define duration_up(nanoseconds)   format_duration((char[32]){ 0 }, nanoseconds, 1)
+const char *format_duration(char *text, uint64_t nanoseconds, int rounding);
 
 /* Events, in list_events.c. */
 

@@ -149,3 +149,20 @@ bool is_standard_output(const char *path)
 	return path &&
 	       g_strv_contains((const char *[]){ "-", "/dev/stdout", "/dev/fd/1", NULL }, path);
 }
+
+void print_cycles(FILE *out, uint64_t instructions, uint64_t cycles)
+{
+	if (cycles)
+		fprintf(out, " %15s %5.2f", grouped(cycles), (double)instructions / (double)cycles);
+	else
+		fprintf(out, "%*s", (int)strlen(CYCLES_HEADING), "");
+}
+
+json_t *with_cycles(json_t *object, uint64_t instructions, uint64_t cycles)
+{
+	if (!cycles)
+		return object;
+	json_object_set_new(object, "cycles", json_count(cycles));
+	json_object_set_new(object, "ipc", json_real((double)instructions / (double)cycles));
+	return object;
+}

@@ -219,6 +219,8 @@ static int run(int argc, char **argv)
 		else
 			cli_shared_option(&shared, option, argv);
 	}
+	if (opts.format == TRBE_PROFILE_CALLGRIND || opts.format == TRBE_PROFILE_PPROF)
+		counts.flags |= TRBE_CYCLES;
 	if (objection(&opts, &shared))
 		return cli_usage("%s", objection(&opts, &shared));
 	return make_profile(&opts, &shared,

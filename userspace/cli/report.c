@@ -11,6 +11,8 @@ enum {
 	OPT_HTML,
 	OPT_BRIDGE,
 	OPT_STATS,
+	OPT_CYCLES,
+	OPT_NO_CYCLES,
 };
 
 struct request {
@@ -139,6 +141,8 @@ static int run(int argc, char **argv)
 		{ "html", required_argument, NULL, OPT_HTML },
 		{ "bridge", no_argument, NULL, OPT_BRIDGE },
 		{ "stats", no_argument, NULL, OPT_STATS },
+		{ "cycles", no_argument, NULL, OPT_CYCLES },
+		{ "no-cycles", no_argument, NULL, OPT_NO_CYCLES },
 		{ "inline", no_argument, NULL, OPT_INLINE },
 		CODE_OPTIONS,
 		SHARED_OPTIONS,
@@ -148,6 +152,7 @@ static int run(int argc, char **argv)
 	struct request request = { .top = DEFAULT_TOP };
 	const char *html = NULL;
 	bool folded = false;
+	int cycles = 0; /* the last option that spoke of them */
 	int option;
 
 	while ((option = cli_next_option(argc, argv, SHARED_LETTERS, options, NULL)) != -1) {
@@ -161,11 +166,15 @@ static int run(int argc, char **argv)
 			request.bridge = true;
 		else if (option == OPT_STATS)
 			request.stats = true;
+		else if (option == OPT_CYCLES || option == OPT_NO_CYCLES)
+			cycles = option;
 		else if (option == OPT_INLINE)
 			request.flags |= TRBE_INLINED;
 		else
 			cli_shared_option(&shared, option, argv);
 	}
+	if (cycles ? cycles == OPT_CYCLES : !folded)
+		request.flags |= TRBE_CYCLES;
 	if (folded + shared.json + !!html > 1)
 		return cli_usage("--json, --html and --folded are different outputs; give one");
 	if (request.stats && (folded || html))
@@ -191,6 +200,8 @@ const struct command report_command = {
 		"      --stats          also say how much trace was accelerated, and why the rest was not\n"
 		"      --html FILE      write the report as one page, with a flame graph\n"
 		"      --folded         print each call stack with its instructions, for flame graphs\n"
+		"      --cycles         with --folded, print cycles in place of instructions\n"
+		"      --no-cycles      leave out a capture's cycles, which is quicker\n"
 		"      --inline         count inlined code under the function that it came from\n" CODE_HELP SHARED_HELP
 		"\nExample:\n"
 		"  trbe report --symfs sysroot perf.data\n",

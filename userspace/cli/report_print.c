@@ -51,15 +51,29 @@ static void print_totals(FILE *out, const struct trbe_totals *totals)
 		grouped(totals->taken_branches), totals->taken_branches == 1 ? "" : "es",
 		grouped(totals->exceptions), plural(totals->exceptions),
 		grouped(totals->trace_bytes));
+	if (totals->cycles)
+		fprintf(out, "%s cycles, at %.2f instructions per cycle (IPC).\n",
+			grouped(totals->cycles),
+			(double)totals->instructions / (double)totals->cycles);
 	if (totals->overwritten_bytes)
 		fprintf(out, "Snapshot mode overwrote %s bytes of earlier history.\n",
 			grouped(totals->overwritten_bytes));
 }
 
-static void print_share(FILE *out, struct trbe_counts *counts, uint64_t instructions)
+static void print_share(FILE *out, struct trbe_counts *counts, uint64_t instructions,
+			uint64_t cycles)
 {
 	fprintf(out, "%15s %6.2f%%", grouped(instructions),
 		100.0 * instructions / trbe_counts_totals(counts)->instructions);
+	if (trbe_counts_totals(counts)->cycles)
+		print_cycles(out, instructions, cycles);
+}
+
+static void print_heading(FILE *out, struct trbe_counts *counts, const char *number,
+			  const char *name)
+{
+	fprintf(out, "\n%15s %7s%s %13s  %s\n", "Instructions", "Share",
+		trbe_counts_totals(counts)->cycles ? CYCLES_HEADING : "", number, name);
 }
 
 static void print_functions(FILE *out, struct trbe_counts *counts, unsigned int top)
@@ -67,7 +81,7 @@ static void print_functions(FILE *out, struct trbe_counts *counts, unsigned int 
 	const struct trbe_function *function;
 	size_t i;
 
-	fprintf(out, "\n%15s %7s %13s  %s\n", "Instructions", "Share", "Entries", "Function");
+	print_heading(out, counts, "Entries", "Function");
 	for (i = 0; (function = trbe_counts_function(counts, i)); i++) {
 		g_autofree char *name = NULL;
 		g_autofree char *binary = NULL;
@@ -76,7 +90,7 @@ static void print_functions(FILE *out, struct trbe_counts *counts, unsigned int 
 			continue;
 		name = trbe_printable(function_name(function->symbol));
 		binary = trbe_printable(trbe_image_name(function->image));
-		print_share(out, counts, function->instructions);
+		print_share(out, counts, function->instructions, function->cycles);
 		fprintf(out, " %13s  %s (%s)\n",
 			!function->symbol	  ? "-" :
 			function->symbol->inlined ? "inlined" :
@@ -92,7 +106,7 @@ static void print_threads(FILE *out, struct trbe_counts *counts, unsigned int to
 	const struct trbe_thread *thread;
 	size_t i;
 
-	fprintf(out, "\n%15s %7s %13s  %s\n", "Instructions", "Share", "PID/TID", "Thread");
+	print_heading(out, counts, "PID/TID", "Thread");
 	for (i = 0; (thread = trbe_counts_thread(counts, i)); i++) {
 		g_autofree char *name = NULL;
 		g_autofree char *ids = NULL;
@@ -101,7 +115,7 @@ static void print_threads(FILE *out, struct trbe_counts *counts, unsigned int to
 			continue;
 		name = trbe_printable(thread->comm ?: "[unknown]");
 		ids = thread_label(thread->pid, thread->tid);
-		print_share(out, counts, thread->instructions);
+		print_share(out, counts, thread->instructions, thread->cycles);
 		fprintf(out, " %13s  %s\n", ids, name);
 	}
 	if (i > top)
@@ -172,7 +186,8 @@ static json_t *functions_json(struct trbe_counts *counts)
 		json_object_set_new(item, "binary", json_image(function->image));
 		json_object_set_new(item, "instructions", json_count(function->instructions));
 		json_object_set_new(item, "entries", json_count(function->entries));
-		json_array_append_new(array, item);
+		json_array_append_new(array,
+				      with_cycles(item, function->instructions, function->cycles));
 	}
 	return array;
 }
@@ -183,10 +198,12 @@ static json_t *threads_json(struct trbe_counts *counts)
 	json_t *array = json_array();
 
 	for (size_t i = 0; (thread = trbe_counts_thread(counts, i)); i++)
-		json_array_append_new(array, json_pack("{so so so so}", "pid", json_id(thread->pid),
-						       "tid", json_id(thread->tid), "comm",
-						       json_name(thread->comm), "instructions",
-						       json_count(thread->instructions)));
+		json_array_append_new(
+			array,
+			with_cycles(json_pack("{so so so so}", "pid", json_id(thread->pid), "tid",
+					      json_id(thread->tid), "comm", json_name(thread->comm),
+					      "instructions", json_count(thread->instructions)),
+				    thread->instructions, thread->cycles));
 	return array;
 }
 
@@ -230,6 +247,9 @@ json_t *report_json(struct trbe_counts *counts)
 
 	json_object_set_new(report, "complete", json_boolean(!totals->gaps));
 	json_object_set_new(report, "instructions", json_count(totals->instructions));
+	json_object_set_new(report, "cycles", json_null());
+	json_object_set_new(report, "ipc", json_null());
+	with_cycles(report, totals->instructions, totals->cycles);
 	json_object_set_new(report, "ranges", json_count(totals->ranges));
 	json_object_set_new(report, "taken_branches", json_count(totals->taken_branches));
 	json_object_set_new(report, "exceptions", json_count(totals->exceptions));

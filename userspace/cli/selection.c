@@ -79,6 +79,8 @@ bool cli_selection_option(struct trbe_events_opts *opts, int option)
 		add_ids(&opts->tids, "--tid", optarg);
 	else if (option == OPT_CPU)
 		add_ids(&opts->cpus, "--cpu", optarg);
+	else if (option == OPT_CLOCK)
+		cli_choose_clock(optarg);
 	else if (option == OPT_TIME)
 		add_period(opts, optarg);
 	else if (option == OPT_FUNCTION)

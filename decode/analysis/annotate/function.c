@@ -83,7 +83,7 @@ static enum trbe_isa isa_of(const struct image_counts *counts, const struct trbe
 static void add_instructions(struct annotator *annotator, const struct image_counts *counts,
 			     const struct trbe_symbol *symbol, GArray *instructions)
 {
-	u64 length = MIN(symbol->end - symbol->start, MAX_FUNCTION_SIZE);
+	u64 length = MIN(symbol->end - symbol->start, MAX_FUNCTION_SIZE), paces = 0;
 	enum trbe_isa isa = isa_of(counts, symbol);
 
 	for (u64 at = symbol->start; at - symbol->start < length;) {
@@ -92,6 +92,7 @@ static void add_instructions(struct annotator *annotator, const struct image_cou
 			.opcode = "",
 			.text = "(in no file)",
 			.count = levels_at(counts->levels, at),
+			.cycles = next_cycles(counts, at, &paces),
 		};
 		size_t size = 0;
 		const u8 *code = image_code(counts->image, at, &size);
@@ -192,6 +193,7 @@ static const struct trbe_line **gather_lines(struct annotator *annotator,
 			line->count += instruction->count;
 		line->has_code = true;
 		line->instructions += instruction->count;
+		line->cycles += instruction->cycles;
 	}
 	g_ptr_array_add(lines, NULL);
 	return own(annotator, g_ptr_array_free(lines, FALSE));
@@ -225,6 +227,7 @@ const struct trbe_annotated *annotate_function(struct annotator *annotator,
 		if (inlined && !is_copy_of(instruction->copy, inlined))
 			continue;
 		function->total += instruction->count;
+		function->cycles += instruction->cycles;
 		g_ptr_array_add(shown, instruction);
 	}
 	g_ptr_array_add(shown, NULL);

@@ -5,13 +5,13 @@
 
 struct open_call {
 	struct graph_call *call;
-	u64 bias;	  /* an address in its function, less the image address */
-	u64 instructions; /* the thread's when it began */
+	u64 bias;		/* an address in its function, less the image address */
+	u64 instructions, pace; /* the thread's when it began */
 };
 
 /* What is kept for each thread. */
 struct open_calls {
-	u64 instructions;
+	u64 instructions, pace;
 	guint capacity;
 	struct open_call calls[];
 };
@@ -94,7 +94,7 @@ static struct open_calls *make_room(struct call_thread *thread)
 		return own;
 	own = g_realloc(own, sizeof(*own) + capacity * sizeof(*own->calls));
 	if (!thread->own)
-		own->instructions = 0;
+		own->instructions = own->pace = 0;
 	own->capacity = capacity;
 	return thread->own = own;
 }
@@ -128,6 +128,7 @@ static void enter(struct tracker *tracker, struct call_thread *thread,
 		call,
 		frame->location.address - frame->location.image_address,
 		own->instructions,
+		own->pace,
 	};
 }
 
@@ -137,14 +138,18 @@ static void leave(struct tracker *tracker, struct call_thread *thread, bool cut 
 	const struct open_call *open = &own->calls[thread->shown];
 
 	turn_to(tracker, thread, thread->shown + 1);
-	if (!--open->call->callee->running)
-		open->call->instructions += own->instructions - open->instructions;
+	if (--open->call->callee->running)
+		return;
+	open->call->instructions += own->instructions - open->instructions;
+	open->call->pace += own->pace - open->pace;
 }
 
-static void count(struct tracker *tracker G_GNUC_UNUSED, struct call_thread *thread,
-		  u64 instructions)
+static void count(struct tracker *tracker, struct call_thread *thread, u64 instructions)
 {
-	((struct open_calls *)thread->own)->instructions += instructions;
+	struct open_calls *own = thread->own;
+
+	own->instructions += instructions;
+	own->pace += instructions * tracker->merged->slice.pace;
 }
 
 static void ignore(struct tracker *tracker G_GNUC_UNUSED, struct call_thread *thread G_GNUC_UNUSED,

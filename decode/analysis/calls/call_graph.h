@@ -21,6 +21,7 @@ struct graph_call {
 	struct graph_function *caller, *callee;
 	u64 site; /* an image address in the caller */
 	u64 calls, instructions;
+	u64 pace; /* the sum of those instructions' paces; see pace.h */
 };
 
 struct call_graph {

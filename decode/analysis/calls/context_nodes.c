@@ -89,6 +89,7 @@ void graft_nodes(struct context_nodes *nodes, struct context_node *root, struct 
 		unlist(nodes, child);
 		if (twin) {
 			twin->self += child->self;
+			twin->self_pace += child->self_pace;
 			twin->calls += child->calls;
 			graft_nodes(nodes, child, twin);
 		} else {
@@ -127,8 +128,11 @@ static u64 finish_node(struct context_node *node, GPtrArray *scratch)
 	if (node->child && node->child->sibling)
 		sort_children(node, scratch);
 	node->total = node->self;
-	for (struct context_node *child = node->child; child; child = child->sibling)
+	node->total_pace = node->self_pace;
+	for (struct context_node *child = node->child; child; child = child->sibling) {
 		node->total += finish_node(child, scratch);
+		node->total_pace += child->total_pace;
+	}
 	return node->total;
 }
 

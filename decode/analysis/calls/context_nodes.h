@@ -10,6 +10,7 @@ struct context_node {
 	struct context_node *parent;
 	const void *key; /* tells it from its siblings */
 	u64 self, total;
+	u64 self_pace, total_pace; /* the sums of those instructions' paces; see pace.h */
 	u64 calls;
 	struct context_node *child, *sibling; /* in the order of their names */
 	const char *name;		      /* equal names are the same string */

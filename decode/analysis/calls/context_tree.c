@@ -189,10 +189,12 @@ static inline void enter(struct tracker *tracker, struct call_thread *thread,
 	own->nodes[thread->shown + 1]->calls += !earlier && is_call_entry(frame->entry);
 }
 
-static inline void count(struct tracker *tracker G_GNUC_UNUSED, struct call_thread *thread,
-			 u64 instructions)
+static inline void count(struct tracker *tracker, struct call_thread *thread, u64 instructions)
 {
-	((struct thread_nodes *)thread->own)->nodes[thread->shown]->self += instructions;
+	struct context_node *node = ((struct thread_nodes *)thread->own)->nodes[thread->shown];
+
+	node->self += instructions;
+	node->self_pace += instructions * tracker->merged->slice.pace;
 }
 
 static const struct call_visitor builder = { enter, ignore_leave, count, ignore_event };

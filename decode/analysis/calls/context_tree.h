@@ -5,6 +5,7 @@
 
 #include "decode/analysis/calls/activity.h"
 #include "decode/analysis/calls/context_nodes.h"
+#include "decode/flow/pace.h"
 #include "decode/run/decoder.h"
 
 struct context_tree;

@@ -234,6 +234,8 @@ static void see_slice(struct tracker *tracker, const struct trbe_event *event)
 	    g_hash_table_add(tracker->overwritten, (void *)tracker->merged->aux))
 		tracker->losses++;
 
+	if (tracker->see_slice)
+		tracker->see_slice(tracker, thread);
 	tracker->selected = selects_place(&tracker->selection, event);
 	if (tracker->selected)
 		thread->time = event->time;

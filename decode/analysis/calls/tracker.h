@@ -68,6 +68,8 @@ static inline void ignore_event(struct tracker *tracker G_GNUC_UNUSED,
 struct tracker {
 	struct trbe_capture *capture;
 	const struct call_visitor *visitor;
+	/* If set, it is told of each slice, selected or not, before the visitor is. */
+	void (*see_slice)(struct tracker *tracker, struct call_thread *thread);
 	struct selection selection;
 	struct merge *merge;
 	GPtrArray *threads;

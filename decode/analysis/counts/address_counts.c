@@ -47,6 +47,7 @@ static void free_image_counts(void *item)
 	struct image_counts *counts = item;
 
 	g_array_unref(counts->levels);
+	g_array_unref(counts->paces);
 	g_array_unref(counts->ranges);
 	g_array_unref(counts->edges);
 	g_free(counts);
@@ -59,7 +60,8 @@ static struct image_counts *part_for(GHashTable *images, struct trbe_image *imag
 	if (!counts) {
 		counts = g_new(struct image_counts, 1);
 		*counts = (struct image_counts){
-			image, levels_new(), g_array_new(FALSE, FALSE, sizeof(struct range_count)),
+			image, levels_new(), levels_new(),
+			g_array_new(FALSE, FALSE, sizeof(struct range_count)),
 			g_array_new(FALSE, FALSE, sizeof(struct edge_count))
 		};
 		g_hash_table_insert(images, image, counts);
@@ -97,6 +99,8 @@ GHashTable *counts_by_image(const struct counts *counts)
 
 		g_array_append_vals(part->ranges, range, 1);
 		levels_add(part->levels, range->start, range->end, range->count);
+		if (range->pace)
+			levels_add(part->paces, range->start, range->end, range->pace);
 	}
 	for_each_member(edge, counts->edges)
 		g_array_append_vals(part_for(images, edge->from_image)->edges, edge, 1);
@@ -106,10 +110,20 @@ GHashTable *counts_by_image(const struct counts *counts)
 		struct image_counts *part = link->data;
 
 		levels_finish(part->levels);
+		levels_finish(part->paces);
 		g_array_sort(part->ranges, compare_ranges);
 		g_array_sort(part->edges, compare_edges);
 	}
 	return images;
+}
+
+/* The rounding is carried along, so that a function's instructions add up to its cycles. */
+u64 next_cycles(const struct image_counts *counts, u64 address, u64 *sum)
+{
+	u64 before = cycles_of_pace(*sum);
+
+	*sum += levels_at(counts->paces, address);
+	return cycles_of_pace(*sum) - before;
 }
 
 const struct edge_count *edges_from(const struct image_counts *counts, u64 address, size_t *count)

@@ -27,12 +27,16 @@ static inline u64 levels_at(const GArray *levels, u64 address)
 struct image_counts {
 	struct trbe_image *image;
 	GArray *levels;
+	GArray *paces;	/* levels too, of the ranges' paces */
 	GArray *ranges; /* of struct range_count, by their starts */
 	GArray *edges;	/* of struct edge_count: those that leave from it, by their sources */
 };
 
 /* A table of struct image_counts by image, of those that ran. */
 GHashTable *counts_by_image(const struct counts *counts);
+
+/* The cycles of the instruction at @address. @sum starts as 0, and goes from one to the next. */
+u64 next_cycles(const struct image_counts *counts, u64 address, u64 *sum);
 
 /* The edges from @address: returns the first, and their number in @count. */
 const struct edge_count *edges_from(const struct image_counts *counts, u64 address, size_t *count);

@@ -9,6 +9,7 @@ struct share {
 	struct counts counts;
 	struct path_store *store; /* a reference, or NULL */
 	u64 *path_counts;	  /* for each path of that store, which @counts does not have yet */
+	u64 *path_paces;	  /* likewise the sum of its paces; or NULL */
 	size_t paths;
 };
 
@@ -27,6 +28,7 @@ static void settle(struct share *share)
 {
 	const struct path_store *store = share->store;
 	g_autofree u64 *sums = store ? g_new0(u64, store->element_count + 1) : NULL;
+	g_autofree u64 *paces = store ? g_new0(u64, store->element_count + 1) : NULL;
 
 	if (!store)
 		return;
@@ -36,6 +38,8 @@ static void settle(struct share *share)
 
 		for (u32 i = 0; path && i < path->length; i++)
 			sums[path->steps[i].element] += count;
+		for (u32 i = 0; path && share->path_paces && i < path->length; i++)
+			paces[path->steps[i].element] += share->path_paces[number];
 	}
 	for (u32 number = 1; number <= store->element_count; number++) {
 		const struct element *element = element_at(store, number);
@@ -43,11 +47,20 @@ static void settle(struct share *share)
 		if (sums[number] && element->is_branch)
 			counts_add_branch(&share->counts, &element->branch, sums[number]);
 		else if (sums[number])
-			counts_add_range(&share->counts, &element->range, sums[number]);
+			counts_add_range(&share->counts, &element->range, sums[number],
+					 paces[number]);
 	}
 	g_clear_pointer(&share->store, path_store_unref);
 	g_clear_pointer(&share->path_counts, g_free);
+	g_clear_pointer(&share->path_paces, g_free);
 	share->paths = 0;
+}
+
+static u64 *extend(u64 *numbers, size_t count, size_t needed)
+{
+	numbers = g_renew(u64, numbers, needed);
+	memset(numbers + count, 0, (needed - count) * sizeof(u64));
+	return numbers;
 }
 
 static void count_paths(struct share *share, const struct ops *ops)
@@ -61,8 +74,9 @@ static void count_paths(struct share *share, const struct ops *ops)
 	}
 	if (share->paths < needed) {
 		needed += needed / 4;
-		share->path_counts = g_renew(u64, share->path_counts, needed);
-		memset(share->path_counts + share->paths, 0, (needed - share->paths) * sizeof(u64));
+		share->path_counts = extend(share->path_counts, share->paths, needed);
+		if (share->path_paces)
+			share->path_paces = extend(share->path_paces, share->paths, needed);
 		share->paths = needed;
 	}
 	counts = share->path_counts;
@@ -71,13 +85,38 @@ static void count_paths(struct share *share, const struct ops *ops)
 		counts[op_path(*op)]++;
 }
 
+/* It must follow count_paths(). */
+static void count_paces(struct share *share, const struct ops *ops)
+{
+	u64 *paces = share->path_paces = share->path_paces ?: g_new0(u64, share->paths);
+	const struct slice *slice;
+
+	for_each_item(slice, ops->slices)
+		for (u32 i = 0; slice->type == TRBE_EVENT_RANGE && i < slice->op_count; i++)
+			paces[op_path(ops->items[slice->first_op + i])] += slice->pace;
+}
+
+/* With cycle counts there are many slices, so @thread gathers those of one thread in a row. */
+static void count_thread(struct counts *counts, struct trbe_thread *thread,
+			 const struct slice *slice, bool paced)
+{
+	if (thread->instructions &&
+	    (!slice || slice->tid != thread->tid || slice->pid != thread->pid)) {
+		counts_add_thread(counts, thread);
+		*thread = (struct trbe_thread){ 0 };
+	}
+	if (!slice)
+		return;
+	thread->pid = slice->pid;
+	thread->tid = slice->tid;
+	thread->instructions += slice->instructions;
+	thread->cycles += paced ? slice->instructions * slice->pace : 0;
+}
+
 static void count_slice(struct counts *counts, const struct slice *slice, int cpu)
 {
 	counts->exceptions += slice->exceptions;
-	if (slice->type == TRBE_EVENT_RANGE && slice->instructions)
-		counts_add_thread(counts, &(struct trbe_thread){ slice->pid, slice->tid, NULL,
-								 slice->instructions });
-	else if (slice->type == TRBE_EVENT_GAP)
+	if (slice->type == TRBE_EVENT_GAP)
 		counts_add_loss(counts,
 				&(struct trbe_loss){ slice->gap.cause, cpu, slice->gap.image,
 						     .gaps = 1, .bytes = slice->gap.bytes });
@@ -88,15 +127,24 @@ static void count_slice(struct counts *counts, const struct slice *slice, int cp
 static void count_ops(void *context, unsigned int worker, const struct aux_buffer *aux,
 		      const struct ops *ops)
 {
-	struct share *share = &((struct trbe_counts *)context)->shares[worker];
+	const struct trbe_counts *all = context;
+	struct share *share = &all->shares[worker];
+	bool paced = ops->has_cycles && (all->flags & TRBE_CYCLES);
+	struct trbe_thread thread = { 0 };
 	const struct slice *slice;
 
 	for (int reason = 0; reason < NR_DECLINES; reason++)
 		share->counts.stats.bytes[reason] += ops->stats.bytes[reason];
 	if (ops->count)
 		count_paths(share, ops);
-	for_each_item(slice, ops->slices)
+	if (ops->count && paced)
+		count_paces(share, ops);
+	for_each_item(slice, ops->slices) {
+		if (slice->type == TRBE_EVENT_RANGE)
+			count_thread(&share->counts, &thread, slice, paced);
 		count_slice(&share->counts, slice, aux->cpu);
+	}
+	count_thread(&share->counts, &thread, NULL, paced);
 
 	/* These are overwritten history, or more of the gap that comes before the AUX buffer. */
 	if (aux->start == START_OVERWRITTEN)
@@ -120,8 +168,9 @@ struct trbe_counts *trbe_counts_new(struct trbe_capture *capture,
 
 	counts = g_new0(struct trbe_counts, 1);
 	counts->capture = capture;
-	counts->unordered =
-		unordered_new(capture, &settings, (struct ops_sink){ count_ops, counts });
+	counts->unordered = unordered_new(capture, &settings,
+					  own.flags & TRBE_CYCLES ? DETAIL_CYCLES : DETAIL_COUNTS,
+					  (struct ops_sink){ count_ops, counts });
 	counts->jobs = settings.jobs;
 	counts->flags = own.flags;
 	counts->shares = g_new0(struct share, counts->jobs);
@@ -214,6 +263,7 @@ void trbe_counts_free(struct trbe_counts *counts)
 	for (struct share *share = counts->shares; share < counts->shares + counts->jobs; share++) {
 		g_clear_pointer(&share->store, path_store_unref);
 		g_free(share->path_counts);
+		g_free(share->path_paces);
 		counts_clear(&share->counts);
 	}
 	g_free(counts->shares);

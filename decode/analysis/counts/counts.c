@@ -74,6 +74,7 @@ static void add_range_count(struct counts *counts, const struct range_count *ran
 	if (member) {
 		member->count += range->count;
 		member->taken += range->taken;
+		member->pace += range->pace;
 	}
 }
 
@@ -89,8 +90,10 @@ void counts_add_thread(struct counts *counts, const struct trbe_thread *thread)
 {
 	struct trbe_thread *member = find_or_add(counts->threads, thread, sizeof(*thread));
 
-	if (member)
+	if (member) {
 		member->instructions += thread->instructions;
+		member->cycles += thread->cycles;
+	}
 }
 
 void counts_add_loss(struct counts *counts, const struct trbe_loss *loss)
@@ -103,7 +106,7 @@ void counts_add_loss(struct counts *counts, const struct trbe_loss *loss)
 	}
 }
 
-void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count)
+void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count, u64 pace)
 {
 	struct range_count item = {
 		.image = range->start.image,
@@ -115,6 +118,7 @@ void counts_add_range(struct counts *counts, const struct trbe_range *range, u64
 		.last_size = range->last_size,
 		.count = count,
 		.taken = range->taken ? count : 0,
+		.pace = pace,
 	};
 
 	add_range_count(counts, &item);

@@ -3,7 +3,7 @@
 #ifndef TRBE_ANALYSIS_COUNTS_COUNTS_H
 #define TRBE_ANALYSIS_COUNTS_COUNTS_H
 
-#include "decode/flow/ops.h"
+#include "decode/flow/pace.h"
 #include "decode/image/symbol_range.h"
 
 /* In each of these, the fields before the counts are the key. */
@@ -17,6 +17,7 @@ struct range_count {
 	u8 last_size;
 	u64 count;
 	u64 taken; /* of those, the times that it ended in a taken branch */
+	u64 pace;  /* of any one of its instructions, summed over those times; see pace.h */
 };
 
 static inline struct range_cursor range_cursor_of_count(const struct range_count *range,
@@ -37,7 +38,7 @@ struct edge_count {
 struct counts {
 	GHashTable *ranges;  /* a set of struct range_count */
 	GHashTable *edges;   /* of struct edge_count */
-	GHashTable *threads; /* of struct trbe_thread */
+	GHashTable *threads; /* of struct trbe_thread, with a sum of paces as its cycles */
 	GHashTable *losses;  /* of struct trbe_loss */
 	u64 exceptions;
 	u64 overwritten_bytes;
@@ -47,7 +48,7 @@ struct counts {
 void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
 
-void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count);
+void counts_add_range(struct counts *counts, const struct trbe_range *range, u64 count, u64 pace);
 void counts_add_branch(struct counts *counts, const struct trbe_branch *branch, u64 count);
 void counts_add_thread(struct counts *counts, const struct trbe_thread *thread);
 void counts_add_loss(struct counts *counts, const struct trbe_loss *loss);

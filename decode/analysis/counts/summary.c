@@ -27,15 +27,17 @@ static void add_range(struct summary *summary, GHashTable *index, const struct r
 
 	while (take_symbol_range(&cursor, &part)) {
 		const struct trbe_symbol *owner = part.copy ? part.copy->function : part.symbol;
+		struct trbe_function *function = function_for(summary, index, range->image, owner);
 
-		function_for(summary, index, range->image, owner)->instructions +=
-			part.instructions * range->count;
+		function->instructions += part.instructions * range->count;
+		function->cycles += part.instructions * range->pace;
 		if (part.symbol && part.symbol->start == part.start)
 			function_for(summary, index, range->image, part.symbol)->entries +=
 				range->count;
 	}
 
 	summary->totals.instructions += range->instructions * range->count;
+	summary->totals.cycles += range->instructions * range->pace;
 	summary->totals.ranges += range->count;
 	summary->totals.taken_branches += range->taken;
 }
@@ -104,6 +106,7 @@ struct summary *summary_new(struct trbe_capture *capture, const struct counts *c
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	struct summary *summary = g_new(struct summary, 1);
+	struct trbe_function *function;
 	struct range_count *range;
 	struct trbe_thread *thread;
 	struct trbe_loss *loss;
@@ -127,6 +130,12 @@ struct summary *summary_new(struct trbe_capture *capture, const struct counts *c
 		g_array_append_vals(summary->losses, loss, 1);
 	}
 
+	/* Up to here, the cycles were sums of paces. */
+	summary->totals.cycles = cycles_of_pace(summary->totals.cycles);
+	for_each_item(function, summary->functions)
+		function->cycles = cycles_of_pace(function->cycles);
+	for_each_item(thread, summary->threads)
+		thread->cycles = cycles_of_pace(thread->cycles);
 	share_out_bytes(summary, &counts->stats);
 
 	g_array_sort(summary->functions, compare_functions);

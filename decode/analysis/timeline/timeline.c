@@ -1,298 +1,350 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/timeline/timeline.h"
 
-#include "decode/base/thread_key.h"
-
-/* When this many marks wait for timestamps, on all tracks together, they are placed by estimate. */
-#define MAX_WAITING 262144
-#define NO_MARK	    UINT32_MAX
-
-/*
- * The made-up thread IDs, of a CPU whose threads are unknown and of a CPU's idle task, are these
- * plus the CPU's number. The kernel's own IDs stay far below.
- */
-#define CPU_TRACKS  0x40000000
-#define IDLE_TRACKS 0x20000000
+#include "decode/analysis/calls/tracker.h"
+#include "decode/analysis/timeline/thread_clock.h"
+#include "decode/input/clocks.h"
 
 #define RECENT_LABELS 4096
-
-/* A mark that has no time yet. It is in its track's list, or else in the list of free ones. */
-struct waiting_mark {
-	struct timeline_mark mark;
-	u64 at; /* the track's instructions before it, since the last timestamp */
-	u32 next;
-};
+#define NO_DEPTH      G_MAXUINT
 
 struct track {
-	struct timeline_track public;
-	u64 key;
-	u32 first, last;  /* its waiting marks; @first is NO_MARK if there are none */
-	u64 timestamp;	  /* the last one, or 0 */
-	u64 instructions; /* since then */
-	u64 placed;	  /* the time up to which it has been passed on */
-	double pace;	  /* nanoseconds for an instruction, as last measured */
-	bool stopped;	  /* nothing has been traced since a pause or a gap */
+	struct thread_clock clock;
+	int cpu;
 	bool in_gap;
+
+	/* For whole calls. */
+	GByteArray *wanted; /* for each frame from the outermost such call on, whether it is one */
+	guint left_depth;   /* of a frame among those that has just ended, or NO_DEPTH */
+	bool left_wanted;
 };
 
-struct recent_label {
+/* A label, and what its function is to the wanted one. */
+struct known_label {
 	const void *key;
-	unsigned int index;
+	u32 number;
+	bool wanted;
+	bool part; /* the compiler has split it off another function */
 };
 
 struct timeline {
-	struct timeline_sink *sink;
-	bool timed;
-	unsigned int max_depth;
+	struct tracker tracker;
+	struct clock_setup setup;
 	struct timeline_totals totals;
+	bool whole_calls;
+	struct selection wanted;
 
 	GPtrArray *tracks;
-	GHashTable *tracks_by_key;
-	struct track *current; /* that of the last step */
+	GHashTable *by_cpu;    /* the track that ran there last */
+	struct track *current; /* the one that ran last anywhere */
 
-	GHashTable *labels;			   /* the index of each, by its key */
-	struct recent_label recent[RECENT_LABELS]; /* a cache of those */
-
-	/* Only the first @used of these have ever been touched, and so take up memory. */
-	struct waiting_mark *marks;
-	u32 used, first_free, waiting;
+	GHashTable *labels;			  /* by key */
+	struct known_label recent[RECENT_LABELS]; /* a cache of those */
 };
 
-struct timeline *timeline_new(struct timeline_sink *sink, bool timed, unsigned int max_depth)
+static struct timeline *timeline_of(struct tracker *tracker)
 {
-	struct timeline *timeline = g_new0(struct timeline, 1);
-
-	timeline->sink = sink;
-	timeline->timed = timed;
-	timeline->max_depth = max_depth;
-	timeline->tracks = g_ptr_array_new_with_free_func(g_free);
-	timeline->tracks_by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
-	timeline->labels = g_hash_table_new(NULL, NULL);
-	timeline->marks = timed ? g_new(struct waiting_mark, MAX_WAITING) : NULL;
-	timeline->first_free = NO_MARK;
-	return timeline;
+	return container_of(tracker, struct timeline, tracker);
 }
 
-void timeline_free(struct timeline *timeline)
-{
-	g_free(timeline->marks);
-	g_hash_table_unref(timeline->labels);
-	g_hash_table_unref(timeline->tracks_by_key);
-	g_ptr_array_unref(timeline->tracks);
-	g_free(timeline);
-}
-
-static int viewer_tid(const struct trbe_step *step)
-{
-	int base = step->tid ? CPU_TRACKS : IDLE_TRACKS;
-
-	return is_per_cpu_thread(step->tid) ? base + (step->cpu & (base - 1)) : step->tid;
-}
-
-static struct track *add_track(struct timeline *timeline, const struct trbe_step *step, u64 key)
+static G_GNUC_NO_INLINE struct track *add_track(struct timeline *timeline,
+						struct call_thread *thread)
 {
 	struct track *track = g_new(struct track, 1);
 
-	*track = (struct track){
-		.public.index = timeline->tracks->len,
-		.public.pid = step->pid == TRBE_NO_ID ? viewer_tid(step) : step->pid,
-		.public.tid = viewer_tid(step),
-		.key = key,
-		.first = NO_MARK,
-		.pace = 1,
-	};
+	*track = (struct track){ .wanted = g_byte_array_new(), .left_depth = NO_DEPTH };
+	thread_clock_init(&track->clock, &timeline->setup,
+			  (struct timeline_track){ timeline->tracks->len, thread->cpu, thread->pid,
+						   thread->tid });
 	g_ptr_array_add(timeline->tracks, track);
-	g_hash_table_insert(timeline->tracks_by_key, &track->key, track);
-	timeline->sink->track(timeline->sink, &track->public, step);
-	return track;
+	return thread->own = track;
 }
 
-static struct track *track_of(struct timeline *timeline, const struct trbe_step *step)
+static G_GNUC_NO_INLINE struct known_label find_label(struct timeline *timeline, const void *key,
+						      const struct timeline_label *label)
 {
-	u64 key = thread_key(step->cpu, step->pid, step->tid);
+	struct known_label *known = g_hash_table_lookup(timeline->labels, key);
+	GArray *labels = timeline->setup.sink->labels;
 
-	if (!timeline->current || timeline->current->key != key)
-		timeline->current = g_hash_table_lookup(timeline->tracks_by_key, &key) ?:
-					    add_track(timeline, step, key);
-	return timeline->current;
+	if (known)
+		return *known;
+	known = g_new(struct known_label, 1);
+	*known = (struct known_label){ .key = key, .number = labels->len };
+	if (timeline->whole_calls && label->symbol) {
+		const char *name = label->symbol->name;
+
+		known->wanted = selects_symbol(&timeline->wanted, label->symbol);
+		known->part = name && (strstr(name, ".cold") || strstr(name, ".part."));
+	}
+	g_hash_table_insert(timeline->labels, (void *)key, known);
+	g_array_append_vals(labels, label, 1);
+	return *known;
 }
 
-static unsigned int find_label(struct timeline *timeline, const void *key,
-			       struct timeline_label label)
+static inline const struct known_label *label_of_frame(struct timeline *timeline,
+						       const struct trbe_frame *frame)
 {
-	void *index;
-
-	if (g_hash_table_lookup_extended(timeline->labels, key, NULL, &index))
-		return GPOINTER_TO_UINT(index);
-	label.index = g_hash_table_size(timeline->labels);
-	g_hash_table_insert(timeline->labels, (void *)key, GUINT_TO_POINTER(label.index));
-	timeline->sink->label(timeline->sink, &label);
-	return label.index;
-}
-
-/* @key is any pointer that stands for this label alone. Returns the label's index. */
-static inline unsigned int label_of(struct timeline *timeline, const void *key,
-				    struct timeline_label label)
-{
-	struct recent_label *recent =
+	const void *key = function_key(frame->location.image, frame->symbol);
+	struct known_label *recent =
 		&timeline->recent[hash_pair(0, (uintptr_t)key) % RECENT_LABELS];
 
-	if (recent->key != key)
-		*recent = (struct recent_label){ key, find_label(timeline, key, label) };
-	return recent->index;
+	if (G_UNLIKELY(recent->key != key))
+		*recent =
+			find_label(timeline, key,
+				   &(struct timeline_label){
+					   LABEL_FUNCTION, frame->location.image, frame->symbol,
+					   .kernel = is_kernel_address(frame->location.address) });
+	return recent;
 }
 
-static void pass_on(struct timeline *timeline, struct track *track, struct timeline_mark *mark,
-		    u64 time)
+static inline struct timeline_mark *add_mark(struct timeline *timeline, struct track *track,
+					     enum mark_type type, u32 label)
 {
-	mark->time = track->placed = MAX(track->placed, time);
-	timeline->sink->mark(timeline->sink, &track->public, mark);
-}
+	struct timeline_mark *mark = thread_clock_mark(&track->clock, type, label);
 
-/*
- * Places the waiting marks before the timestamp @next, or by estimate if that is 0. A thread that
- * stopped did so at an unknown time, so it keeps its last pace and does not fill the interval.
- */
-static void place_marks(struct timeline *timeline, struct track *track, u64 next)
-{
-	double count = (double)track->instructions, length = count * track->pace;
-	u64 start = MAX(track->timestamp, track->placed);
-
-	if (next && !track->timestamp) {
-		start = next - MIN(next, (u64)length);
-	} else if (next) {
-		double room = (double)(next - MIN(next, start));
-
-		length = track->stopped ? MIN(length, room) : room;
-		if (!track->stopped && count && room)
-			track->pace = room / count;
-	}
-
-	for (u32 i = track->first; i != NO_MARK; i = timeline->marks[i].next) {
-		struct waiting_mark *waiting = &timeline->marks[i];
-
-		pass_on(timeline, track, &waiting->mark,
-			start + (count ? (u64)(length * (double)waiting->at / count) : 0));
-		timeline->waiting--;
-	}
-	if (track->first != NO_MARK) {
-		timeline->marks[track->last].next = timeline->first_free;
-		timeline->first_free = track->first;
-		track->first = NO_MARK;
-	}
-	track->placed = MAX(track->placed, start + (u64)length);
-	track->instructions = 0;
-}
-
-static void place_all_marks(struct timeline *timeline)
-{
-	for (guint i = 0; i < timeline->tracks->len; i++)
-		place_marks(timeline, timeline->tracks->pdata[i], 0);
-}
-
-static void add_mark(struct timeline *timeline, struct track *track, enum mark_type type,
-		     unsigned int label, u64 instructions)
-{
-	struct timeline_mark mark = { .type = type, .label = label, .instructions = instructions };
-	u32 index = timeline->first_free;
-
-	if (!timeline->timed) {
-		pass_on(timeline, track, &mark, timeline->totals.instructions);
-		return;
-	}
-
-	if (index == NO_MARK)
-		index = timeline->used++;
-	else
-		timeline->first_free = timeline->marks[index].next;
-	timeline->marks[index] = (struct waiting_mark){ mark, track->instructions, NO_MARK };
-	if (track->first == NO_MARK)
-		track->first = index;
-	else
-		timeline->marks[track->last].next = index;
-	track->last = index;
-	if (++timeline->waiting == MAX_WAITING)
-		place_all_marks(timeline);
+	mark->time = timeline->totals.instructions;
+	return mark;
 }
 
 static void end_gap(struct timeline *timeline, struct track *track)
 {
-	if (track->in_gap)
-		add_mark(timeline, track, MARK_END, 0, 0);
+	add_mark(timeline, track, MARK_END, 0);
 	track->in_gap = false;
 }
 
+static inline enum mark_type type_of_start(const struct trbe_frame *frame, bool earlier)
+{
+	bool from_start = frame->symbol ? frame->symbol->start == frame->location.image_address :
+					  frame->entry != TRBE_ENTRY_UNSEEN;
+
+	if (frame->entry == TRBE_ENTRY_INLINED)
+		return MARK_INLINED;
+	return from_start && !earlier ? MARK_CALL : MARK_CONTINUED;
+}
+
+static inline void enter(struct tracker *tracker, struct call_thread *thread,
+			 const struct trbe_frame *frame, bool earlier)
+{
+	struct timeline *timeline = timeline_of(tracker);
+
+	add_mark(timeline, thread->own, type_of_start(frame, earlier),
+		 label_of_frame(timeline, frame)->number);
+}
+
+static inline void leave(struct tracker *tracker, struct call_thread *thread, bool cut)
+{
+	struct track *track = thread->own;
+
+	if (G_UNLIKELY(track->in_gap))
+		end_gap(timeline_of(tracker), track);
+	add_mark(timeline_of(tracker), track, MARK_END, 0)->cut = cut;
+}
+
+static inline void run(struct tracker *tracker, struct call_thread *thread, u64 instructions)
+{
+	((struct track *)thread->own)->clock.instructions += instructions;
+	timeline_of(tracker)->totals.instructions += instructions;
+}
+
 /* The names of exceptions and causes are constant strings, so their addresses serve as keys. */
-static void add_event(struct timeline *timeline, struct track *track,
+static void see_event(struct tracker *tracker, struct call_thread *thread,
 		      const struct trbe_event *event)
 {
-	if (event->type == TRBE_EVENT_EXCEPTION) {
-		struct timeline_label label = { .type = LABEL_EXCEPTION,
-						.exception = event->exception.type };
+	struct timeline *timeline = timeline_of(tracker);
+	struct track *track = thread->own ?: add_track(timeline, thread);
+	struct timeline_label label = { .type = LABEL_GAP };
 
-		add_mark(timeline, track, MARK_EXCEPTION,
-			 label_of(timeline, trbe_exception_name(label.exception), label), 0);
-		return;
-	}
-	track->stopped = true;
 	if (event->type == TRBE_EVENT_GAP) {
-		struct timeline_label label = { .type = LABEL_GAP, .cause = event->gap.cause };
-
+		if (track->in_gap)
+			end_gap(timeline, track);
+		label.cause = event->gap.cause;
 		add_mark(timeline, track, MARK_GAP,
-			 label_of(timeline, trbe_cause_name(label.cause), label), 0);
+			 find_label(timeline, trbe_cause_name(label.cause), &label).number);
 		track->in_gap = true;
+	} else if (event->type == TRBE_EVENT_EXCEPTION &&
+		   (!timeline->whole_calls || track->wanted->len)) {
+		label.type = LABEL_EXCEPTION;
+		label.exception = event->exception.type;
+		add_mark(timeline, track, MARK_EXCEPTION,
+			 find_label(timeline, trbe_exception_name(label.exception), &label).number);
 	}
 }
 
-static void add_entry(struct timeline *timeline, struct track *track, const struct trbe_step *step)
-{
-	const struct trbe_frame *frame = step->frame;
-	struct timeline_label label = {
-		.type = LABEL_FUNCTION,
-		.image = frame->location.image,
-		.symbol = frame->symbol,
-	};
-	const void *key = label.symbol ? (const void *)label.symbol : label.image;
-	bool from_start = frame->symbol && !frame->symbol->inlined ?
-				  frame->symbol->start == frame->location.image_address :
-				  frame->entry != TRBE_ENTRY_UNSEEN;
+static const struct call_visitor all_calls = { enter, leave, run, see_event };
 
-	add_mark(timeline, track, from_start && !step->cut ? MARK_CALL : MARK_CONTINUED,
-		 label_of(timeline, key, label), 0);
-	if (step->depth >= timeline->max_depth) {
-		add_mark(timeline, track, MARK_END, 0, 0);
-		timeline->totals.flattened = true;
+/* Outside the wanted calls, these make no marks. */
+
+static inline void enter_wanted(struct tracker *tracker, struct call_thread *thread,
+				const struct trbe_frame *frame, bool earlier)
+{
+	struct timeline *timeline = timeline_of(tracker);
+	const struct known_label *label = label_of_frame(timeline, frame);
+	struct track *track = thread->own;
+	GByteArray *frames = track->wanted;
+	bool tail = track->left_depth == thread->shown &&
+		    (frame->entry == TRBE_ENTRY_TAIL_CALL || frame->entry == TRBE_ENTRY_JUMP);
+	bool goes_on = tail && track->left_wanted;
+	bool starts = label->wanted && !goes_on && frame->entry != TRBE_ENTRY_INLINED &&
+		      !(label->part && frames->len && frames->data[frames->len - 1]);
+	u8 wanted = starts || goes_on;
+	struct timeline_mark *mark;
+
+	track->left_depth = NO_DEPTH;
+	if (!wanted && !frames->len)
+		return;
+	if (tail)
+		track->clock.marks[track->clock.count - 1].tail = true;
+	g_byte_array_append(frames, &wanted, 1);
+	mark = add_mark(timeline, track, type_of_start(frame, earlier), label->number);
+	mark->wanted = starts;
+	if (starts && mark->type == MARK_CALL)
+		mark->number = timeline->totals.calls++;
+}
+
+static inline void leave_wanted(struct tracker *tracker, struct call_thread *thread, bool cut)
+{
+	struct track *track = thread->own;
+	GByteArray *frames = track->wanted;
+
+	track->left_depth = NO_DEPTH;
+	if (!frames->len)
+		return;
+	track->left_wanted = frames->data[--frames->len];
+	if (!cut)
+		track->left_depth = thread->shown;
+	leave(tracker, thread, cut);
+}
+
+static inline void run_wanted(struct tracker *tracker, struct call_thread *thread, u64 instructions)
+{
+	((struct track *)thread->own)->left_depth = NO_DEPTH;
+	run(tracker, thread, instructions);
+}
+
+static const struct call_visitor wanted_calls = { enter_wanted, leave_wanted, run_wanted,
+						  see_event };
+
+/* With the kernel traced, one thread follows another with no pause between them. */
+static void switch_to(struct timeline *timeline, struct track *track, const struct merged *merged)
+{
+	struct track *last = g_hash_table_lookup(timeline->by_cpu, GINT_TO_POINTER(merged->cpu));
+
+	timeline->current = track;
+	track->cpu = merged->cpu;
+	if (last == track)
+		return;
+	if (last && last->clock.aux == merged->aux && !last->clock.stopped)
+		thread_clock_hand_over(&last->clock, &track->clock, merged);
+	g_hash_table_insert(timeline->by_cpu, GINT_TO_POINTER(merged->cpu), track);
+}
+
+static void see_slice(struct tracker *tracker, struct call_thread *thread)
+{
+	struct timeline *timeline = timeline_of(tracker);
+	struct track *track = thread->own ?: add_track(timeline, thread);
+	const struct merged *merged = tracker->merged;
+	enum trbe_event_type type = merged->slice.type;
+
+	if ((track != timeline->current || track->cpu != merged->cpu) && type != TRBE_EVENT_GAP)
+		switch_to(timeline, track, merged);
+	thread_clock_see(&track->clock, merged);
+	track->left_depth = NO_DEPTH;
+
+	if (type == TRBE_EVENT_PAUSE)
+		thread_clock_stop(&track->clock);
+	else if (G_UNLIKELY(track->clock.stopped) && type != TRBE_EVENT_GAP)
+		thread_clock_resume(&track->clock,
+				    timeline->whole_calls ? track->wanted->len : thread->shown);
+	if (G_UNLIKELY(track->in_gap) && type != TRBE_EVENT_PAUSE)
+		end_gap(timeline, track);
+}
+
+/* The clock must also know of the instructions that are not selected. */
+TRACKER_INLINE void follow(struct timeline *timeline, const struct call_visitor *visitor)
+{
+	struct tracker *tracker = &timeline->tracker;
+
+	while (!timeline->setup.sink->done && tracker_advance(tracker)) {
+		for (const struct run *next = tracker->run; next != tracker->runs_end; next++) {
+			struct track *track = tracker->thread->own;
+			u64 after = track->clock.instructions + next->instructions;
+
+			tracker_see_run(tracker, next, visitor);
+			track->clock.instructions = after;
+		}
 	}
 }
 
-void timeline_add(struct timeline *timeline, const struct trbe_step *step)
+static void finish_tracks(struct timeline *timeline)
 {
-	struct track *track = track_of(timeline, step);
+	for (guint i = 0; i < timeline->tracks->len; i++) {
+		struct track *track = timeline->tracks->pdata[i];
 
-	if (timeline->timed && step->time > track->timestamp) {
-		place_marks(timeline, track, step->time);
-		track->timestamp = step->time;
-	}
-	end_gap(timeline, track);
-
-	if (step->type == TRBE_STEP_RUN) {
-		track->instructions += step->instructions;
-		timeline->totals.instructions += step->instructions;
-		track->stopped = false;
-	} else if (step->type == TRBE_STEP_ENTER) {
-		add_entry(timeline, track, step);
-	} else if (step->type == TRBE_STEP_LEAVE) {
-		if (step->depth < timeline->max_depth)
-			add_mark(timeline, track, MARK_END, 0, step->instructions);
-	} else {
-		add_event(timeline, track, step->event);
+		if (track->in_gap)
+			end_gap(timeline, track);
+		thread_clock_finish(&track->clock);
+		g_byte_array_unref(track->wanted);
 	}
 }
 
-struct timeline_totals timeline_finish(struct timeline *timeline)
+/* For whole calls the tracker selects no function, since it would drop a call at a tail call. */
+static int start_tracker(struct timeline *timeline, struct trbe_capture *capture,
+			 const struct trbe_events_opts *given, struct trbe_error *err)
 {
-	for (guint i = 0; i < timeline->tracks->len; i++)
-		end_gap(timeline, timeline->tracks->pdata[i]);
-	place_all_marks(timeline);
-	return timeline->totals;
+	struct trbe_events_opts opts;
+	int ret = copy_opts(&opts, sizeof(opts), given, err);
+
+	if (ret)
+		return ret;
+	opts.size = sizeof(opts);
+	if (!timeline->whole_calls)
+		return tracker_init(&timeline->tracker, capture, &opts, &all_calls, err);
+	if (!opts.function && !(opts.functions && *opts.functions))
+		return set_error(err, -EINVAL, "select the function whose calls are meant");
+	ret = selection_init(&timeline->wanted, capture, &opts, err);
+	if (ret)
+		return ret;
+	opts.function = NULL;
+	opts.functions = NULL;
+	ret = tracker_init(&timeline->tracker, capture, &opts, &wanted_calls, err);
+	if (ret)
+		selection_clear(&timeline->wanted);
+	return ret;
+}
+
+int timeline_follow(struct trbe_capture *capture, const struct timeline_request *request,
+		    struct mark_sink *sink, struct timeline_totals *totals, struct trbe_error *err)
+{
+	static const struct timeline_label waits[] = { { .type = LABEL_WAIT },
+						       { .type = LABEL_PREEMPTED } };
+	g_autofree struct timeline *timeline = g_new0(struct timeline, 1);
+	int ret = check_clock(capture->recording, request->clock, err);
+
+	timeline->whole_calls = request->whole_calls;
+	ret = ret ?: start_tracker(timeline, capture, request->selection, err);
+	if (ret)
+		return ret;
+	timeline->tracker.see_slice = see_slice;
+	timeline->setup = (struct clock_setup){ sink, capture->recording, request->clock,
+						has_timestamps(capture->recording) };
+	timeline->tracks = g_ptr_array_new();
+	timeline->by_cpu = g_hash_table_new(NULL, NULL);
+	timeline->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_array_append_vals(sink->labels, waits, G_N_ELEMENTS(waits));
+
+	if (timeline->whole_calls)
+		follow(timeline, &wanted_calls);
+	else
+		follow(timeline, &all_calls);
+	finish_tracks(timeline);
+	if (totals)
+		*totals = timeline->totals;
+
+	tracker_clear(&timeline->tracker);
+	if (timeline->whole_calls)
+		selection_clear(&timeline->wanted);
+	g_hash_table_unref(timeline->labels);
+	g_hash_table_unref(timeline->by_cpu);
+	g_ptr_array_unref(timeline->tracks);
+	return 0;
 }

@@ -21,6 +21,8 @@ struct writer {
 	GString *text;
 	GHashTable *numbers[NR_KINDS];
 	u64 instructions;
+	u64 pace;	 /* the sum over all instructions so far */
+	bool has_cycles; /* the current capture has */
 
 	/* What the last lines were about. */
 	struct graph_function function;
@@ -94,6 +96,13 @@ static void turn_to(struct writer *writer, const struct graph_function *function
 	writer->file = file;
 }
 
+static void end_costs(struct writer *writer, u64 cycles)
+{
+	if (writer->has_cycles)
+		g_string_append_printf(writer->text, " %" PRIu64, cycles);
+	g_string_append_c(writer->text, '\n');
+}
+
 static void put_instruction(struct writer *writer, const struct image_counts *counts, u64 address)
 {
 	struct graph_function function = { .image = counts->image,
@@ -104,8 +113,9 @@ static void put_instruction(struct writer *writer, const struct image_counts *co
 	const struct edge_count *edge = edges_from(counts, address, &edges);
 
 	turn_to(writer, &function, source->file);
-	g_string_append_printf(writer->text, "0x%" PRIx64 " %u %" PRIu64 "\n", address,
-			       source->line, count);
+	g_string_append_printf(writer->text, "0x%" PRIx64 " %u %" PRIu64, address, source->line,
+			       count);
+	end_costs(writer, next_cycles(counts, address, &writer->pace));
 	writer->instructions += count;
 	if (edge && edge->kind == TRBE_BRANCH_CONDITIONAL && edge->to_image == counts->image &&
 	    symbol_at(counts->image, edge->to) == function.symbol)
@@ -137,9 +147,10 @@ static void put_call(struct writer *writer, const struct graph_call *call)
 	turn_to(writer, call->caller, start_of(call->caller)->file);
 	put_function(writer, call->callee, (const char *[]){ "cob", "cfi", "cfn" });
 	g_string_append_printf(
-		writer->text, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u %" PRIu64 "\n",
+		writer->text, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u %" PRIu64,
 		MAX(call->calls, 1), callee ? callee->start : 0, start_of(call->callee)->line,
 		call->site, site->file == writer->file ? site->line : 0, call->instructions);
+	end_costs(writer, cycles_of_pace(call->pace));
 }
 
 static void add(void *context, struct trbe_counts *counts)
@@ -154,6 +165,7 @@ static void add(void *context, struct trbe_counts *counts)
 	trbe_counts_update(counts);
 	images = counts_by_image(counter_counts(counts));
 	writer->file = NULL;
+	writer->has_cycles = trbe_counts_totals(counts)->cycles;
 	for (size_t i = 0; (function = trbe_counts_function(counts, i)); i++) {
 		if (g_hash_table_contains(images, function->image))
 			put_image(writer, g_hash_table_lookup(images, function->image));
@@ -182,9 +194,11 @@ static GBytes *finish(void *context)
 
 	g_string_printf(
 		text,
-		"# callgrind format\nversion: 1\ncreator: trbe\npositions: instr line\nevents: Ir\nsummary: %" PRIu64
-		"\n",
-		writer->instructions);
+		"# callgrind format\nversion: 1\ncreator: trbe\npositions: instr line\nevents: Ir%s\nsummary: %" PRIu64,
+		writer->pace ? " Cycles" : "", writer->instructions);
+	if (writer->pace)
+		g_string_append_printf(text, " %" PRIu64, cycles_of_pace(writer->pace));
+	g_string_append_c(text, '\n');
 	return g_string_free_to_bytes(
 		g_string_append_len(text, writer->text->str, (gssize)writer->text->len));
 }

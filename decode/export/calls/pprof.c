@@ -21,7 +21,8 @@ enum {
 	PROFILE_MAPPING,
 	PROFILE_LOCATION,
 	PROFILE_FUNCTION,
-	PROFILE_STRING
+	PROFILE_STRING,
+	PROFILE_DEFAULT_TYPE = 14
 };
 enum {
 	TYPE_NAME = 1,
@@ -66,6 +67,9 @@ struct writer {
 	GByteArray *profile; /* its fields that have yet to be compressed */
 	GHashTable *strings; /* the index of each */
 	guint locations, mappings;
+	bool started,
+		has_cycles; /* every sample must have the same types, so the first capture decides */
+	u64 pace; /* the sum over all samples so far, by which their rounding is carried along */
 
 	/* For the current capture. */
 	GHashTable *location_ids, *mapping_ids;
@@ -171,6 +175,10 @@ static void put_sample(struct writer *writer, const struct context_node *node)
 	proto_bytes(sample, SAMPLE_LOCATIONS, writer->stack->data, writer->stack->len);
 	append_varint(inner, node->calls);
 	append_varint(inner, node->self);
+	if (writer->has_cycles)
+		append_varint(inner, cycles_of_pace(writer->pace + node->self_pace) -
+					     cycles_of_pace(writer->pace));
+	writer->pace += node->self_pace;
 	proto_nest(sample, SAMPLE_VALUES, inner);
 	proto_number(inner, LABEL_KEY, string_index(writer, "thread"));
 	proto_number(inner, LABEL_TEXT, writer->thread);
@@ -197,6 +205,15 @@ static void put_children(struct writer *writer, const struct context_node *paren
 	}
 }
 
+static void put_sample_type(struct writer *writer, const char *name)
+{
+	g_autoptr(GByteArray) type = g_byte_array_new();
+
+	proto_number(type, TYPE_NAME, string_index(writer, name));
+	proto_number(type, TYPE_UNIT, string_index(writer, "count"));
+	proto_nest(writer->profile, PROFILE_SAMPLE_TYPE, type);
+}
+
 /* pprof takes the first mapping for the program's, and shows that in its heading. */
 static void add(void *context, struct trbe_counts *counts)
 {
@@ -206,6 +223,11 @@ static void add(void *context, struct trbe_counts *counts)
 	struct writer *writer = context;
 
 	trbe_counts_update(counts);
+	if (!writer->started && trbe_counts_totals(counts)->cycles) {
+		writer->has_cycles = true;
+		put_sample_type(writer, "cycles");
+	}
+	writer->started = true;
 	if (trbe_counts_function(counts, 0))
 		mapping_id(writer, trbe_counts_function(counts, 0)->image);
 	for (const struct context_node *thread = context_tree_root(tree)->child; thread;
@@ -218,16 +240,7 @@ static void add(void *context, struct trbe_counts *counts)
 	context_tree_free(tree);
 }
 
-static void put_sample_type(struct writer *writer, const char *name)
-{
-	g_autoptr(GByteArray) type = g_byte_array_new();
-
-	proto_number(type, TYPE_NAME, string_index(writer, name));
-	proto_number(type, TYPE_UNIT, string_index(writer, "count"));
-	proto_nest(writer->profile, PROFILE_SAMPLE_TYPE, type);
-}
-
-/* The first string must be empty, and the last type is the one that pprof shows by default. */
+/* The first string must be empty. */
 static void *start(void)
 {
 	struct writer *writer = g_new0(struct writer, 1);
@@ -244,6 +257,7 @@ static void *start(void)
 	string_index(writer, "");
 	put_sample_type(writer, "calls");
 	put_sample_type(writer, "instructions");
+	proto_number(writer->profile, PROFILE_DEFAULT_TYPE, string_index(writer, "instructions"));
 	return writer;
 }
 

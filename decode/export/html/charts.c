@@ -87,14 +87,21 @@ void html_strips(FILE *out, struct strips *strips)
 
 struct flame_chart {
 	FILE *out;
-	u64 total;
+	u64 total; /* the width of the whole */
+	u64 instructions;
 	const struct views *views; /* NULL in a comparison */
 	bool is_after;
+	bool has_cycles, by_cycles;
 };
+
+static u64 width_of(const struct flame_chart *chart, const struct context_node *node)
+{
+	return chart->by_cycles ? node->total_pace >> PACE_SHIFT : node->total;
+}
 
 static bool is_drawn(const struct flame_chart *chart, const struct context_node *node, int row)
 {
-	return row < MAX_ROWS && node->total >= chart->total / NARROWEST;
+	return row < MAX_ROWS && width_of(chart, node) >= chart->total / NARROWEST;
 }
 
 static int count_rows(const struct flame_chart *chart, const struct context_node *node, int row)
@@ -177,23 +184,28 @@ static void draw_node(const struct flame_chart *chart, const struct context_node
 	g_autofree char *whole = trbe_printable(node->symbol ? node->symbol->name : node->name);
 	g_autofree char *name = trbe_printable(node->name);
 
-	html(chart->out, "<div style='--x:%" PRIu64 ";--n:%" PRIu64 ";--row:%d", left, node->total,
-	     row);
+	html(chart->out, "<div style='--x:%" PRIu64 ";--n:%" PRIu64 ";--row:%d", left,
+	     width_of(chart, node), row);
 	if (chart->views)
 		html(chart->out, ";--hue:%u' class=%s data-code=%u title='",
 		     g_str_hash(node->name) % HUES, class_of(node),
 		     view_of_function(chart->views, node->symbol));
 	else
 		draw_change(chart, node, twin);
-	html(chart->out, "%s&#10;%s%s%s instructions (%.2f%%), %s of them its own'>%s</div>\n",
-	     whole, binary, node->image ? ": " : "", figure(node->total),
-	     100.0 * node->total / chart->total, figure(node->self), name);
+	html(chart->out, "%s&#10;%s%s%s instructions (%.2f%%), %s of them its own", whole, binary,
+	     node->image ? ": " : "", figure(node->total),
+	     100.0 * node->total / chart->instructions, figure(node->self));
+	if (chart->has_cycles && cycles_of_pace(node->total_pace))
+		html(chart->out, "&#10;%s cycles, %.2f instructions per cycle",
+		     figure(cycles_of_pace(node->total_pace)),
+		     (double)node->total / (double)cycles_of_pace(node->total_pace));
+	html(chart->out, "'>%s</div>\n", name);
 
 	for (const struct context_node *child = node->child; child; child = child->sibling) {
 		if (is_drawn(chart, child, row + 1))
 			draw_node(chart, child, chart->views ? NULL : twin_of(child, twin), left,
 				  row + 1);
-		left += child->total;
+		left += width_of(chart, child);
 	}
 }
 
@@ -203,30 +215,41 @@ static void draw_flame(const struct flame_chart *chart, const char *title, const
 	html(chart->out,
 	     "<section class=graph><h2>%s</h2><input class=search type=search placeholder='Find a function' aria-label='Find a function'>",
 	     title);
-	fprintf(chart->out, "<p class=quiet>Width is an exact count of instructions. %s</p>\n",
+	fprintf(chart->out, "<p class=quiet>Width is %s. %s</p>\n",
+		chart->by_cycles ? "cycles, each count shared evenly by its instructions" :
+				   "an exact count of instructions",
 		legend);
 	html(chart->out,
-	     "<div class=scroll><div class=flame style='--from:0;--span:%" PRIu64 ";--rows:%d'>\n",
-	     root->total, count_rows(chart, root, 0));
+	     "<div class=scroll><div class=flame data-unit=%s style='--from:0;--span:%" PRIu64
+	     ";--rows:%d'>\n",
+	     chart->by_cycles ? "cycles" : "instructions", chart->total,
+	     count_rows(chart, root, 0));
 	draw_node(chart, root, twin, 0, 0);
 	html(chart->out,
 	     "</div></div><p class='status quiet'>Frames under 1/%d of the whole, or over %d deep, count in their callers.</p></section>\n",
 	     NARROWEST, MAX_ROWS);
 }
 
-void html_flame(FILE *out, const struct context_node *root, const struct views *views)
+void html_flame(FILE *out, const struct context_node *root, const struct views *views,
+		bool has_cycles)
 {
-	draw_flame(
-		&(struct flame_chart){ out, root->total, views, false }, "Flame graph",
-		"Click to zoom and to see the code. <i class=program></i>program <i class=library></i>library <i class=kernel></i>kernel",
-		root, NULL);
+	static const char legend[] =
+		"Click to zoom and to see the code. <i class=program></i>program <i class=library></i>library <i class=kernel></i>kernel";
+	struct flame_chart chart = { out, root->total, root->total, views,
+				     .has_cycles = has_cycles };
+
+	draw_flame(&chart, "Flame graph", legend, root, NULL);
+	chart.by_cycles = true;
+	chart.total = width_of(&chart, root);
+	if (has_cycles && chart.total)
+		draw_flame(&chart, "Flame graph of cycles", legend, root, NULL);
 }
 
 void html_flame_against(FILE *out, const struct context_node *root,
 			const struct context_node *other, bool is_after)
 {
 	draw_flame(
-		&(struct flame_chart){ out, root->total, NULL, is_after },
+		&(struct flame_chart){ out, root->total, root->total, .is_after = is_after },
 		is_after ? "After" : "Before",
 		"Click to zoom. <i class=more></i>more after <i class=less></i>fewer after <i class=same></i>the same",
 		root, other);

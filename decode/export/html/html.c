@@ -22,6 +22,9 @@ static void write_verdict(FILE *out, const struct trbe_totals *totals)
 
 	fputs("</p>\n<div id=totals>", out);
 	html_tile(out, totals->instructions, "instructions");
+	if (totals->cycles)
+		html(out, "<div><b>%s</b>cycles; %.2f instructions in each</div>",
+		     figure(totals->cycles), (double)totals->instructions / (double)totals->cycles);
 	html_tile(out, totals->taken_branches, "taken branches");
 	html_tile(out, totals->exceptions, "exceptions");
 	html_tile(out, totals->trace_bytes, "bytes of trace");
@@ -44,7 +47,7 @@ static void write_overview(FILE *out, struct trbe_counts *counts, struct views *
 		html_strips(out, &strips);
 	views_init(views, counts, context_tree_root(tree));
 	if (context_tree_root(tree)->total)
-		html_flame(out, context_tree_root(tree), views);
+		html_flame(out, context_tree_root(tree), views, trbe_counts_totals(counts)->cycles);
 	strips_clear(&strips);
 	context_tree_free(tree);
 }
@@ -61,9 +64,10 @@ static void write_functions(FILE *out, struct trbe_counts *counts, const struct 
 
 	if (!trbe_counts_function(counts, 0))
 		return;
-	fputs("<section><h2>Hot functions</h2><table id=functions>\n"
-	      "<tr><th>Function<th>Binary<th class=n>Entries<th class=n>Instructions<th>Share\n",
-	      out);
+	fprintf(out,
+		"<section><h2>Hot functions</h2><table id=functions>\n"
+		"<tr><th>Function<th>Binary<th class=n>Entries<th class=n>Instructions<th>Share%s\n",
+		trbe_counts_totals(counts)->cycles ? "<th class=n>Cycles<th class=n>IPC" : "");
 	for (size_t i = 0; i < TABLE_ROWS && (function = trbe_counts_function(counts, i)); i++) {
 		g_autofree char *name = trbe_printable(
 			function->symbol ? function->symbol->short_name : "[no symbol]");
@@ -84,6 +88,9 @@ static void write_functions(FILE *out, struct trbe_counts *counts, const struct 
 						 figure(function->entries),
 		     figure(function->instructions));
 		write_share(out, function->instructions, trbe_counts_totals(counts)->instructions);
+		if (function->cycles)
+			html(out, "<td class=n>%s<td class=n>%.2f", figure(function->cycles),
+			     (double)function->instructions / (double)function->cycles);
 		fputc('\n', out);
 	}
 	fputs("</table></section>\n", out);

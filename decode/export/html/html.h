@@ -42,7 +42,8 @@ void html_views(FILE *out, const struct views *views);
 
 /* In charts.c. */
 void html_strips(FILE *out, struct strips *strips);
-void html_flame(FILE *out, const struct context_node *root, const struct views *views);
+void html_flame(FILE *out, const struct context_node *root, const struct views *views,
+		bool has_cycles);
 
 /* One side of a comparison, coloured by what changed from before to after. */
 void html_flame_against(FILE *out, const struct context_node *root,

@@ -74,7 +74,7 @@ function enliven(flame, search, status) {
 			}
 		}
 		status.textContent = search.value &&
-			`${sum.toLocaleString("en")} instructions in the marked frames ` +
+			`${sum.toLocaleString("en")} ${flame.dataset.unit} in the marked frames ` +
 			`(${(100 * sum / frames[0].n).toFixed(2)}%)`;
 	});
 }

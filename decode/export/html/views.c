@@ -193,8 +193,13 @@ void html_views(FILE *out, const struct views *views)
 		g_autofree char *binary = trbe_printable(function->image->name);
 
 		html(out,
-		     "<section class=code id=code%u><h2 class=name>%s</h2><p class=quiet>%s: %s entries, %s instructions</p><div>\n",
+		     "<section class=code id=code%u><h2 class=name>%s</h2><p class=quiet>%s: %s entries, %s instructions",
 		     i + 1, name, binary, figure(function->entries), figure(function->total));
+		if (function->cycles)
+			html(out, ", %s cycles (%.2f instructions in each)",
+			     figure(function->cycles),
+			     (double)function->total / (double)function->cycles);
+		fputs("</p><div>\n", out);
 		write_lines(out, function->lines);
 		write_instructions(out, views, function->instructions);
 		fputs("</div></section>\n", out);

@@ -58,7 +58,7 @@ static void add_binary(struct counts *counts, struct trbe_image *image,
 			.last_size = A64_SIZE,
 		};
 
-		counts_add_range(counts, &range, item->count);
+		counts_add_range(counts, &range, item->count, 0);
 	}
 	for_each_item(item, binary->branches) {
 		struct trbe_branch branch = { .from = { 0, image, base + item->from },

@@ -116,7 +116,7 @@ struct vdso_body {
 	u32 offset, total;
 };
 
-/* Another record of our own with that number: two clocks read together, to date a jitdump by. */
+/* Another record of our own with that number: clocks that were read together. */
 #define CLOCK_PAIR_MAGIC "trbetime"
 
 struct clock_pair {
@@ -127,7 +127,8 @@ struct clock_pair {
 struct clock_pair_body {
 	char magic[8];
 	struct clock_pair pair;
-	u8 unused[48]; /* perf 7.3 warns of a record of this type that has under 80 bytes */
+	u64 wall;      /* CLOCK_REALTIME at the same moment; 0 before release 0.2 */
+	u8 unused[40]; /* perf 7.3 warns of a record of this type that has under 80 bytes */
 };
 
 /* A third kind, in which the recorder says what it did, for the audit. */

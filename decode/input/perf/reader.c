@@ -10,6 +10,7 @@
 #include "decode/input/perf/code_format.h"
 #include "decode/input/perf/file.h"
 #include "decode/input/perf/units.h"
+#include "decode/input/switches.h"
 
 /*
  * Each ring is in time order, but the recorder reads them in turn. Records therefore wait here
@@ -189,9 +190,24 @@ static void read_clock_pair(struct perf_reader *reader, const struct perf_record
 {
 	struct clock_pair_body body;
 
-	if (perf_record_get(record, &body) &&
-	    !memcmp(body.magic, CLOCK_PAIR_MAGIC, sizeof(body.magic)))
-		add_clock_pair(reader->recording, &body.pair);
+	if (!perf_record_get(record, &body) ||
+	    memcmp(body.magic, CLOCK_PAIR_MAGIC, sizeof(body.magic)) != 0)
+		return;
+	add_clock_pair(reader->recording, &body.pair);
+	if (body.wall > body.pair.monotonic)
+		reader->recording->wall_lead = body.wall - body.pair.monotonic;
+}
+
+/* Only the views of a whole capture need these, and a stream would gather them without end. */
+static void read_switch(struct perf_reader *reader, const struct perf_record *record)
+{
+	enum thread_state state = THREAD_RUNS;
+
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		state = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED :
+									     THREAD_WAITS;
+	if (!reader->live && reader->recording->timed)
+		add_switch(reader->recording, record->tid, record->time, state);
 }
 
 static void read_code(struct perf_reader *reader, const struct perf_record *record)
@@ -367,6 +383,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		note_thread(reader, record);
+		read_switch(reader, record);
 		break;
 	case PERF_RECORD_AUX:
 	case PERF_RECORD_ITRACE_START:

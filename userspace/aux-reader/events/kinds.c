@@ -9,8 +9,13 @@
 /* PROC_PID_INIT_INO, which has been the same since namespaces had inodes. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* Where the term is a level and not a flag, its highest asks for none but the unit's own. */
-#define FEWEST_TIMESTAMPS UINT64_MAX
+/*
+ * Level n asks for a timestamp every 2^(n - 1) cycles: 4,096, or 256 along with cycle counts. More
+ * without those would halve the speed of counting, since each cuts a run of atoms at a new place.
+ * Both levels are odd, and so still turn timestamps on where the term is only a flag.
+ */
+#define TIMESTAMP_LEVEL		    13
+#define TIMESTAMP_LEVEL_WITH_CYCLES 9
 
 bool context_ids_allowed(void)
 {
@@ -61,7 +66,7 @@ static int describe_trace(struct events *events, const struct trbe_record_opts *
 		const char *name;
 		u64 value;
 	} terms[] = {
-		{ "timestamp", FEWEST_TIMESTAMPS },
+		{ "timestamp", opts->cycles ? TIMESTAMP_LEVEL_WITH_CYCLES : TIMESTAMP_LEVEL },
 		{ "contextid", context_ids_allowed() },
 		{ "cycacc", opts->cycles },
 		{ "retstack", opts->return_stack },
