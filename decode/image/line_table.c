@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "decode/image/discriminators.h"
 #include "decode/image/dwarf_session.h"
 
 struct compilation {
@@ -141,6 +142,7 @@ void lines_add_dwarf(struct lines *lines, const struct found_file *file,
 
 	if (!dwarf)
 		return;
+	narrow_discriminators(dwarf);
 	if (supplement)
 		lines->supplement = dwarf_begin_elf(supplement->elf, DWARF_C_READ, NULL);
 	if (lines->supplement)
