@@ -25,7 +25,9 @@ _trbe() {
 		timeline:--format) words="perfetto json" ;;
 		decode:--format) words="branches ranges insns calls packets" ;;
 		import:--from) words="memory tpiu dstream" ;;
-		profile:--format) words="llvm autofdo bolt perf counts callgrind pprof" ;;
+		profile:--format)
+			words="llvm clang gcc bolt propeller autofdo autofdo-0.19 perf counts callgrind pprof"
+			;;
 		esac
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "${words-}" -- "$word")

@@ -26,6 +26,8 @@ void late_text_add(struct trbe_image *image, const struct code_record *record)
 		return;
 	if (body->kind == CODE_KERNEL_SYMBOLS) {
 		g_string_append_len(image->late_symbols, (const char *)record->data, (gssize)size);
+	} else if (body->kind == CODE_KERNEL_ID) {
+		image->build_id = build_id_from_bytes(record->data, size);
 	} else if (body->address == image->start + image->late_text->len) {
 		g_byte_array_append(image->late_text, record->data, size);
 		image->copied = body->end;

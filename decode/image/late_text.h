@@ -10,7 +10,7 @@
 struct trbe_image *late_text_new(const struct image_source *source,
 				 const struct code_record *record);
 
-/* Takes a CODE_KERNEL_BYTES or CODE_KERNEL_SYMBOLS record, unless the image is already in use. */
+/* Takes the other CODE_KERNEL records, unless the image is already in use. */
 void late_text_add(struct trbe_image *image, const struct code_record *record);
 
 /* For image_load(). */

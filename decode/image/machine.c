@@ -409,7 +409,8 @@ static void apply_late_text(struct machine *machine, const struct sideband *side
 		mapping.start = image->start;
 		mapping.end = image->end;
 		address_space_add(machine->kernel, &mapping);
-	} else if (image && (kind == CODE_KERNEL_BYTES || kind == CODE_KERNEL_SYMBOLS)) {
+	} else if (image && (kind == CODE_KERNEL_BYTES || kind == CODE_KERNEL_SYMBOLS ||
+			     kind == CODE_KERNEL_ID)) {
 		late_text_add(image, &record);
 	}
 }

@@ -15,13 +15,17 @@ extern "C" {
 struct trbe_profile;
 
 enum trbe_profile_format {
-	TRBE_PROFILE_LLVM,	/* for llvm-profgen --unsymbolized-profile */
-	TRBE_PROFILE_AUTOFDO,	/* for create_llvm_prof and create_gcov, with --profiler=text */
-	TRBE_PROFILE_BOLT,	/* for perf2bolt --pa */
-	TRBE_PROFILE_PERF,	/* perf.data with branch stacks */
-	TRBE_PROFILE_COUNTS,	/* our own, which is also an input */
-	TRBE_PROFILE_CALLGRIND, /* for KCachegrind; of all binaries, and only from trace */
-	TRBE_PROFILE_PPROF,	/* the same for pprof */
+	TRBE_PROFILE_LLVM,	   /* for llvm-profgen --unsymbolized-profile */
+	TRBE_PROFILE_AUTOFDO,	   /* for create_llvm_prof and create_gcov, with --profiler=text */
+	TRBE_PROFILE_BOLT,	   /* for perf2bolt --pa */
+	TRBE_PROFILE_PERF,	   /* perf.data with branch stacks */
+	TRBE_PROFILE_COUNTS,	   /* our own, which is also an input */
+	TRBE_PROFILE_CALLGRIND,	   /* for KCachegrind; of all binaries, and only from trace */
+	TRBE_PROFILE_PPROF,	   /* the same for pprof */
+	TRBE_PROFILE_AUTOFDO_0_19, /* as TRBE_PROFILE_AUTOFDO, with that release's addresses */
+	TRBE_PROFILE_PROPELLER,	   /* for generate_propeller_profiles, as FREQUENCIES_PROTO */
+	TRBE_PROFILE_GCC,	   /* for gcc -fauto-profile, as it is */
+	TRBE_PROFILE_CLANG,	   /* for clang -fprofile-sample-use, as it is */
 };
 
 struct trbe_profile_opts {
@@ -31,6 +35,12 @@ struct trbe_profile_opts {
 	const char *binary; /* an ELF file; NULL for all that ran, if the format can hold them */
 	const struct trbe_open_opts *open;     /* for the inputs, and for warnings; or NULL */
 	const struct trbe_counts_opts *counts; /* or NULL */
+
+	/*
+	 * A command's words, ending with NULL; or NULL. It reads the profile from /dev/fd/3, and what
+	 * it writes to /dev/fd/4 becomes the output.
+	 */
+	const char *const *converter;
 };
 
 struct trbe_profile_summary {
@@ -44,7 +54,8 @@ struct trbe_profile_summary {
 };
 
 /*
- * Starts an empty profile, and checks the binary and the output. What @opts points to must last
+ * Starts an empty profile, and checks the binary, the output and the converter. A binary that the
+ * format cannot take, such as one without line tables, gives -ENOEXEC. What @opts points to must last
  * as long as the profile.
  */
 struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, struct trbe_error *err);

@@ -67,6 +67,7 @@ int main(int argc, char **argv)
 	run.wanted = strtoull(argv[1], NULL, 10);
 	run.deepest = strtoull(argv[2], NULL, 10);
 	run.story = story = story_new();
+	story->lines = true;
 	g_assert_true(g_file_get_contents(
 		story_program(story, "/a", "main=0 fib=2 cmp.isra.0=7", code, G_N_ELEMENTS(code)),
 		&program, &size, NULL));

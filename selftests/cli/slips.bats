@@ -17,7 +17,7 @@ setup() {
 
 # Each ends with the option that names its output.
 WRITERS=('report --html' 'timeline -o' 'pack -o'
-	'profile --binary a --format '{llvm,autofdo,bolt,perf,counts}' -o')
+	'profile --binary a --format '{llvm,autofdo,bolt,gcc,clang,propeller,perf,counts}' -o')
 
 @test "no output replaces a capture, a part of one, or a program" {
 	local writer file

@@ -46,10 +46,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	g_assert_true(twice && g_bytes_equal(once, twice));
 
 	story_file(fuzz_story, "input", g_bytes_get_data(file, NULL), g_bytes_get_size(file));
-	for (enum trbe_profile_format format = 0; format < TRBE_PROFILE_COUNTS; format++)
-		if (story_profile(fuzz_story, "input", "a", format, "out").code)
-			break;
-	story_profile(fuzz_story, "input input", NULL, TRBE_PROFILE_COUNTS, "out");
+	for (enum trbe_profile_format format = 0; format <= TRBE_PROFILE_CLANG; format++)
+		if (format != TRBE_PROFILE_COUNTS)
+			story_profile(fuzz_story, "input", "a", format, "out");
+	story_profile(fuzz_story, "input input", NULL, TRBE_PROFILE_COUNTS, "sum");
 	g_string_truncate(fuzz_story->warnings, 0);
 	return 0;
 }

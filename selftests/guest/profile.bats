@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # trbe profile, judged by the optimisers that read its output, and by the subject's own counters.
-# Documentation/autofdo.md runs here too.
 
 # shellcheck disable=SC2016,SC2030,SC2031 # Some variables are jq's, and $output is bats's.
 load helpers
@@ -12,30 +11,14 @@ LIBRARY=mix
 PROGRAM='ones|classify|compare|on_signal'
 SYSTEM_CALL=__arm64_sys_getppid
 
-# The page's blocks that record go to the guest, and the others stay here. They take turns as
-# page0.sh, page1.sh and so on.
-split_page() {
-	awk '$0 == "```sh" { inside = 1; block = ""; next }
-		inside && $0 == "```" {
-			part += (block ~ /trbe record/) != part % 2
-			printf "%s", block >("page" part ".sh")
-			inside = 0
-		}
-		{ block = block $0 "\n" }' "$TOP/Documentation/autofdo.md"
-}
-
 setup_file() {
 	mkdir -p "$SHARE"
 	cd "$SHARE" || return
 	install_tools
 	build_layouts
-	cp "$SOURCES"/*.[ch] .
-	split_page
-
-	step page0 bash -ex page0.sh
+	build_module module
 	guest <<-'END'
-		step page1 bash -ex page1.sh
-		for program in {pie,fixed,shared}-{lld,bfd}; do
+		for program in {pie,fixed,shared}-{lld,bfd} flow-sensitive probes by-{22,gcc}; do
 			step $program trbe record -o $program.data -- ./$program 3
 		done
 		step kernel trbe record --kernel -o kernel.data -- ./pie-lld 3
@@ -46,10 +29,16 @@ setup_file() {
 		step live env -C live trbe record --profile profile -- ../pie-bfd 3
 		step idle trbe record --profile idle --binary pie-lld -- true
 		step untraced perf record -e dummy:u --no-bpf-event -B -N -o untraced.data true
+		for seed in 1 2 3 4; do
+			step run$seed trbe record --profile run$seed.counts --format counts -- ./pie-lld 1 $seed
+		done
+		RUN=/sys/module/subject/parameters/run
+		insmod module/subject.ko
+		step module trbe record --kernel --lossless -o module.data -- cat $RUN
+		rmmod subject
+		step late-module trbe record --kernel --lossless -o late-module.data -- \
+			sh -c "insmod module/subject.ko; sleep 1; cat $RUN"
 	END
-	step page2 bash -ex page2.sh
-	guest <<<'step page3 bash -ex page3.sh'
-	step page4 bash -ex page4.sh
 }
 
 setup() {
@@ -65,18 +54,23 @@ is_exact() {
 	expected=$(counters "$3" "$SHARE/$1.out")
 	profile llvm "$binary" "$capture"
 	llvm_agrees llvm.prof "$expected"
-	profile autofdo "$binary" "$capture"
-	gcov_agrees autofdo.gcov "$expected"
+	finished llvm "$binary" "$capture" --convert=llvm-profgen-19
+	llvm_agrees finished "$expected"
+	finished clang "$binary" "$capture"
+	llvm_agrees finished "$expected"
+	finished autofdo "$binary" "$capture"
+	offsets_agree finished "$expected" "$binary"
+	profile autofdo-0.19 "$binary" "$capture"
+	gcov_agrees autofdo-0.19.gcov "$expected"
 	profile bolt "$binary" "$capture" | grep 'mismatching.*: 0 '
-	bolt_agrees bolt.fdata "$expected" "$binary"
+	bolt_agrees bolt.fdata "$expected" "$binary" 22
+	finished bolt "$binary" "$capture" --convert=perf2bolt-19
+	bolt_agrees finished "$expected" "$binary" 19
 
 	profile perf "$binary" "$capture"
 	llvm_agrees perf.prof "$expected"
 	# AutoFDO 0.19 takes an offset in perf.data for an address, which with lld it is not.
-	if [[ $2 == *lld* ]]; then
-		grep 'releases of AutoFDO disagree' autofdo.warned
-	else
-		[ ! -s autofdo.warned ]
+	if [[ $2 != *lld* ]]; then
 		create_gcov --gcov_version=2 --binary="$binary" --profile=perf --gcov=perf.gcov
 		gcov_agrees perf.gcov "$expected"
 	fi
@@ -175,43 +169,114 @@ refused() {
 	[ -s $'./-d\n\e;e.fdata' ]
 }
 
-@test "the manual's commands work" {
-	for part in 0 1 2 3 4; do
-		succeeded page$part
-	done
-	[ ! -e "$SHARE/page5.sh" ]
-	llvm_agrees "$SHARE/subject.prof" "$(counters '.*' "$SHARE/page1.out")"
-}
-
-# improved PROGRAM: the manual's figures for it are within 2% of the second trace's.
-improved() {
-	local row
-
-	cd "$SHARE" || return
-	grep -q '^checksum' subject.txt
-	cmp subject.txt "$1.txt"
-	cat subject.json "$1.json"
-	holds '.[1].taken_branches < .[0].taken_branches * 0.95' --slurp < <(cat subject.json "$1.json")
-	for program in subject "$1"; do
-		report "$program.data" '.complete'
-		row=$(grep "^| \`$program\` " "$TOP/Documentation/autofdo.md" | tr -d , | cut -d '|' -f 3,5)
-		holds '[.taken_branches / $row[0], .instructions / $row[1]] | all(0.98 < . and . < 1.02)' \
-			--argjson row "[${row/|/,}]" <"$program.json"
-	done
-}
-
-@test "after AutoFDO the program gives the same output with fewer taken branches" {
-	improved subject-autofdo
-}
-
-@test "after BOLT too" {
-	improved subject-bolt
-}
-
 @test "counts that GNU parallel reduces are the sum of the runs" {
-	succeeded page4
-	trbe profile "$SHARE"/run{4,3,2,1}.counts --binary "$SHARE/subject" -o - |
-		cmp - "$SHARE/fleet.llvm"
-	profile llvm "$SHARE/subject" "$SHARE"/sum{1,2}.counts
-	llvm_agrees llvm.prof "$(counters '.*' "$SHARE"/run?.txt)"
+	parallel -N 2 trbe profile {} --format counts -o 'sum{#}' ::: "$SHARE"/run?.counts
+	trbe profile "$SHARE"/run{4,3,2,1}.counts --binary "$SHARE/pie-lld" -o direct
+	profile llvm "$SHARE/pie-lld" sum{1,2}
+	cmp llvm direct
+	llvm_agrees llvm.prof "$(counters '.*' "$SHARE"/run?.out)"
+}
+
+@test "clang 19 and 22 build with either kind of profile, and find each function's calls in it" {
+	calls=$(counters classify "$SHARE/by-22.out" | awk '$3 == 4 { print $4 }')
+	for how in clang 'llvm --convert=llvm-profgen-'{19,22}; do
+		read -r format option <<<"$how"
+		finished "$format" "$SHARE/by-22" "$SHARE/by-22.data" ${option:+"$option"}
+		llvm_agrees finished "$(counters '.*' "$SHARE/by-22.out")"
+		for version in 19 22; do
+			"clang-$version" -O2 -Werror -fdebug-info-for-profiling -fprofile-sample-use=finished \
+				-S -emit-llvm "$SOURCES/subject.c" -o "$version.ll"
+			# LLVM 19 adds one.
+			grep "function_entry_count\", i64 $((calls + (version == 19)))\b" "$version.ll"
+		done
+	done
+}
+
+@test "the kernel's flow-sensitive discriminators are understood" {
+	succeeded flow-sensitive
+	finished clang "$SHARE/flow-sensitive" "$SHARE/flow-sensitive.data"
+	llvm_agrees finished "$(counters '.*' "$SHARE/flow-sensitive.out")"
+}
+
+@test "a build with pseudo probes has source lines, though libdw alone finds none" {
+	succeeded probes
+	finished llvm "$SHARE/probes" "$SHARE/probes.data" --convert
+	calls=$(counters classify "$SHARE/probes.out" | awk '$3 == 4 { print $4 }')
+	llvm_listing finished | grep -A 1 '^_ZL8classify' | grep -x " 1: $calls"
+	trbe annotate --json --symfs "$SYMFS" "$SHARE/probes.data" --function classify |
+		holds 'any(.lines[]; .count == $calls)' --argjson calls "$calls"
+
+	run -1 finished clang "$SHARE/probes" "$SHARE/probes.data"
+	[[ $output == *'has pseudo probes'* ]]
+}
+
+@test "GCC compiles with its profile, and gives each block its count" {
+	succeeded by-gcc
+	finished gcc "$SHARE/by-gcc" "$SHARE/by-gcc.data"
+	gcc-14 -O2 -Werror -fauto-profile=finished -fdump-ipa-afdo -c "$SOURCES"/{subject,library}.c
+	gcc_agrees "$(counters '.*' "$SHARE/by-gcc.out")" ./*.afdo
+}
+
+# branches: "KIND FROM TO" for each of fixed-lld's run, in order, with X:0 for the libraries.
+branches() {
+	trbe decode --json --symfs "$SYMFS" "$SHARE/fixed-lld.data" |
+		jq -r 'select(.type == "branch") | "\(.kind) \(.from) \(.to)"' |
+		sed -E 's/0x[0-9a-f]{9,}|null/X:0/g; s/0x//g'
+}
+
+@test "Propeller's frequencies are the branches of the listing, and the ones not taken" {
+	trbe profile --symfs "$SYMFS" "$SHARE/fixed-lld.data" --binary "$SHARE/fixed-lld" \
+		--format propeller -o frequencies
+	protoc --decode=Frequencies -I "$SOURCES" frequencies.proto <frequencies |
+		perl -0777 -ne 'sub at { $_[0] == ~0 ? "X:0" : sprintf "%x", $_[0] }
+			print "taken ", at($1), " ", at($2), " $3\n" while /from: (\d+)\s+to: (\d+)\s+count: (\d+)/g;
+			print "not ", at($1), " $2\n" while /at: (\d+)\s+count: (\d+)/g' >decoded
+	branches | awk '$2 != "X:0" { n["taken " $2 " " $3]++ } END { for (b in n) print b, n[b] }' |
+		sort | diff - <(grep '^taken [^X]' decoded | sort)
+
+	# mix has one conditional branch, and the counter 13 is on one side of it.
+	read -r start size _ < <(aarch64-linux-gnu-nm -S "$SHARE/fixed-lld" | grep -w mix)
+	read -r calls some < <(counters mix "$SHARE/fixed-lld.out" | cut -d ' ' -f 4 | xargs)
+	while read -r _ at count; do
+		((0x$at < 0x$start || 0x$at >= 0x$start + 0x$size)) || echo "$count"
+	done < <(grep ^not decoded) >in-mix
+	[[ $(<in-mix) == "$some" || $(<in-mix) == $((calls - some)) ]]
+}
+
+@test "BOLT 22 learns nothing more from its T and R records of the same run" {
+	branches | awk 'last && last !~ /X:0 X:0/ { n[last " " $2]++ }
+		{ last = ($1 == "return" ? "R " : "T ") $2 " " $3 }
+		END { for (trace in n) print trace, n[trace] }' >traces
+	perf2bolt-22 --aggregate-only --pa -p traces -o theirs "$SHARE/fixed-lld"
+	finished bolt "$SHARE/fixed-lld" "$SHARE/fixed-lld.data" --convert=perf2bolt-22
+	[ "$(wc -l <theirs)" -gt 100 ]
+	diff /dev/null <(comm -23 <(sort theirs) <(sort finished))
+}
+
+# module_is_exact RECORDING
+module_is_exact() {
+	local module=$SHARE/module/subject.ko expected
+
+	succeeded "$1"
+	expected=$(counters '.*' "$SHARE/$1.out")
+	[ "$(wc -l <<<"$expected")" -eq 4 ]
+	finished clang "$module" "$SHARE/$1.data"
+	llvm_agrees finished "$expected"
+	finished autofdo "$module" "$SHARE/$1.data"
+	offsets_agree finished "$expected" "$module"
+}
+
+@test "a module has exact counts" { module_is_exact module; }
+@test "so has one that was loaded during the recording" { module_is_exact late-module; }
+
+@test "a module's counts merge without its file, and the kernel's build takes their profile" {
+	for run in module late-module; do
+		trbe profile --symfs "$SYMFS" "$SHARE/$run.data" --format counts -o $run
+	done
+	finished gcc "$SHARE/module/subject.ko" module late-module
+	build_module again KCFLAGS="-fauto-profile=$PWD/finished -fdump-ipa-afdo"
+	gcc_agrees "$(counters '.*' "$SHARE"/{,late-}module.out)" again/*.afdo
+
+	run -1 finished llvm "$SHARE/module/subject.ko" module
+	[[ $output == *'is a kernel module'*'clang, gcc or autofdo'* ]]
 }

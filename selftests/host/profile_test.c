@@ -45,12 +45,18 @@ static void test_text_formats(void)
 	g_assert_cmpstr(text_of(story, "run", "a", TRBE_PROFILE_LLVM), ==,
 			"8 0-4:1 4-4:1 8-c:2 10-10:1 14-14:1 18-18:1 18-1c:1 1c-1c:1 "
 			"5 4->18:2 c->4:1 1c->8:2 fffffffffffff001->0:1 fffffffffffff001->14:1");
-	g_assert_cmpstr(text_of(story, "run run", "a", TRBE_PROFILE_AUTOFDO), ==,
+	g_assert_cmpstr(text_of(story, "run run", "a", TRBE_PROFILE_AUTOFDO_0_19), ==,
 			"8 0-4:2 4-4:2 8-c:4 10-10:2 14-14:2 18-18:2 18-1c:2 1c-1c:2 "
 			"0 3 4->18:4 c->4:2 1c->8:4");
+	g_assert_cmpstr(text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO), ==,
+			"8 1000-1004:1 1004-1004:1 1008-100c:2 1010-1010:1 1014-1014:1 1018-1018:1 "
+			"1018-101c:1 101c-101c:1 0 3 1004->1018:2 100c->1004:1 101c->1008:2");
+	g_assert_cmpstr(text_of(story, "run", "a", TRBE_PROFILE_CLANG), ==,
+			"leaf:16:2  1: 2  2: 2 "
+			"main:36:1  1: 1  2: 2 leaf:2  3: 2  4: 2  5: 1  6: 1");
 	g_assert_cmpstr(text_of(story, "run", "a", TRBE_PROFILE_BOLT), ==,
 			"B 1004 1018 2 0 B 100c 1004 1 0 B 1010 X:0 1 0 B 1014 X:0 1 0 "
-			"B 101c 1008 2 0 B X:0 1000 1 0 B X:0 1014 1 0 "
+			"B 101c 1008 2 0 B X:0 1000 1 0 "
 			"F 1000 1004 1 F 1004 1004 1 F 1008 100c 2 F 1010 1010 1 F 1014 1014 1 "
 			"F 1018 1018 1 F 1018 101c 1 F 101c 101c 1 "
 			"F 1004 1008 2 F 100c 1010 1 F 1010 1014 1 F 1018 101c 1");
@@ -83,9 +89,9 @@ static void test_binary_need_not_be_found(void)
 	const char *whole;
 
 	save_run(story, "run", 0, TWO_BINARIES_TRACE);
-	whole = text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO);
+	whole = text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO_0_19);
 	story_shell(story, "mv a renamed; rm lib");
-	g_assert_cmpstr(text_of(story, "run", "renamed", TRBE_PROFILE_AUTOFDO), ==, whole);
+	g_assert_cmpstr(text_of(story, "run", "renamed", TRBE_PROFILE_AUTOFDO_0_19), ==, whole);
 	assert_has(story->warnings->str, "missing_image");
 }
 
@@ -93,13 +99,14 @@ static void test_no_build_id(void)
 {
 	g_autoptr(story_t) story = story_new();
 
+	story->lines = true;
 	PROGRAM(story, "/a", "main=0", NOP, B(-1));
 	PROGRAM(story, "/new/a", "main=0", B(1), B(-1));
 	story_mmap(story, "/a", 0x400000);
 	story_trace(story, 0, "start:400000 EEE");
 	story_save(story, "run");
 	story_profile(story, "run", NULL, TRBE_PROFILE_COUNTS, "kept");
-	g_assert_cmpstr(text_of(story, "run kept", "a", TRBE_PROFILE_AUTOFDO), ==,
+	g_assert_cmpstr(text_of(story, "run kept", "a", TRBE_PROFILE_AUTOFDO_0_19), ==,
 			"1 0-4:6 0 1 4->0:6");
 	expect_failure(story, "run", "new/a", -ESTALE, "new/a is the wrong binary");
 }
@@ -133,7 +140,7 @@ static void test_one_input_may_miss(void)
 
 	save_run(story, "without", 0, "start:400008 N");
 	save_run(story, "with", 0, TWO_BINARIES_TRACE);
-	g_assert_cmpstr(text_of(story, "without with", "lib", TRBE_PROFILE_AUTOFDO), ==,
+	g_assert_cmpstr(text_of(story, "without with", "lib", TRBE_PROFILE_AUTOFDO_0_19), ==,
 			"1 0-0:1 0 0");
 	assert_has(story->warnings->str, "lib never ran while");
 }
@@ -149,29 +156,54 @@ static void test_output_spares_inputs(void)
 	text_of(story, "run", "a", TRBE_PROFILE_LLVM);
 }
 
+/* Links "a" with these flags for the code that runs, and for some that does not. */
+static void assemble(struct story *story, const char *flags, const char *unused_flags)
+{
+	story_shell(story,
+		    "echo '_start: nop; nop; nop; b.ne .-8' >a.s; echo 'unused: ret' >b.s;"
+		    "aarch64-linux-gnu-as %s a.s -o a.o; aarch64-linux-gnu-as %s b.s -o b.o;"
+		    "aarch64-linux-gnu-ld -e 0 -Ttext=0x1000 a.o b.o -o a --build-id=0x%s",
+		    flags, unused_flags, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
+}
+
+static void expect_refusal(struct story *story, enum trbe_profile_format format,
+			   const char *message)
+{
+	struct trbe_error err = story_profile(story, "run", "a", format, "refused");
+
+	assert_has(err.message, message);
+	story_shell(story, "[ ! -e refused ]");
+}
+
 /* The optimisers write a profile without a line in it, and only some of them say so. */
 static void test_debug_information(void)
 {
+	static const enum trbe_profile_format by_line[] = {
+		TRBE_PROFILE_LLVM, TRBE_PROFILE_AUTOFDO, TRBE_PROFILE_AUTOFDO_0_19,
+		TRBE_PROFILE_GCC,  TRBE_PROFILE_CLANG,
+	};
 	g_autoptr(story_t) story = story_new();
-	static const char *const warnings[] = { "has no DWARF", NULL, "has DWARF 5" };
-	static const char *const flags[] = { "", "--gdwarf-4", "--gdwarf-5" };
 
 	save_run(story, "run", 0, "start:400008 N");
-	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-		story_shell(story,
-			    "echo '_start: nop; nop; nop; b.ne .-8' >a.s;"
-			    "aarch64-linux-gnu-as %s a.s -o a.o;"
-			    "aarch64-linux-gnu-ld -e 0 -Ttext=0x1000 a.o -o a --build-id=0x%s",
-			    flags[i], "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
-		g_string_truncate(story->warnings, 0);
-		text_of(story, "run", "a", TRBE_PROFILE_BOLT);
-		g_assert_cmpstr(story->warnings->str, ==, "");
-		text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO);
-		if (warnings[i])
-			assert_has(story->warnings->str, warnings[i]);
-		else
-			g_assert_cmpstr(story->warnings->str, ==, "");
-	}
+	assemble(story, "", "");
+	for (size_t i = 0; i < G_N_ELEMENTS(by_line); i++)
+		expect_refusal(story, by_line[i], "a has no line tables, which this format needs");
+	text_of(story, "run", "a", TRBE_PROFILE_BOLT);
+	g_assert_cmpint(story_profile(story, "run", "a", TRBE_PROFILE_PROPELLER, "out").code, ==,
+			0);
+
+	assemble(story, "", "--gdwarf-4");
+	for (size_t i = 0; i < G_N_ELEMENTS(by_line); i++)
+		expect_refusal(story, by_line[i], "no line tables for the code that ran");
+
+	assemble(story, "--gdwarf-4", "");
+	expect_refusal(story, TRBE_PROFILE_GCC, "no debug information for the functions");
+	text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO_0_19);
+	assemble(story, "--gdwarf-5", "");
+	text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO);
+	g_assert_cmpstr(story->warnings->str, ==, "");
+	text_of(story, "run", "a", TRBE_PROFILE_AUTOFDO_0_19);
+	assert_has(story->warnings->str, "has DWARF 5");
 }
 
 /* Branch stacks */
@@ -229,7 +261,7 @@ static void test_records_that_do_not_join(void)
 	g_autoptr(story_t) story = story_new();
 
 	save_stack(story, "stack", PERF_SAMPLE_BRANCH_ANY, torn, G_N_ELEMENTS(torn));
-	g_assert_cmpstr(text_of(story, "stack", "a", TRBE_PROFILE_AUTOFDO), ==,
+	g_assert_cmpstr(text_of(story, "stack", "a", TRBE_PROFILE_AUTOFDO_0_19), ==,
 			"1 18-1c:1 0 3 4->18:1 c->4:1 1c->8:2");
 	assert_has(story->warnings->str, "left out 3 ranges");
 }
@@ -247,7 +279,7 @@ static void test_kernel_stacks(void)
 	story_shell(
 		story,
 		"echo '_text: .skip 0x10000; _stext: nop; nop; b.ne .-4' >a.s;"
-		"aarch64-linux-gnu-as a.s -o a.o; aarch64-linux-gnu-ld -n -e 0 a.o -o vmlinux "
+		"aarch64-linux-gnu-as -g a.s -o a.o; aarch64-linux-gnu-ld -n -e 0 a.o -o vmlinux "
 		"-Ttext=0xffff800080000000 --section-start=.note.gnu.build-id=0xffff800080020000 --build-id=0x01020304");
 	story_kernel_mmap(story, "[kernel.kallsyms]_stext", 0xffffa00000010000, 12);
 	story_record(story, RECORD_BUILD_ID, MISC_BUILD_ID_SIZE, &listed, sizeof(listed),
@@ -255,6 +287,8 @@ static void test_kernel_stacks(void)
 	save_stack(story, "stack", PERF_SAMPLE_BRANCH_ANY, loop, G_N_ELEMENTS(loop));
 	g_assert_cmpstr(text_of(story, "stack", "vmlinux", TRBE_PROFILE_LLVM), ==,
 			"1 10004-10008:1 1 10008->10004:2");
+	g_assert_cmpstr(text_of(story, "stack", "vmlinux", TRBE_PROFILE_AUTOFDO), ==,
+			"1 10004-10008:1 0 1 10008->10004:2");
 }
 
 static void test_large_perf_data_is_scaled(void)
@@ -263,12 +297,14 @@ static void test_large_perf_data_is_scaled(void)
 	g_autofree char *atoms = g_strnfill(3 << 18, 'E');
 	g_autofree char *trace = g_strconcat("start:400000 ", atoms + 3, "NE @400000", NULL);
 
+	story->lines = true;
 	PROGRAM(story, "/a", "main=0", NOP, BNE(-1), RET);
 	story_mmap(story, "/a", 0x400000);
 	story_trace(story, 0, trace);
 	story_save(story, "run");
 	g_assert_cmpint(story_profile(story, "run", "a", TRBE_PROFILE_PERF, "stacks").code, ==, 0);
-	assert_has(text_of(story, "stacks", "a", TRBE_PROFILE_AUTOFDO), "2 4->0:262143 8->0:1");
+	assert_has(text_of(story, "stacks", "a", TRBE_PROFILE_AUTOFDO_0_19),
+		   "2 4->0:262143 8->0:1");
 }
 
 /* Random programs */
@@ -284,19 +320,21 @@ static void test_random_runs(void)
 	for (u32 seed = 1; seed <= 8; seed++) {
 		g_autoptr(story_t) story = story_new();
 		struct random_run run = { .seed = seed, .trace_size = 20000 };
-		g_autoptr(GByteArray) trace = random_run(story, &run);
+		g_autoptr(GByteArray) trace = NULL;
 		const char *branches;
 
+		story->lines = true;
+		trace = random_run(story, &run);
 		story_bytes(story, PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW, trace);
 		story_save(story, "run");
-		text_of(story, "run", "random", TRBE_PROFILE_AUTOFDO);
+		text_of(story, "run", "random", TRBE_PROFILE_AUTOFDO_0_19);
 		g_assert_cmpuint(sum_of(story, "s|(.*)-([^>]*):(.*)|+((0x\\2-0x\\1)/4+1)*\\3|p"),
 				 ==, run.instructions);
 		g_assert_cmpuint(sum_of(story, "s/.*->.*:/+/p"), ==, run.taken_branches);
 
 		branches = story_shell(story, "grep -e '->' out");
 		story_profile(story, "run", "random", TRBE_PROFILE_PERF, "stacks");
-		text_of(story, "stacks", "random", TRBE_PROFILE_AUTOFDO);
+		text_of(story, "stacks", "random", TRBE_PROFILE_AUTOFDO_0_19);
 		g_assert_cmpstr(story_shell(story, "grep -e '->' out"), ==, branches);
 		g_assert_null(strstr(story->warnings->str, "left out"));
 	}
@@ -332,7 +370,7 @@ static void test_counts_layout(void)
 	story_profile(story, "run", NULL, TRBE_PROFILE_COUNTS, "ours");
 	SEALED(story, "spelt", HEAD RANGE("\x01") BRANCH);
 	story_shell(story, "cmp ours spelt");
-	g_assert_cmpstr(text_of(story, "spelt", "a", TRBE_PROFILE_AUTOFDO), ==,
+	g_assert_cmpstr(text_of(story, "spelt", "a", TRBE_PROFILE_AUTOFDO_0_19), ==,
 			"1 8-c:1 0 1 c->4:1");
 }
 

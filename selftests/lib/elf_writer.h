@@ -13,4 +13,7 @@
  */
 GBytes *elf_with_code(const u32 *code, size_t words, const char *functions, u8 build_id);
 
+/* The same with DWARF. A function is declared in line 10, and its words are lines 11, 12 and so on. */
+GBytes *elf_with_lines(const u32 *code, size_t words, const char *functions, u8 build_id);
+
 #endif

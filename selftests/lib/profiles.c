@@ -44,6 +44,7 @@ GBytes *story_read(struct story *story, const char *name)
 
 void story_two_binaries(struct story *story)
 {
+	story->lines = true;
 	story->build_id = 0xbb;
 	PROGRAM(story, "/lib", "helper=0", RET);
 	story_mmap(story, "/lib", 0x500000);

@@ -20,8 +20,8 @@ struct trbe_error story_profile(struct story *story, const char *inputs, const c
 GBytes *story_read(struct story *story, const char *name);
 
 /*
- * Writes the program "/a" and the library "/lib", with build IDs of 0xaa and 0xbb, and maps them
- * at 0x400000 and 0x500000:
+ * Writes the program "/a" and the library "/lib", with DWARF and build IDs of 0xaa and 0xbb, and
+ * maps them at 0x400000 and 0x500000:
  *
  *	1000 main: nop		1010 blr	1018 leaf: nop		1000 helper: ret
  *	1004 bl leaf		1014 ret	101c ret

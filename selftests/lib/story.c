@@ -51,7 +51,8 @@ const char *story_file(struct story *story, const char *name, const void *data, 
 const char *story_program(struct story *story, const char *name, const char *functions,
 			  const u32 *code, size_t words)
 {
-	g_autoptr(GBytes) elf = elf_with_code(code, words, functions, story->build_id);
+	g_autoptr(GBytes) elf = (story->lines ? elf_with_lines : elf_with_code)(
+		code, words, functions, story->build_id);
 
 	return story_file(story, name, g_bytes_get_data(elf, NULL), g_bytes_get_size(elf));
 }

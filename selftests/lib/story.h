@@ -26,6 +26,7 @@ typedef struct story {
 	int cpu, pid, tid; /* 0, 10 and 10 at first; the CPU is an index into the units */
 	u64 time;	   /* 1000 at first; timestamps are in the same unit */
 	u8 build_id;	   /* of the programs and mappings from here on; 0 for none */
+	bool lines;	   /* those programs have DWARF */
 
 	/* These describe the whole file. Set them before the first record. */
 	struct unit units[STORY_CPUS]; /* ETEs that trace thread IDs, on CPUs 0 to 3 */

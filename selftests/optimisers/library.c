@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "subject.h"
 
-static __attribute__((noinline)) unsigned int mix(unsigned int sum, unsigned int number)
+static __attribute__((__noinline__)) unsigned int mix(unsigned int sum, unsigned int number)
 {
 	FIRST_LINE;
 

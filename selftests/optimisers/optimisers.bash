@@ -11,13 +11,14 @@ PATH=$TOOLS:$PATH
 install_tools() {
 	local root tool
 
-	root=$("$TOP/emulator/build" root optimisers perf)
+	root=$("$TOP/emulator/build" root optimisers optimisers-22 perf)
 	mkdir "$TOOLS"
-	for tool in 'clang-19 --target=aarch64-linux-gnu' llvm-{profgen,profdata,bolt}-19 \
-		perf2bolt-19 create_gcov dump_gcov perf; do
+	for tool in clang-{19,22}' --target=aarch64-linux-gnu' {perf2bolt,llvm-{profgen,bolt}}-{19,22} \
+		llvm-profdata-19 create_gcov dump_gcov perf aarch64-linux-gnu-gcc; do
 		printf '#!/bin/bash\n. %q\nin_root %q -- %s "$@"\n' \
 			"$TOP/emulator/lib/machine.sh" "$root" "$tool" >"$TOOLS/${tool%% *}"
 	done
+	mv "$TOOLS"/{aarch64-linux-gnu-gcc,gcc-14}
 	chmod +x "$TOOLS"/*
 }
 
@@ -33,6 +34,18 @@ build_layouts() {
 		"${link[@]}" -shared library.o -o "lib$linker.so"
 		"${link[@]}" subject.o -L. "-l$linker" -Wl,-rpath,/share -o "shared-$linker"
 	done
+	clang-19 -O2 -g -fdebug-info-for-profiling -mllvm -enable-fs-discriminator \
+		"$SOURCES"/{subject,library}.c -o flow-sensitive
+	clang-19 -O2 -g -fpseudo-probe-for-profiling "$SOURCES"/{subject,library}.c -o probes
+	clang-22 -O2 -g -fdebug-info-for-profiling -fuse-ld=lld "$SOURCES"/{subject,library}.c -o by-22
+	gcc-14 -O2 -g "$SOURCES"/{subject,library}.c -o by-gcc
+}
+
+# build_module FOLDER [MAKE-ARGUMENT...]: FOLDER/subject.ko, for the guest's usual kernel.
+build_module() {
+	mkdir "$1"
+	cp "$SOURCES"/{module/*,library.c,subject.h} "$1"
+	bash -c '. "$0" && kbuild latest "$@"' "$TOP/emulator/lib/machine.sh" "$PWD/$1" "${@:2}"
 }
 
 # make_vmlinux KALLSYMS BUILD-ID FUNCTION: Debian's own comes in a package of over 1 GB. This one
@@ -69,6 +82,11 @@ profile() {
 	eval "$(tail -n 1 said)"
 }
 
+# finished FORMAT BINARY INPUT [OPTION...]: writes "finished", which the optimiser takes as it is.
+finished() {
+	trbe profile --format "$1" --binary "$2" -o finished --symfs "$SYMFS" "${@:3}"
+}
+
 # counters FUNCTIONS OUTPUT...: "NUMBER FUNCTION LINE COUNT" for those that match, summed.
 counters() {
 	awk -v wanted="^($1)$" '$1 == "count" && $3 ~ wanted { sum[$2 " " $3 " " $4] += $5 }
@@ -92,7 +110,7 @@ llvm_listing() {
 	llvm-profdata-19 merge --sample --text "$1"
 }
 
-# These three take the optimiser's file, and the lines of counters(). One on line 4 counts calls.
+# These take the optimiser's file, and the lines of counters(). One on line 4 counts calls.
 
 llvm_agrees() {
 	local listing
@@ -106,11 +124,31 @@ gcov_agrees() {
 	agree "$(cut -d ' ' -f 2- <<<"$2")" "$(dump_gcov --gcov_version=2 "$1" | listed_lines '  ')"
 }
 
-# The binary comes last. Each counter's basic block has its count, and loses none of it.
+# The file has each counter's move at an offset that AutoFDO's ranges cover as often as it counted.
+offsets_agree() {
+	agree "$(awk '{ print $1, $4 }' <<<"$2")" "$(perl -e '
+		@ranges = map { /^(\w+)-(\w+):(\d+)/ ? [hex $1, hex $2, $3] : () } <STDIN>;
+		open FILE, $ARGV[0];
+		for ($at = 0; read FILE, $word, 4; $at += 4) {
+			$word = unpack "V", $word;
+			next if ($word & ~0x1e0) != 0xd28e001f;
+			$_->[0] <= $at && $at <= $_->[1] and $sum{$word >> 5 & 15} += $_->[2] for @ranges;
+		}
+		print "$_ $sum{$_}\n" for keys %sum' "$3" <"$1")"
+}
+
+# This takes GCC's dumps of its AutoFDO pass, in which each counter's basic block has its count.
+gcc_agrees() {
+	agree "$(awk '{ print $1, $4 }' <<<"$1")" "$(awk '
+		/^  <bb [0-9]+>/ { count = $3 == "[count:" ? $4 + 0 : "none" }
+		/movz xzr/ { sub(/.*0x7000 [+] /, ""); print $0 + 0, count }' "${@:2}")"
+}
+
+# The binary and BOLT's version come last. Each counter's basic block has its count, and loses none.
 bolt_agrees() {
 	local graph
 
-	graph=$(llvm-bolt-19 "$3" --data="$1" -o /dev/null --print-cfg)
+	graph=$("llvm-bolt-$4" "$3" --data="$1" -o /dev/null --print-cfg)
 	agree "$(awk '{ printf "#0x70%02x in %d\n#0x70%02x out %d\n", $1, $4, $1, $4 }' <<<"$2")" \
 		"$(awk '
 		/^  Exec Count : / { count = $4 }

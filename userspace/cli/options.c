@@ -59,10 +59,10 @@ int cli_next_option(int argc, char **argv, const char *letters, const struct opt
 	for (int i = 0; options[i].name && i < MAX_OPTIONS; i++) {
 		if (options[i].val != option || !options[i].has_arg || adds_up(option, adding_up))
 			continue;
-		if (values[i] && !g_str_equal(values[i], optarg))
+		if (values[i] && !g_str_equal(values[i], optarg ?: ""))
 			exit(cli_usage("--%s may be given only once; choose '%s' or '%s'",
-				       options[i].name, values[i], optarg));
-		values[i] = optarg;
+				       options[i].name, values[i], optarg ?: ""));
+		values[i] = optarg ?: "";
 	}
 	return option;
 }

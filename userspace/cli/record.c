@@ -180,7 +180,8 @@ static int record_profile(struct request *request, const char *program)
 
 	if (!opts->binary && opts->format != TRBE_PROFILE_COUNTS && !request->opts.cpus)
 		opts->binary = request->opts.pid == child.pid ? program : running ?: link;
-	status = profile_start(&request->profile, opts, &request->shared) ?: record_live(request);
+	status = profile_start(&request->profile, opts, request->converter, &request->shared) ?:
+			 record_live(request);
 	trbe_profile_free(request->profile);
 	return status;
 }

@@ -14,6 +14,7 @@ struct request {
 	char **command;			       /* or NULL */
 	bool live;			       /* print the report */
 	struct trbe_profile_opts profile_opts; /* without --profile, the output is NULL */
+	const char *converter;		       /* see profile_start() */
 	struct trbe_profile *profile;
 };
 

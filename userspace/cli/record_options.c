@@ -39,7 +39,7 @@ const char record_help[] =
 	"  -o, --output FILE    the capture, or - for a pipe (default: perf.data)\n"
 	"      --live           decode at once and print the report; no file without -o\n"
 	"      --profile FILE   decode at once and write a profile; no capture without -o\n"
-	"      --binary ELF, --format FORMAT\n"
+	"      --binary ELF, --format FORMAT, --convert[=TOOL]\n"
 	"                       as for trbe profile (default: the traced program, llvm)\n"
 	"      --json, --engine ENGINE, -j N, --symfs DIR\n"
 	"                       for --live, as for trbe report\n"
@@ -65,6 +65,7 @@ enum {
 	OPT_BRANCH_PERIOD,
 	OPT_LIVE,
 	OPT_PROFILE,
+	OPT_CONVERT,
 	OPT_BINARY,
 	OPT_FORMAT,
 };
@@ -92,6 +93,7 @@ static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "live", no_argument, NULL, OPT_LIVE },
 	{ "profile", required_argument, NULL, OPT_PROFILE },
+	{ "convert", optional_argument, NULL, OPT_CONVERT },
 	{ "binary", required_argument, NULL, OPT_BINARY },
 	{ "format", required_argument, NULL, OPT_FORMAT },
 	SHARED_OPTIONS,
@@ -214,6 +216,9 @@ static void take_option(struct request *request, int option, char **argv)
 	case OPT_PROFILE:
 		request->profile_opts.output = optarg;
 		break;
+	case OPT_CONVERT:
+		request->converter = optarg ?: "";
+		break;
 	case OPT_BINARY:
 		request->profile_opts.binary = optarg;
 		break;
@@ -278,6 +283,8 @@ static const char *objection(const struct request *request)
 	if (is_input(opts->output, request->command) ||
 	    is_input(request->profile_opts.output, request->command))
 		return "an output is also an input of the command; name another";
+	if (request->converter && !request->profile_opts.output)
+		return "--convert needs --profile";
 	return profile_objection(&request->profile_opts, opts->output);
 }
 

@@ -16,7 +16,10 @@ const struct build_id *recorded_id(const struct trbe_image *image)
 	const struct build_id *listed =
 		g_hash_table_lookup(image->source->recording->build_ids, image->name);
 
-	return image->build_id.size || image->replaced || !listed ? &image->build_id : listed;
+	/* What is listed under a module's name is the one that was loaded at the start. */
+	if (image->replaced || image->late_text)
+		listed = NULL;
+	return image->build_id.size || !listed ? &image->build_id : listed;
 }
 
 /* The ELF header may share a segment with the code, and stripping changes it. */

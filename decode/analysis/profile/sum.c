@@ -5,6 +5,9 @@
 #include "decode/analysis/profile/from_samples.h"
 #include "decode/analysis/profile/from_trace.h"
 
+/* A fleet has thousands of inputs. Beyond this many with the same trouble, they are only counted. */
+#define MAX_NAMED_INPUTS 10
+
 void profile_sum_init(struct profile_sum *sum, const struct target *target,
 		      struct reporter *reporter)
 {
@@ -48,6 +51,15 @@ static void warn_of_gaps(struct profile_sum *sum, const struct profile *input, c
 		       named ? ")" : "", counts ? "; 'trbe report' gives the remedies" : "");
 }
 
+/* A wrong binary is the most telling cause, so it gets a place even among very many others. */
+static void add_miss(struct profile_sum *sum, const struct trbe_error *miss)
+{
+	if (sum->missed++ < MAX_NAMED_INPUTS)
+		g_array_append_vals(sum->misses, miss, 1);
+	else if (miss->code == -ESTALE)
+		g_array_index(sum->misses, struct trbe_error, MAX_NAMED_INPUTS - 1) = *miss;
+}
+
 int profile_sum_add(struct profile_sum *sum, const struct profile *input, const char *name,
 		    struct trbe_counts *counts, struct trbe_error *err)
 {
@@ -56,7 +68,7 @@ int profile_sum_add(struct profile_sum *sum, const struct profile *input, const 
 	struct trbe_error miss;
 
 	if (explain_miss(target, input, name, counts, &miss)) {
-		g_array_append_val(sum->misses, miss);
+		add_miss(sum, &miss);
 		return 0;
 	}
 	if (total->source && total->source != input->source)
@@ -74,7 +86,7 @@ int profile_sum_add(struct profile_sum *sum, const struct profile *input, const 
 			err, -EOVERFLOW,
 			"%s: with it, a binary's counts overflow 63 bits; merge fewer inputs",
 			name);
-	if (input->gaps)
+	if (input->gaps && sum->gapped++ < MAX_NAMED_INPUTS)
 		warn_of_gaps(sum, input, name, counts);
 	return 0;
 }
@@ -160,6 +172,9 @@ static int report_misses(struct profile_sum *sum, struct trbe_error *err)
 	for_each_item(miss, sum->misses)
 		if (miss != fatal)
 			report_warning(sum->reporter, "%s", miss->message);
+	if (sum->missed > MAX_NAMED_INPUTS)
+		report_warning(sum->reporter, "%" PRIu64 " inputs in all added nothing",
+			       sum->missed);
 	return fatal ? set_error(err, fatal->code, "%s", fatal->message) : 0;
 }
 
@@ -187,6 +202,8 @@ int profile_sum_finish(struct profile_sum *sum, struct trbe_profile_summary *sum
 
 	if (ret)
 		return ret;
+	if (sum->gapped > MAX_NAMED_INPUTS)
+		report_warning(sum->reporter, "%" PRIu64 " inputs in all had gaps", sum->gapped);
 	profile_settle(&sum->total);
 	summarize(sum, summary);
 	return 0;

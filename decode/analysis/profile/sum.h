@@ -13,7 +13,8 @@ struct profile_sum {
 	struct reporter *reporter;
 	struct profile total;
 	char *first_input; /* the name of the first that added to the total */
-	GArray *misses;	   /* of struct trbe_error: why an input added nothing */
+	GArray *misses; /* of struct trbe_error: why the first inputs that added nothing did so */
+	u64 missed, gapped; /* how many inputs added nothing, and how many had gaps */
 
 	/* If set, this is given each capture's counts before they are up to date, to walk its calls. */
 	void (*follow_calls)(void *context, struct trbe_counts *counts);

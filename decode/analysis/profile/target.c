@@ -69,6 +69,7 @@ static bool adopt_module(struct target *target, GBytes *bytes)
 	image->debug.path = g_strdup(target->path);
 	image->build_id = read_build_id(image->debug.elf);
 	module_load_text(image);
+	target->module_text = module_section_address(image->debug.elf, ".text");
 	g_array_append_vals(target->code, image->parts->data, image->parts->len);
 	return image->bytes;
 }

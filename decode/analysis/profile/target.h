@@ -9,11 +9,12 @@ struct target {
 	const char *path;
 	struct build_id id; /* see profile_id() */
 	struct trbe_image *image;
-	Elf *elf;	/* its file */
-	GArray *code;	/* of struct image_part: the executable segments */
-	GArray *stubs;	/* of struct image_part: the sections of the PLT */
-	u64 first_load; /* the address of the first segment of any kind */
-	u64 base;	/* a profile's address plus this is the file's */
+	Elf *elf;	 /* its file */
+	GArray *code;	 /* of struct image_part: the executable segments */
+	GArray *stubs;	 /* of struct image_part: the sections of the PLT */
+	u64 first_load;	 /* the address of the first segment of any kind */
+	u64 base;	 /* a profile's address plus this is the file's */
+	u64 module_text; /* where a module's .text is, or TRBE_NO_ADDRESS */
 	bool kernel;
 	bool module;	  /* its addresses are as module_file.h lays it out */
 	bool relocatable; /* a PIE or a shared library */

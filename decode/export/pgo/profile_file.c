@@ -8,9 +8,14 @@
 #include "decode/base/output.h"
 #include "decode/base/replace.h"
 #include "decode/export/calls/call_format.h"
+#include "decode/export/pgo/clang_profile.h"
+#include "decode/export/pgo/converter.h"
 #include "decode/export/pgo/counts_file.h"
+#include "decode/export/pgo/gcc_profile.h"
 #include "decode/export/pgo/inputs.h"
 #include "decode/export/pgo/perf_profile.h"
+#include "decode/export/pgo/propeller_profile.h"
+#include "decode/export/pgo/requirements.h"
 #include "decode/export/pgo/text_profiles.h"
 
 struct trbe_profile {
@@ -32,7 +37,8 @@ static const struct call_format *call_format_of(enum trbe_profile_format format)
 
 static bool is_derived_profile(GBytes *start)
 {
-	return is_perf_profile(start) || is_pprof_profile(start);
+	return is_perf_profile(start) || is_pprof_profile(start) || is_gcc_profile(start) ||
+	       is_binary_clang_profile(start);
 }
 
 static bool is_any_profile(GBytes *start)
@@ -67,51 +73,15 @@ static int check_output(const struct trbe_profile_opts *opts, struct trbe_error 
 
 static int check_opts(const struct trbe_profile_opts *opts, struct trbe_error *err)
 {
-	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_PPROF)
+	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_CLANG)
 		return set_error(err, -EINVAL, "a profile needs an output and a format");
 	if (!opts->binary && opts->format != TRBE_PROFILE_COUNTS && !call_format_of(opts->format))
 		return set_error(
 			err, -EINVAL,
 			"name the binary to profile with --binary; only the formats counts, callgrind and pprof hold several");
-	return check_output(opts, err);
-}
-
-/* Without usable DWARF, the optimisers silently write a profile that has no source lines. */
-static void check_dwarf(const struct trbe_profile *profile)
-{
-	const struct target *target = profile->target;
-	enum trbe_profile_format format = profile->opts.format;
-
-	if (format != TRBE_PROFILE_LLVM && format != TRBE_PROFILE_AUTOFDO)
-		return;
-	if (!find_section(target->elf, ".debug_info"))
-		report_warning(
-			profile->reporter,
-			"%s has no DWARF, which the next command needs; give it the unstripped file, built with -g",
-			target->path);
-	else if (format == TRBE_PROFILE_AUTOFDO && target_dwarf_version(target) > 4)
-		report_warning(
-			profile->reporter,
-			"%s has DWARF 5, in which AutoFDO 0.19 finds no lines; for that release, build with -gdwarf-4",
-			target->path);
-}
-
-/*
- * AutoFDO 0.19 adds the first segment's address to a file offset, and later releases add the
- * address of the segment that holds it. The two agree only if the file is laid out as it is loaded.
- */
-static void check_layout(const struct trbe_profile *profile)
-{
-	const struct target *target = profile->target;
-	const struct image_part *part;
-
-	for_each_item(part, target->code)
-		if (profile->opts.format == TRBE_PROFILE_AUTOFDO &&
-		    part->address - part->offset != target->first_load)
-			report_warning(
-				profile->reporter,
-				"releases of AutoFDO disagree on the addresses in %s; this profile is for 0.19, and --format perf is for current ones",
-				target->path);
+	return check_output(opts, err) ?:
+		       opts->converter ? converter_check(opts->converter, err) :
+					 0;
 }
 
 struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, struct trbe_error *err)
@@ -139,12 +109,11 @@ struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, stru
 	}
 	if (!copy.binary)
 		return profile;
-	if (!profile->target) {
+	if (!profile->target ||
+	    check_target(profile->target, copy.format, profile->reporter, err)) {
 		trbe_profile_free(profile);
 		return NULL;
 	}
-	check_dwarf(profile);
-	check_layout(profile);
 	return profile;
 }
 
@@ -183,6 +152,28 @@ int trbe_profile_add_input(struct trbe_profile *profile, const char *path, struc
 					     profile->opts.counts, err ?: &unused);
 }
 
+static GBytes *format_binary(struct trbe_profile *profile, const struct binary_profile *binary)
+{
+	switch (profile->opts.format) {
+	case TRBE_PROFILE_LLVM:
+		return llvm_profile_new(binary);
+	case TRBE_PROFILE_AUTOFDO:
+		return autofdo_profile_new(binary);
+	case TRBE_PROFILE_AUTOFDO_0_19:
+		return autofdo_0_19_profile_new(binary);
+	case TRBE_PROFILE_BOLT:
+		return bolt_profile_new(binary);
+	case TRBE_PROFILE_PROPELLER:
+		return propeller_profile_new(binary);
+	case TRBE_PROFILE_GCC:
+		return gcc_profile_new(binary);
+	case TRBE_PROFILE_CLANG:
+		return clang_profile_new(binary);
+	default:
+		return perf_profile_new(binary, &profile->summary.scale);
+	}
+}
+
 static GBytes *contents_of(struct trbe_profile *profile, struct trbe_error *err)
 {
 	const struct profile *sum = &profile->sum.total;
@@ -199,14 +190,7 @@ static GBytes *contents_of(struct trbe_profile *profile, struct trbe_error *err)
 				sum->source, err))
 		return NULL;
 
-	if (format == TRBE_PROFILE_LLVM)
-		contents = llvm_profile_new(&binary);
-	else if (format == TRBE_PROFILE_AUTOFDO)
-		contents = autofdo_profile_new(&binary);
-	else if (format == TRBE_PROFILE_BOLT)
-		contents = bolt_profile_new(&binary);
-	else
-		contents = perf_profile_new(&binary, &profile->summary.scale);
+	contents = check_counts(&binary, format, err) ? NULL : format_binary(profile, &binary);
 	binary_profile_clear(&binary);
 	return contents;
 }
@@ -222,6 +206,12 @@ const struct trbe_profile_summary *trbe_profile_write(struct trbe_profile *profi
 	    may_replace(&profile->opts, err))
 		return NULL;
 	contents = contents_of(profile, err);
+	if (contents && profile->opts.converter) {
+		g_autoptr(GBytes) unconverted = contents;
+
+		contents =
+			converter_run(profile->opts.converter, unconverted, profile->reporter, err);
+	}
 	output = contents ? output_file_open(profile->opts.output, err) : NULL;
 	if (!output)
 		return NULL;

@@ -7,6 +7,7 @@
 
 GBytes *llvm_profile_new(const struct binary_profile *profile);
 GBytes *autofdo_profile_new(const struct binary_profile *profile);
+GBytes *autofdo_0_19_profile_new(const struct binary_profile *profile);
 GBytes *bolt_profile_new(const struct binary_profile *profile);
 
 /* llvm-profgen assumes pages of 4 KiB, whatever the machine had. */

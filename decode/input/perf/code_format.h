@@ -44,6 +44,9 @@ enum code_kind {
 	 * or of its perf map. The parts come in order, as the file grows.
 	 */
 	CODE_JOURNAL,
+
+	/* The build ID of the module that a CODE_KERNEL_MAP announced. Its init text has none. */
+	CODE_KERNEL_ID,
 };
 
 /* The @value of a CODE_JOURNAL for /tmp/perf-PID.map, which is not mapped. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "userspace/aux-reader/host.h"
+#include "userspace/aux-reader/synthesize/code.h"
 
 #define CHUNK_SIZE (256 * KIB)
 
@@ -19,6 +20,7 @@ struct text {
 	u64 start, size;
 	u8 *bytes;	      /* or NULL */
 	u64 time, begin, end; /* since when it may have run, and when it was read */
+	struct build_id id;   /* of a module that was loaded during the recording */
 };
 
 struct difference {
@@ -264,6 +266,7 @@ static void add_module(struct kernel_texts *texts, const struct kernel_range *ra
 	add_init_text(texts, range, time);
 	text = read_module(texts, range->name, range->start, range->end - range->start);
 	text->time = time;
+	text->id = module_build_id(range->name);
 	if (index < texts->known->len) {
 		if (same_bytes(text, texts->known->pdata[index])) {
 			free_text(text);
@@ -328,6 +331,13 @@ static void report_line(struct kernel_texts *texts, struct code_body body, const
 	outbox_add(texts->outbox, &body, line, body.size);
 }
 
+static void report_id(struct kernel_texts *texts, struct code_body body, const struct build_id *id)
+{
+	body.kind = CODE_KERNEL_ID;
+	body.size = id->size;
+	outbox_add(texts->outbox, &body, id->bytes, id->size);
+}
+
 /* The lines of one module follow each other, and each ends with its name. */
 static void report_symbols(struct kernel_texts *texts, const struct code_body *body,
 			   const struct text *text, const char *kallsyms)
@@ -369,6 +379,8 @@ static void report_text(struct kernel_texts *texts, const GPtrArray *news, const
 		return;
 	body.kind = CODE_KERNEL_BYTES;
 	outbox_add_parts(texts->outbox, &body, text->bytes);
+	if (text->id.size)
+		report_id(texts, body, &text->id);
 	if (text->symbol)
 		report_line(texts, body, text->symbol, strlen(text->symbol));
 	else if (*kallsyms || g_file_get_contents("/proc/kallsyms", kallsyms, NULL, NULL))

@@ -82,16 +82,16 @@ void describe_processes(GByteArray *bytes, struct record_id id,
 }
 
 /* sysfs has the ELF notes of the kernel and of each module. */
-static void describe_build_id(GByteArray *bytes, const char *path, const char *name)
+static struct build_id build_id_in_notes(const char *path)
 {
 	g_autofree char *notes = NULL;
+	struct build_id id = { 0 };
 	size_t size = 0, next;
 	Elf64_Nhdr note;
 
 	g_file_get_contents(path, &notes, &size, NULL);
 	for (size_t at = 0; at + sizeof(note) <= size; at = next) {
 		const char *owner = notes + at + sizeof(note);
-		struct build_id id;
 
 		memcpy(&note, notes + at, sizeof(note));
 		next = at + sizeof(note) + ((note.n_namesz + 3ULL) & ~3ULL) +
@@ -101,16 +101,16 @@ static void describe_build_id(GByteArray *bytes, const char *path, const char *n
 		    note.n_descsz > sizeof(id.bytes))
 			continue;
 		id = build_id_from_bytes(owner + note.n_namesz, note.n_descsz);
-		append_build_id(bytes, PERF_RECORD_MISC_KERNEL, &id, name);
 	}
+	return id;
 }
 
-static void describe_module_build_id(GByteArray *bytes, const char *name)
+struct build_id module_build_id(const char *name)
 {
 	g_autofree char *path = g_strdup_printf("/sys/module/%.*s/notes/.note.gnu.build-id",
 						(int)strlen(name) - 2, name + 1);
 
-	describe_build_id(bytes, path, name);
+	return build_id_in_notes(path);
 }
 
 void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struct record_id *id)
@@ -119,16 +119,18 @@ void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struc
 
 	for_each_item(range, kernel->ranges) {
 		struct mmap_body body = { -1, 0, range->start, range->end - range->start, 0 };
+		struct build_id build_id;
 
 		/* For the kernel itself, this is the address of the symbol that ends the name. */
 		if (range == (void *)kernel->ranges->data)
 			body.offset = range->start;
 		append_record(bytes, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body, sizeof(body),
 			      range->name, id);
-		if (body.offset)
-			describe_build_id(bytes, "/sys/kernel/notes", KERNEL_NAME);
-		else
-			describe_module_build_id(bytes, range->name);
+		build_id = body.offset ? build_id_in_notes("/sys/kernel/notes") :
+					 module_build_id(range->name);
+		if (build_id.size)
+			append_build_id(bytes, PERF_RECORD_MISC_KERNEL, &build_id,
+					body.offset ? KERNEL_NAME : range->name);
 	}
 }
 

@@ -10,6 +10,9 @@
 void describe_process(GByteArray *bytes, int pid, const struct record_id *id);
 void describe_kernel(GByteArray *bytes, const struct kernel *kernel, const struct record_id *id);
 
+/* Of a loaded module, which is named as in "[ext4]". The size is 0 if it has none. */
+struct build_id module_build_id(const char *name);
+
 /* Every process. Each is dated by @clock, the control page of a ring, unless that is NULL. */
 void describe_processes(GByteArray *bytes, struct record_id id,
 			const struct perf_event_mmap_page *clock);
