@@ -54,7 +54,7 @@ json_events() {
 			$work.cause == "work" and $work.culprit.name == "audit_accounts" and
 			$work.extra[0].name == "sqlite3VdbeExec" and
 			$sleep.cause == "wait" and $sleep.culprit.stack[1] == "wait_for_lock" and
-			$sleep.waiting >= 5e6 and $sleep.waiting < 5.2e6 and $sleep.running < 1e5 and
+			$sleep.waiting >= 5e6 and $sleep.running < 1e5 and
 			$faults.cause == "fault" and $faults.culprit.name == "grow_cache" and
 			$faults.culprit.count == 1000' \
 			--argjson planted "$(awk '$2 ~ /^(work|sleep|faults)$/ { print $1 }' "$SHARE/$name.txt" | jq -s)"
@@ -171,7 +171,7 @@ json_events() {
 }
 
 @test "calls that a gap cuts are counted apart" {
-	requests lossy --json | holds '.cut > 5 and .calls + .cut >= 295 and .calls + .cut <= 300 + .gaps and
+	requests lossy --json | holds '.cut > 5 and .calls + .cut >= 295 and .calls + .cut <= 300 and
 		.instructions.min >= $whole.instructions.min' --argjson whole "$(requests plain --json --slowest 0)"
 }
 

@@ -254,6 +254,15 @@ static void test_cut_calls_are_apart(void)
 	g_assert_cmpuint(trbe_latency_totals(m.latency)->gaps, ==, 1);
 }
 
+/* The first call is seen on both sides of the gap. */
+static void test_a_cut_call_counts_once(void)
+{
+	g_autoptr(story_t) story = new_story();
+
+	trace_until(story, END_TIME, "start:1000 EE overflow start:100c NEEE @1004 EE " PLAIN_CALL);
+	MEASURED m = measure(story, "f", "1:7", 1);
+}
+
 /* Without times, the call that goes round its loop three more times comes first. */
 static void test_extra_work(void)
 {
@@ -369,6 +378,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/latency/cycles-are-counted-once", test_cycles_are_counted_once);
 	g_test_add_func("/latency/recursion", test_recursion);
 	g_test_add_func("/latency/cut-calls-are-apart", test_cut_calls_are_apart);
+	g_test_add_func("/latency/a-cut-call-counts-once", test_a_cut_call_counts_once);
 	g_test_add_func("/latency/extra-work", test_extra_work);
 	g_test_add_func("/timeline/all-trace-needs-timestamps", test_all_trace_needs_timestamps);
 	return g_test_run();

@@ -136,6 +136,8 @@ static void print_text(struct trbe_annotation *annotation, uint64_t all)
 	for (size_t i = 0; (function = trbe_annotation_function(annotation, i)); i++) {
 		fputs(i ? "\n" : "", stdout);
 		print_heading(function, all);
+		if (function->cycles)
+			puts("Each cycle count is shared evenly by the instructions that it covers.");
 		print_lines(function->lines, function->cycles);
 		printf("\n%15s%s %10s  %s\n", "Count", function->cycles ? CYCLES_HEADING : "",
 		       "Address", "Instruction");

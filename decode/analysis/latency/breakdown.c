@@ -25,6 +25,7 @@ struct open_call {
 	struct timeline_span span;
 	u64 waiting, preempted, gaps; /* the thread's, at the start */
 	u32 first_share;
+	bool is_rest; /* of a call that has been counted as cut already */
 };
 
 /* A GArray would do, but it is never inlined. */
@@ -59,6 +60,8 @@ struct thread {
 	u32 away;      /* the site that the time goes to while the thread is out of sight */
 	u32 wait;      /* and the one while it is off its CPU */
 	bool in_gap;
+	bool recurses;
+	u64 unended; /* calls whose ends were not seen, and that may yet be found running */
 	struct open_frame replaced; /* by the next frame, in a tail call; or else all 0 */
 };
 
@@ -157,11 +160,18 @@ static inline void open_frame(struct breakdown *breakdown, struct thread *thread
 	struct share *share;
 
 	if (mark->wanted) {
+		bool is_rest = mark->type != MARK_CALL && thread->unended;
+
+		thread->unended -= is_rest;
+		thread->recurses |= thread->calls.count;
+		if (mark->type == MARK_CALL && !thread->recurses)
+			thread->unended = 0;
 		thread->first_share = thread->shares.count;
 		*vector_add(&thread->calls) =
 			(struct open_call){ *mark,	     *span,
 					    thread->waiting, thread->preempted,
-					    thread->gaps,    thread->first_share };
+					    thread->gaps,    thread->first_share,
+					    is_rest };
 	} else if (G_UNLIKELY(thread->exception) &&
 		   label_at(&breakdown->sink, mark->label)->kernel) {
 		frame.timed_key = thread->exception;
@@ -216,8 +226,9 @@ static void end_call(struct breakdown *breakdown, const struct timeline_track *t
 	};
 
 	breakdown->counted |= span->counted;
+	thread->unended += end->cut;
 	if (end->cut || start->type != MARK_CALL || thread->gaps != open->gaps)
-		breakdown->cut++;
+		breakdown->cut += !open->is_rest;
 	else
 		breakdown->take(breakdown, &call, thread->shares.items + thread->first_share,
 				thread->shares.count - thread->first_share);

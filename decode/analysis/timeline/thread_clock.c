@@ -37,9 +37,11 @@ void thread_clock_grow(struct thread_clock *clock)
 	clock->marks = g_renew(struct timeline_mark, clock->marks, clock->capacity);
 }
 
+/* The limit keeps the arithmetic in range, whatever times a damaged capture has. */
 static u64 time_of(const struct thread_clock *clock, u64 time)
 {
-	return time_on_clock(clock->setup->recording, clock->setup->clock, time);
+	time = time_on_clock(clock->setup->recording, clock->setup->clock, time);
+	return MIN(time, BIT(62));
 }
 
 static u64 unsettled_instructions(const struct thread_clock *clock)
