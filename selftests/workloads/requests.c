@@ -156,7 +156,9 @@ int main(int argc, char **argv)
 		if (option == 'n')
 			count = atol(optarg);
 		else if (option == 'w' || option == 's' || option == 'f')
-			planted[option == 'w' ? WORK : option == 's' ? SLEEP : FAULTS] = atol(optarg);
+			planted[option == 'w' ? WORK :
+				option == 's' ? SLEEP :
+						FAULTS] = atol(optarg);
 		else if (option == 'p')
 			period = atol(optarg);
 		else if (option == 'x')

@@ -59,7 +59,7 @@ uint64_t cli_duration(const char *option, const char *text)
 
 		if (g_str_equal(g_str_equal(unit, "µs") ? "us" : unit, units[i].name) &&
 		    nanoseconds < 1e18)
-			return (uint64_t)(nanoseconds + 0.5);
+			return ((uint64_t)(2 * nanoseconds) + 1) / 2;
 	}
 	exit(cli_usage("%s takes a number and then ns, us, ms or s, as in 2.5ms; not '%s'", option,
 		       text));

@@ -155,17 +155,17 @@ static int check(const struct trbe_capture *capture, const struct trbe_latency_o
 }
 
 struct trbe_latency *trbe_latency_new(struct trbe_capture *capture,
-				      const struct trbe_latency_opts *given, struct trbe_error *err)
+				      const struct trbe_latency_opts *opts, struct trbe_error *err)
 {
-	struct trbe_latency_opts opts;
 	struct trbe_latency *latency;
+	struct trbe_latency_opts own;
 	int ret;
 
-	if (copy_opts(&opts, sizeof(opts), given, err) || check(capture, &opts, err))
+	if (copy_opts(&own, sizeof(own), opts, err) || check(capture, &own, err))
 		return NULL;
 	latency = g_new0(struct trbe_latency, 1);
 	latency->capture = capture;
-	latency->opts = opts;
+	latency->opts = own;
 	latency->totals.has_time = has_timestamps(capture->recording);
 	latency->slowest = g_ptr_array_new_with_free_func(g_free);
 	latency->sample = g_ptr_array_new_with_free_func(g_free);
@@ -174,15 +174,14 @@ struct trbe_latency *trbe_latency_new(struct trbe_capture *capture,
 	breakdown_init(&latency->breakdown);
 	latency->breakdown.take = take_call;
 
-	ret = timeline_follow(capture,
-			      &(struct timeline_request){ opts.selection, opts.clock, true },
+	ret = timeline_follow(capture, &(struct timeline_request){ own.selection, own.clock, true },
 			      &latency->breakdown.sink, NULL, err);
 	finish(latency);
 	if (ret) {
 		trbe_latency_free(latency);
 		return NULL;
 	}
-	latency->functions = join_functions(opts.selection);
+	latency->functions = join_functions(own.selection);
 	return latency;
 }
 

@@ -59,7 +59,7 @@ static void settle_cycles(struct thread_clock *clock, u64 cycles)
 		struct timeline_mark *mark = &clock->marks[clock->with_cycles];
 		s64 since = (s64)(mark->instructions - clock->cycled_instructions);
 
-		mark->cycles = clock->cycles + (s64)(each * (double)since + 0.5);
+		mark->cycles = clock->cycles + ((s64)(2 * each * (double)since) + 1) / 2;
 	}
 	clock->cycles += cycles;
 	clock->cycled_instructions = clock->instructions;

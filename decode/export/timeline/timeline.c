@@ -48,26 +48,26 @@ static int draw(struct trbe_capture *capture, const struct trbe_timeline_opts *o
 	return picture_commit(capture, file, !totals.instructions, err);
 }
 
-int trbe_write_timeline_opts(struct trbe_capture *capture, const struct trbe_timeline_opts *given,
+int trbe_write_timeline_opts(struct trbe_capture *capture, const struct trbe_timeline_opts *opts,
 			     const char *path, struct trbe_error *err)
 {
 	g_autoptr(output_file_t) file = NULL;
-	struct trbe_timeline_opts opts;
-	int ret = copy_opts(&opts, sizeof(opts), given, err) ?:
-			  check_clock(capture->recording, opts.clock, err);
+	struct trbe_timeline_opts own;
+	int ret = copy_opts(&own, sizeof(own), opts, err) ?:
+			  check_clock(capture->recording, own.clock, err);
 
 	if (ret)
 		return ret;
-	if ((unsigned int)opts.format > TRBE_TIMELINE_PERFETTO)
-		return set_error(err, -EINVAL, "there is no timeline format %d", opts.format);
+	if ((unsigned int)own.format > TRBE_TIMELINE_PERFETTO)
+		return set_error(err, -EINVAL, "there is no timeline format %d", own.format);
 	ret = picture_open_binary(capture, path, is_perfetto_timeline, &file, err);
-	return file ? draw(capture, &opts, file, err) : ret;
+	return file ? draw(capture, &own, file, err) : ret;
 }
 
-int trbe_write_timeline(struct trbe_capture *capture, const struct trbe_events_opts *selection,
+int trbe_write_timeline(struct trbe_capture *capture, const struct trbe_events_opts *opts,
 			const char *path, struct trbe_error *err)
 {
-	struct trbe_timeline_opts opts = { .size = sizeof(opts), .selection = selection };
+	struct trbe_timeline_opts all = { .size = sizeof(all), .selection = opts };
 
-	return trbe_write_timeline_opts(capture, &opts, path, err);
+	return trbe_write_timeline_opts(capture, &all, path, err);
 }
