@@ -133,7 +133,7 @@ timeline_calls() {
 }
 
 @test "in a browser the page zooms, searches and shows hostile names as text" {
-	local name=$'</script></title><img src=x onerror=alert(1)>\'"&amp;\e[31m\xff;%s' as_root=()
+	local name=$'</script></title><img src=x onerror=alert(1)>\'"&amp;\e[31m\xff;%s'
 	local shown='</script></title><img src=x onerror=alert(1)>'\''"&amp;\x1b[31m\xff;%s'
 
 	cp -al "$SYMFS" symfs
@@ -144,13 +144,7 @@ timeline_calls() {
 	on lossy timeline -o - | holds 'any(.traceEvents[]; .name == $name)' --arg name "$shown"
 	on lossy report --folded | grep -qF ";${shown//;/:} "
 
-	cp "$BATS_TEST_DIRNAME/page-probe.html" .
-	[ "$UID" -ne 0 ] || as_root=(--no-sandbox)
-	chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync \
-		--disable-background-networking --disable-component-update "${as_root[@]}" \
-		--user-data-dir="$PWD/profile" --allow-file-access-from-files \
-		--dump-dom "file://$PWD/page-probe.html" 3>&- >dom
-	sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' dom | base64 -d | tee seen
+	browse page-probe.html | tee seen
 
 	on lossy report --json | holds '$seen[0] as $page | .instructions as $all |
 		(.functions[] | select(.name // "" | contains("onerror")).instructions) as $own |

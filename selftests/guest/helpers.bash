@@ -74,3 +74,17 @@ holds() {
 report() {
 	trbe report --json --symfs "$SYMFS" "$SHARE/$1" | holds "${@:2}"
 }
+
+# browse PROBE: open that page of this folder in a browser, beside the pages that it looks at in the
+# current folder, and print the JSON that it leaves in its <output>, as base64.
+browse() {
+	local as_root=()
+
+	cp "$TOP/selftests/guest/$1" .
+	[ "$UID" -ne 0 ] || as_root=(--no-sandbox)
+	chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync \
+		--disable-background-networking --disable-component-update "${as_root[@]}" \
+		--user-data-dir="$PWD/profile" --allow-file-access-from-files \
+		--dump-dom "file://$PWD/$1" 3>&- >dom
+	sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' dom | base64 -d
+}

@@ -6,7 +6,7 @@
 
 load helpers
 
-PAGES=(README perf loss record sections decoding listings pictures latency brbe)
+PAGES=(README perf loss record sections decoding listings code pictures latency brbe)
 
 # The README's make targets are what runs this test, and the tests of installing.
 blocks() {
@@ -44,6 +44,7 @@ page_works() {
 @test "tracing a section" { page_works sections; }
 @test "decoding captures" { page_works decoding; }
 @test "listings" { page_works listings; }
+@test "which code ran" { page_works code; }
 @test "pictures" { page_works pictures; }
 @test "latency" { page_works latency; }
 @test "BRBE" { page_works brbe; }

@@ -247,6 +247,61 @@ static void test_packed_root_is_no_link(void)
 	expect_found(story);
 }
 
+static void test_flat_symfs(void)
+{
+	g_autoptr(story_t) story = ran_gone_program();
+
+	program(story, "a", 0xcd);
+	expect_loss_in(story_open(story, NULL), TRBE_CAUSE_MISSING_IMAGE, "/gone/a");
+	program(story, "any-name", 0xab);
+	story_expect(story, RAN);
+}
+
+/* The header and the padding come to one page, as zipalign makes them. */
+static void add_to_zip(GByteArray *zip, const char *name, GBytes *file)
+{
+	u16 lengths[] = { strlen(name), 4096 - (zip->len + 30 + strlen(name)) % 4096 };
+	static const u8 zeros[4096];
+
+	g_byte_array_append(zip, (const u8 *)"PK\3\4", 4);
+	g_byte_array_append(zip, zeros, 22);
+	g_byte_array_append(zip, (const u8 *)lengths, sizeof(lengths));
+	g_byte_array_append(zip, (const u8 *)name, lengths[0]);
+	g_byte_array_append(zip, zeros, lengths[1]);
+	g_byte_array_append(zip, g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+	g_bytes_unref(file);
+}
+
+/* perf records the archive's name, and simpleperf the member's. */
+static void test_library_in_apk(const void *by_member)
+{
+	static const u32 other[] = { RET }, code[] = { BNE(1), SVC };
+	g_autoptr(GByteArray) zip = g_byte_array_new();
+	g_autoptr(story_t) story = story_new();
+	struct mmap2_body body = { .map = { 10, 10, 0x1000, 0x1000, CODE_OFFSET },
+				   .prot = PROT_EXEC };
+	struct trbe_capture *capture;
+	struct trbe_location start;
+
+	add_to_zip(zip, "lib/other.so", elf_with_code(other, 1, "other=0", 0xcd));
+	body.map.offset += by_member ? 0 : (zip->len + 64) / 4096 * 4096 + 4096;
+	add_to_zip(zip, "lib/a.so", elf_with_code(code, 2, "inside=0", 0xab));
+	story_file(story, "app/base.apk", zip->data, zip->len);
+	story_record(story, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &body, sizeof(body),
+		     by_member ? "/app/base.apk!/lib/a.so" : "/app/base.apk");
+	run(story);
+	story_expect(story, RAN);
+
+	capture = story_open(story, NULL);
+	g_assert_cmpint(trbe_pack(capture, story_path(story, "pack"), NULL, NULL), ==, 2);
+	trbe_close(capture);
+	capture = trbe_open(story_path(story, "pack"), NULL, NULL);
+	start = range_start(capture, 0);
+	g_assert_cmpstr(trbe_image_name(start.image), ==, "/app/base.apk!/lib/a.so");
+	g_assert_cmpstr(trbe_symbol_at(&start)->name, ==, "inside");
+	trbe_close(capture);
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -264,5 +319,8 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/find/deleted", NULL, test_deleted);
 	g_test_add_data_func("/find/deleted-with-build-id", GINT_TO_POINTER(0xab), test_deleted);
 	g_test_add_func("/find/packed-root-is-no-link", test_packed_root_is_no_link);
+	g_test_add_func("/find/flat-symfs", test_flat_symfs);
+	g_test_add_data_func("/find/library-in-apk", NULL, test_library_in_apk);
+	g_test_add_data_func("/find/library-named-in-apk", "", test_library_in_apk);
 	return g_test_run();
 }

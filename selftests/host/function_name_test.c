@@ -45,9 +45,33 @@ static void test_matches(void)
 			g_test_fail_printf("case %zu: %s", i, cases[i].wanted);
 }
 
+static void test_short_names(void)
+{
+	static const char *const names[][2] = {
+		{ "plain.isra.0", "plain.isra.0" },
+		{ "_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back" },
+		{ "_Z3maxIiET_S0_S0_", "max" },
+		{ "_ZN12_GLOBAL__N_14workEv.cold", "(anonymous namespace)::work.cold" },
+		{ "_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc", "std::operator<<" },
+		{ "_ZNK1AIiEptEv", "A::operator->" },
+		{ "_ZNK1AIiEltERKS0_", "A::operator<" },
+		{ "_ZZNK1A1fEiENKUlcE_clEc", "A::f::{lambda#1}::operator()" },
+		{ "_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h0123456789abcdefE",
+		  "<alloc::vec::Vec as core::ops::drop::Drop>::drop" },
+		{ "_RINvNtCs1234_4core3mem4swapjECs5678_4demo", "core::mem::swap" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *name = short_name_of(names[i][0]);
+
+		g_assert_cmpstr(name, ==, names[i][1]);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/function-name/matches", test_matches);
+	g_test_add_func("/function-name/short", test_short_names);
 	return g_test_run();
 }

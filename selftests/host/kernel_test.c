@@ -172,6 +172,82 @@ static void test_modules(void)
 	trbe_close(capture);
 }
 
+static struct trbe_capture *open_without_kcore(struct story *story, const char *binary)
+{
+	const char *binaries[] = { story_path(story, binary), NULL };
+	struct trbe_open_opts opts = { .size = sizeof(opts), .binaries = binaries };
+	g_autoptr(GByteArray) pipe = story_pipe(story);
+
+	return trbe_open(story_file(story, "perf.data", pipe->data, pipe->len), &opts, NULL);
+}
+
+/* Each function has one kind of site after its first instruction, and then returns. */
+#define PATCHED_FUNCTIONS                                                                          \
+	"key: add x0, x0, 1; 1: nop; ret; udf 0\n"                                                 \
+	".pushsection __jump_table, \"a\"; __start___jump_table: .long 1b - ., key - .; .quad 0\n" \
+	"__stop___jump_table: .popsection\n"                                                       \
+	"branch: add x0, x0, 1; 2: nop; ret; udf 0\n"                                              \
+	"plain: add x0, x0, 1; 3: nop; ret; udf 0\n"                                               \
+	".type traced, %function; traced: nop; nop; ret; udf 0\n"                                  \
+	".pushsection .rodata; 4: b key; 5: dmb sy; .popsection\n"                                 \
+	".pushsection .altinstructions, \"a\"; __alt_instructions:\n"                              \
+	".long 2b - ., 4b - .; .short 1; .byte 4, 4; .long 3b - ., 5b - .; .short 1; .byte 4, 4\n" \
+	"__alt_instructions_end: .popsection\n"
+
+#define RUN_PATCHED_FUNCTIONS \
+	"el:1 start:ffffa00000000000 E @ffffa00000000010 E @ffffa00000000020 E @ffffa00000000030 E"
+
+#define RAN_PATCHED_FUNCTIONS                                                  \
+	"ffffa00000000000-ffffa00000000004 !changed_code "                     \
+	"ffffa00000000010-ffffa00000000014 !changed_code "                     \
+	"ffffa00000000020-ffffa0000000002c ffffa00000000028>ffffa00000000030 " \
+	"ffffa00000000030-ffffa00000000034 !changed_code"
+
+static void test_text_from_vmlinux(void)
+{
+	static const char source[] = ".globl _text, _stext; _text: _stext:\n" PATCHED_FUNCTIONS;
+	g_autoptr(story_t) story = story_new();
+	struct trbe_capture *capture;
+
+	story_file(story, "a.s", source, strlen(source));
+	story_shell(story,
+		    TOOL "as a.s -o a.o;" TOOL "ld -e _text -Ttext=%#" PRIx64 " " BUILD_ID_AB
+			 " a.o -o linux",
+		    LINKED);
+	list_build_id(story, "[kernel.kallsyms]", 0xab);
+	story_kernel_mmap(story, "[kernel.kallsyms]_text", TEXT, 0x40);
+	story_trace(story, 0, RUN_PATCHED_FUNCTIONS);
+	capture = open_without_kcore(story, "linux");
+	expect_events(capture, RAN_PATCHED_FUNCTIONS);
+	assert_engines_agree(capture, 1);
+	trbe_close(capture);
+}
+
+/* The code for loading lies elsewhere. A call within the module is known, and one that leaves it is not. */
+static void test_text_from_module(void)
+{
+	static const char source[] = PATCHED_FUNCTIONS
+		".section .init.text, \"ax\"; .fill 9, 4, 0xd503201f\n"
+		".section .text.more, \"ax\"; more: bl last; ret\n"
+		".section .text.last, \"ax\"; .type last, %function; last: nop; bl printk\n";
+	g_autoptr(story_t) story = story_new();
+	struct trbe_capture *capture;
+	struct trbe_location last;
+
+	story_file(story, "a.s", source, strlen(source));
+	story_shell(story, TOOL "as a.s -o a.o;" TOOL "ld -r " BUILD_ID_AB " a.o -o renamed.ko");
+	list_build_id(story, "/a.ko", 0xab);
+	story_kernel_mmap(story, "/a.ko", TEXT, 0x1000);
+	story_trace(story, 0, RUN_PATCHED_FUNCTIONS " @ffffa00000000040 EE");
+	capture = open_without_kcore(story, "renamed.ko");
+	expect_events(
+		capture, RAN_PATCHED_FUNCTIONS
+		" ffffa00000000040-ffffa00000000044 ffffa00000000040>ffffa00000000048 ffffa00000000048-ffffa0000000004c !changed_code");
+	last = range_start(capture, 5);
+	g_assert_cmpstr(trbe_symbol_at(&last)->name, ==, "last");
+	trbe_close(capture);
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -186,5 +262,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/kernel/kcore-cut-short", "truncate -s 124 kcore",
 			     test_vmlinux_gives_no_bytes);
 	g_test_add_func("/kernel/modules", test_modules);
+	g_test_add_func("/kernel/text-from-vmlinux", test_text_from_vmlinux);
+	g_test_add_func("/kernel/text-from-module", test_text_from_module);
 	return g_test_run();
 }
