@@ -48,8 +48,13 @@ static int open_source(const struct image_source *source, const char *given, boo
 	int fd = -ENOENT;
 
 	for (const char *ending = path; source->sources && fd < 0 && ending;
-	     ending = strchr(ending + 1, '/'))
-		fd = open_file(source->sources, ending);
+	     ending = strchr(ending + 1, '/')) {
+		g_autofree char *whole = g_build_filename(source->sources, ending, NULL);
+
+		/* Build systems make trees of links, which lead out of the folder. */
+		fd = is_named_as_source(given) ? open_file(NULL, whole) :
+						 open_file(source->sources, ending);
+	}
 	if (fd < 0 && source->symfs)
 		fd = open_file(source->symfs, path);
 	*in_place = fd < 0;

@@ -201,6 +201,32 @@ void symbols_finish(struct symbols *symbols)
 	g_array_set_size(table, count);
 }
 
+bool symbols_have_labels(const struct symbols *symbols)
+{
+	const struct symbol *symbol;
+
+	for_each_item(symbol, symbols->table)
+		if (!symbol->sized)
+			return true;
+	return false;
+}
+
+void symbols_end_labels(struct symbols *symbols, const GArray *functions)
+{
+	const struct unwind_entry *all = (const void *)functions->data;
+	struct symbol *symbol;
+
+	for_each_item(symbol, symbols->table) {
+		size_t next;
+
+		if (symbol->sized)
+			continue;
+		next = count_while(i, functions->len, all[i].start <= symbol->public.start);
+		if (next < functions->len)
+			symbol->public.end = MIN(symbol->public.end, all[next].start);
+	}
+}
+
 static const char *keep(GStringChunk *names, const char *name, const char *ending)
 {
 	g_autofree char *whole = g_strconcat(name, ending, NULL);

@@ -9,6 +9,12 @@ struct extent {
 	u64 start, end;
 };
 
+/* A function as the unwind tables have it. */
+struct unwind_entry {
+	u64 start, end;
+	u64 exception_table; /* the address of its language-specific data, or 0 */
+};
+
 struct symbols;
 
 struct symbols *symbols_new(void);
@@ -35,6 +41,13 @@ void symbols_add_plt(struct symbols *symbols, Elf *elf);
 
 /* Sorts the table, drops aliases and the labels inside a function, and ends each at the next. */
 void symbols_finish(struct symbols *symbols);
+
+/*
+ * A symbol without a size reaches to the next, and in a stripped file that may be many functions
+ * away. This ends each where the next of @functions starts, a sorted array of struct unwind_entry.
+ */
+bool symbols_have_labels(const struct symbols *symbols);
+void symbols_end_labels(struct symbols *symbols, const GArray *functions);
 
 /* The first function that ends after @address, which it need not hold; or NULL. */
 const struct trbe_symbol *symbols_find(struct symbols *symbols, u64 address);

@@ -72,6 +72,11 @@ static struct symbols *symbols_of(struct trbe_image *image)
 		else if (image->pid)
 			add_anonymous_symbols(symbols, image);
 		symbols_finish(symbols);
+		if (image->elf && symbols_have_labels(symbols)) {
+			g_autoptr(GArray) functions = read_unwind_entries(image->elf);
+
+			symbols_end_labels(symbols, functions);
+		}
 		image->symbols = symbols;
 		g_once_init_leave(&image->symbols_loaded, 1);
 	}

@@ -5,12 +5,7 @@
 
 #include "decode/image/symbol_table.h"
 
-struct unwind_entry {
-	u64 start, end;
-	u64 exception_table; /* the address of its language-specific data, or 0 */
-};
-
-/* An array of them, by address. */
+/* An array of struct unwind_entry, by address. */
 GArray *read_unwind_entries(Elf *elf);
 
 /* Adds to @unnamed the functions of @elf that @named, a finished table, lacks. */

@@ -15,7 +15,8 @@ setup_file() {
 		for build in O0 O2; do
 			step $build trbe record -o $build.data -- $build/lua src/test.lua
 		done
-		step gcov env GCOV_PREFIX=/share/gcov GCOV_PREFIX_STRIP=99 gcov/lua src/test.lua
+		step gcov env GCOV_PREFIX=/share/gcov GCOV_PREFIX_STRIP=99 \
+			bash -c 'exec -a O0/lua gcov/lua src/test.lua'
 		step lossy modelctl -n lossy overflow-every=20000 -- trbe record -o lossy.data -- O2/lua -v
 		for run in few:10 again:10 many:11; do
 			step "${run%:*}" trbe record -o "${run%:*}.data" -- coin "${run#*:}"
@@ -135,7 +136,7 @@ total() {
 
 @test "annotate has gcov's count for a line, a loop's trips and an indirect call's targets" {
 	on annotate O2.data --function internshrstr --source . --json | holds '
-		any(.lines[]; (.text // "" | contains("h ^= ")) and .count >= 0.9 * $all and .count <= $all)' \
+		any(.lines[]; (.text // "" | contains("h ^= ")) and .count == $all)' \
 		--argjson all "$(gcov_count src/lstring.c 'h ^= ((h<<5)')"
 	on annotate O0.data --function luaS_hash --json | holds '
 		[.instructions[].loop | values | [.entries, .trips]] == [[$calls, $trips]]' \
@@ -194,21 +195,19 @@ total() {
 	local python
 
 	python=$(realpath "$SYMFS/usr/bin/python3")
-	on report python.data --json | jq --arg path "${python#"$SYMFS"}" '[.functions[] | select(.binary == $path)]' >rows
-	holds 'length > 1000 and all(.address != null)' <rows
-	aarch64-linux-gnu-readelf --debug-dump=frames "$python" |
-		sed -n 's/.* FDE .*pc=0*\([0-9a-f]*\)\.\..*/0x\1/p' | sort -u >starts
-	jq -r '.[] | select(.name // "" | test("@plt$|^_(init|fini)$") | not).address' rows | sort >found
-	run -0 comm -23 found starts
-	[ -z "$output" ]
+	report python.data '[.functions[] | select(.binary == $path)] | length > 1000 and all(.address != null)' \
+		--arg path "${python#"$SYMFS"}"
 
-	# No instruction that ran lies beyond the end of its function's entry in the tables.
-	aarch64-linux-gnu-readelf --debug-dump=frames "$python" |
-		sed -n 's/.* FDE .*pc=0*\([0-9a-f]*\)\.\.0*\([0-9a-f]*\)/{"0x\1": "0x\2"}/p' | jq -s add >ends
-	on annotate python.data --function '0x*' --binary "$python" --json 2>/dev/null | holds '
-		.functions as $functions | ($functions | length) > 500 and
-		all(.instructions[] | [.address, $ends[0][$functions[.function].address]] | map([length, .]); .[0] < .[1])' \
-		--slurpfile ends ends
+	# In order of address: where each entry of the tables starts and ends, and each row's instructions.
+	{
+		aarch64-linux-gnu-readelf --debug-dump=frames "$python" |
+			sed -n 's/.* FDE .*pc=0*\([0-9a-f]*\)\.\.0*\([0-9a-f]*\)/0x\1 bound\n0x\2 bound/p'
+		on annotate python.data --function '*' --binary "$python" --json 2>/dev/null |
+			jq -r '.instructions[] | select(.count > 0) | "\(.address) row \(.function)"'
+	} | LC_ALL=C sort | awk '$2 == "bound" { stretch++ } $2 == "row" { print $3, stretch }' | sort -u >rows
+	[ "$(wc -l <rows)" -gt 1000 ]
+	run -0 uniq -d <(cut -d' ' -f1 rows)
+	[ -z "$output" ]
 }
 
 @test "names are those that people know, and a perf map's" {

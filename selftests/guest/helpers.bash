@@ -85,6 +85,6 @@ browse() {
 	chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync \
 		--disable-background-networking --disable-component-update "${as_root[@]}" \
 		--user-data-dir="$PWD/profile" --allow-file-access-from-files \
-		--dump-dom "file://$PWD/$1" 3>&- >dom
+		--dump-dom "file://$PWD/$1" 3>&- >dom 2>chromium.log
 	sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' dom | base64 -d
 }
