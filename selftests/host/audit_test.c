@@ -179,6 +179,7 @@ static void test_windows_without_marks(void)
 {
 	check(PERF_COMMAND, "vdso" EXEC "in out" STRETCH("") EXIT, "");
 	check(PERF_COMMAND, EXEC "in out" STRETCH("") EXIT, "untraced.10");
+	check(PERF_COMMAND, "in out in@1 out@1 in" EXEC EXIT, "");
 }
 
 #define BOTH_IN	 "on start exec mmap fork.11 start.11@1 in.11@1 "

@@ -70,6 +70,7 @@ struct audit {
 	u64 latest;   /* of the records that have been read */
 	u64 now;      /* of those that have been judged */
 	u64 on_since; /* or UINT64_MAX while tracing is off on request */
+	u64 began;    /* of the first exec or ITRACE_START, or UINT64_MAX before that */
 	int command;  /* the process that the recording ends with, or 0 */
 	bool command_ended, ended;
 	bool lost_records;
@@ -100,6 +101,7 @@ struct audit *audit_new(audit_report_fn *report, void *context)
 		.cpus = g_hash_table_new_full(NULL, NULL, NULL, free_cpu),
 		.cpus_by_id = g_hash_table_new(NULL, NULL),
 		.on_since = UINT64_MAX,
+		.began = UINT64_MAX,
 	};
 	return audit;
 }
@@ -282,13 +284,14 @@ static void judge_suspects(struct audit *audit, struct cpu *cpu, bool guilty)
 
 /*
  * perf does not say when it turns tracing on and off. It is known to be on throughout only for a
- * command that is not recorded in AUX snapshots.
+ * command that is not recorded in AUX snapshots, from its exec. It may be switched before that.
  */
 static u64 wanted_since(const struct audit *audit)
 {
 	if (audit->marked)
 		return audit->on_since;
-	return audit->from_exec && !audit->snapshots && !audit->unmarked ? 0 : UINT64_MAX;
+	return audit->from_exec && !audit->snapshots && !audit->unmarked ? audit->began :
+									   UINT64_MAX;
 }
 
 /* The thread has been on the CPU until now. */
@@ -532,6 +535,8 @@ static void on_thread_event(struct audit *audit, const struct event *event, stru
 
 	thread->seen = true;
 	thread->last = event->time;
+	if (event->type == PERF_RECORD_COMM || event->type == PERF_RECORD_ITRACE_START)
+		audit->began = MIN(audit->began, event->time);
 	switch (event->type) {
 	case PERF_RECORD_COMM:
 		on_exec(audit, event, thread);
