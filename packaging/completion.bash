@@ -26,7 +26,7 @@ _trbe() {
 		decode:--format) words="branches ranges insns calls packets" ;;
 		import:--from) words="memory tpiu dstream" ;;
 		profile:--format)
-			words="llvm clang gcc bolt propeller autofdo autofdo-0.19 perf counts callgrind pprof"
+			words="llvm llvm-cs clang gcc bolt propeller autofdo autofdo-0.19 perf counts callgrind pprof"
 			;;
 		esac
 	fi

@@ -49,6 +49,11 @@ static inline guint hash_pair(u64 a, u64 b)
 	return ((a * 0x9e3779b97f4a7c15ULL + b) * 0x9e3779b97f4a7c15ULL) >> 32;
 }
 
+/* Points @item at each member of a GHashTable that is a set, in turn. */
+#define for_each_member(item, set)                                                         \
+	for (GHashTableIter iter_, *once_ = (g_hash_table_iter_init(&iter_, set), &iter_); \
+	     g_hash_table_iter_next(once_, (void **)&(item), NULL);)
+
 /* Like the result of strcmp(), for numbers. */
 #define compare(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -9,15 +9,6 @@
 /* A function that switches stacks only saves and loads registers, so it is no longer than this. */
 #define MAX_SWITCH_SIZE 512
 
-/* What a path does to the call stack. It is worked out when the path first runs. */
-struct path_runs {
-	struct run lead; /* the branch that the path starts with, if @lead.kind is set */
-	const void *first_function, *last_function;
-	u32 first_joins; /* see join_mask() */
-	u32 count;
-	struct run runs[];
-};
-
 static bool sets_jump(const struct trbe_symbol *symbol)
 {
 	return symbol && (strstr(symbol->name, "setjmp") || strstr(symbol->name, "getcontext"));

@@ -34,6 +34,18 @@ struct run {
 };
 
 /*
+ * What a path does to the call stack. It is worked out when the path first runs. A slice's runs are
+ * those of its paths in order, with neighbours joined.
+ */
+struct path_runs {
+	struct run lead; /* the branch that the path starts with, if @lead.kind is set */
+	const void *first_function, *last_function;
+	u32 first_joins; /* see join_mask() in runs.c */
+	u32 count;
+	struct run runs[];
+};
+
+/*
  * Fills in the runs of each slice. Only the thread that adds to the store may call it, and always
  * with the same @inlined, which makes each inlined copy count as a function.
  */

@@ -26,7 +26,11 @@ enum trbe_profile_format {
 	TRBE_PROFILE_PROPELLER,	   /* for generate_propeller_profiles, as FREQUENCIES_PROTO */
 	TRBE_PROFILE_GCC,	   /* for gcc -fauto-profile, as it is */
 	TRBE_PROFILE_CLANG,	   /* for clang -fprofile-sample-use, as it is */
+	TRBE_PROFILE_LLVM_CS,	   /* as TRBE_PROFILE_LLVM, for each calling context */
 };
+
+/* Gives TRBE_PROFILE_COUNTS the calling contexts that TRBE_PROFILE_LLVM_CS needs. */
+#define TRBE_PROFILE_CONTEXTS 1u
 
 struct trbe_profile_opts {
 	size_t size;
@@ -41,6 +45,7 @@ struct trbe_profile_opts {
 	 * it writes to /dev/fd/4 becomes the output.
 	 */
 	const char *const *converter;
+	uint64_t flags; /* 0 or TRBE_PROFILE_CONTEXTS */
 };
 
 struct trbe_profile_summary {

@@ -4,12 +4,12 @@
 #include "selftests/fuzz/fuzz.h"
 #include "selftests/lib/profiles.h"
 
-static void add_seed(const char *binary)
+static void add_seed(const char *binary, const char *name)
 {
 	g_autoptr(GBytes) file = NULL;
 
-	story_profile(fuzz_story, "run", binary, TRBE_PROFILE_COUNTS, "seed");
-	file = story_read(fuzz_story, "seed");
+	story_profile(fuzz_story, "run", binary, TRBE_PROFILE_COUNTS, name);
+	file = story_read(fuzz_story, name);
 	fuzz_add_seed(g_bytes_get_data(file, NULL), g_bytes_get_size(file) - COUNTS_CHECKSUM_SIZE);
 }
 
@@ -18,8 +18,9 @@ void fuzz_start(void)
 	story_two_binaries(fuzz_story);
 	story_trace(fuzz_story, 0, TWO_BINARIES_TRACE);
 	story_save(fuzz_story, "run");
-	add_seed("a");
-	add_seed(NULL);
+	add_seed("a", "seed");
+	add_seed(NULL, "seed");
+	add_seed(NULL, "seed.cs");
 }
 
 static GBytes *rewritten(GBytes *file)
@@ -46,7 +47,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	g_assert_true(twice && g_bytes_equal(once, twice));
 
 	story_file(fuzz_story, "input", g_bytes_get_data(file, NULL), g_bytes_get_size(file));
-	for (enum trbe_profile_format format = 0; format <= TRBE_PROFILE_CLANG; format++)
+	for (enum trbe_profile_format format = 0; format <= TRBE_PROFILE_LLVM_CS; format++)
 		if (format != TRBE_PROFILE_COUNTS)
 			story_profile(fuzz_story, "input", "a", format, "out");
 	story_profile(fuzz_story, "input input", NULL, TRBE_PROFILE_COUNTS, "sum");

@@ -4,8 +4,6 @@
 #include "selftests/lib/profiles.h"
 #include "selftests/lib/random_run.h"
 
-#define assert_has(text, part) g_assert_nonnull(strstr(text, part))
-
 /* The profile, with a space for each newline. */
 static const char *text_of(struct story *story, const char *inputs, const char *binary,
 			   enum trbe_profile_format format)
@@ -429,8 +427,8 @@ static void test_impossible_counts(void)
 	g_autoptr(story_t) story = story_new();
 
 	story_two_binaries(story);
-	SEALED(story, "newer", "TRBECNTS\x02 anything");
-	expect_failure(story, "newer", NULL, -EBADMSG, "has version 2");
+	SEALED(story, "newer", "TRBECNTS\x03 anything");
+	expect_failure(story, "newer", NULL, -EBADMSG, "has version 3");
 	SEALED(story, "zero", HEAD RANGE("\x00") BRANCH);
 	expect_failure(story, "zero", NULL, -EBADMSG, "damaged");
 	SEALED(story, "longer", HEAD RANGE("\x01") BRANCH "\x00");

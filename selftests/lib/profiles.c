@@ -20,6 +20,7 @@ struct trbe_error story_profile(struct story *story, const char *inputs, const c
 		.format = format,
 		.binary = binary ? story_path(story, binary) : NULL,
 		.open = &open,
+		.flags = g_str_has_suffix(output, ".cs") ? TRBE_PROFILE_CONTEXTS : 0,
 	};
 	g_auto(GStrv) names = g_strsplit(inputs, " ", -1);
 	struct trbe_error err;

@@ -7,12 +7,15 @@
 
 #include "selftests/lib/images.h"
 
+#define assert_has(text, part) g_assert_nonnull(strstr(text, part))
+
 /* Writes the records so far as a capture, and starts an empty one. */
 void story_save(struct story *story, const char *name);
 
 /*
  * Makes the profile @output from @inputs, which spaces separate. @binary may be NULL. Returns the
- * error, whose code is 0 if there is none. Warnings gather in the story.
+ * error, whose code is 0 if there is none. Warnings gather in the story. An @output that ends
+ * in ".cs" gets TRBE_PROFILE_CONTEXTS.
  */
 struct trbe_error story_profile(struct story *story, const char *inputs, const char *binary,
 				enum trbe_profile_format format, const char *output);

@@ -18,15 +18,17 @@ struct route {
 #define CREATE_GCOV_ARGUMENTS \
 	"--profiler=text --gcov_version=2 --binary=BINARY --profile=PROFILE --gcov=RESULT"
 
+#define LLVM_ROUTE                                                                       \
+	{ .tool = "llvm-profgen",                                                        \
+	  .arguments = "--binary=BINARY --unsymbolized-profile=PROFILE --output=RESULT", \
+	  .ending = ".prof",                                                             \
+	  .option = "-fprofile-sample-use=",                                             \
+	  .llvm = true,                                                                  \
+	  .binary_result = true }
+
 static const struct route routes[] = {
-	[TRBE_PROFILE_LLVM] = {
-		.tool = "llvm-profgen",
-		.arguments = "--binary=BINARY --unsymbolized-profile=PROFILE --output=RESULT",
-		.ending = ".prof",
-		.option = "-fprofile-sample-use=",
-		.llvm = true,
-		.binary_result = true,
-	},
+	[TRBE_PROFILE_LLVM] = LLVM_ROUTE,
+	[TRBE_PROFILE_LLVM_CS] = LLVM_ROUTE,
 	[TRBE_PROFILE_AUTOFDO] = { "create_gcov", CREATE_GCOV_ARGUMENTS, ".gcov" },
 	/* Under a versioned name, perf2bolt takes itself for llvm-bolt. */
 	[TRBE_PROFILE_BOLT] = {

@@ -12,15 +12,23 @@ enum {
 	OPT_FORMAT,
 	OPT_INLINE,
 	OPT_CONVERT,
+	OPT_CONTEXTS,
 };
 
 static const char *const formats[] = {
-	[TRBE_PROFILE_LLVM] = "llvm",		[TRBE_PROFILE_AUTOFDO] = "autofdo",
-	[TRBE_PROFILE_BOLT] = "bolt",		[TRBE_PROFILE_PERF] = "perf",
-	[TRBE_PROFILE_COUNTS] = "counts",	[TRBE_PROFILE_CALLGRIND] = "callgrind",
-	[TRBE_PROFILE_PPROF] = "pprof",		[TRBE_PROFILE_AUTOFDO_0_19] = "autofdo-0.19",
-	[TRBE_PROFILE_PROPELLER] = "propeller", [TRBE_PROFILE_GCC] = "gcc",
-	[TRBE_PROFILE_CLANG] = "clang",		NULL,
+	[TRBE_PROFILE_LLVM] = "llvm",
+	[TRBE_PROFILE_AUTOFDO] = "autofdo",
+	[TRBE_PROFILE_BOLT] = "bolt",
+	[TRBE_PROFILE_PERF] = "perf",
+	[TRBE_PROFILE_COUNTS] = "counts",
+	[TRBE_PROFILE_CALLGRIND] = "callgrind",
+	[TRBE_PROFILE_PPROF] = "pprof",
+	[TRBE_PROFILE_AUTOFDO_0_19] = "autofdo-0.19",
+	[TRBE_PROFILE_PROPELLER] = "propeller",
+	[TRBE_PROFILE_GCC] = "gcc",
+	[TRBE_PROFILE_CLANG] = "clang",
+	[TRBE_PROFILE_LLVM_CS] = "llvm-cs",
+	NULL,
 };
 
 enum trbe_profile_format profile_format(const char *name)
@@ -67,7 +75,7 @@ int profile_start(struct trbe_profile **profile, struct trbe_profile_opts *opts,
 	*profile = NULL;
 	if (converter && !has_converter(opts->format))
 		return cli_usage(
-			"--format %s takes no --convert; llvm and bolt do, and gcc and clang need none",
+			"--format %s takes no --convert; llvm, llvm-cs and bolt do, and gcc and clang need none",
 			formats[opts->format]);
 	if (converter && opts->binary)
 		opts->converter = converter_command(opts, converter);
@@ -131,6 +139,7 @@ static int run(int argc, char **argv)
 		{ "binary", required_argument, NULL, OPT_BINARY },
 		{ "format", required_argument, NULL, OPT_FORMAT },
 		{ "convert", optional_argument, NULL, OPT_CONVERT },
+		{ "contexts", no_argument, NULL, OPT_CONTEXTS },
 		{ "output", required_argument, NULL, 'o' },
 		{ "inline", no_argument, NULL, OPT_INLINE },
 		SHARED_OPTIONS,
@@ -149,6 +158,8 @@ static int run(int argc, char **argv)
 			opts.format = profile_format(optarg);
 		else if (option == OPT_INLINE)
 			counts.flags |= TRBE_INLINED;
+		else if (option == OPT_CONTEXTS)
+			opts.flags |= TRBE_PROFILE_CONTEXTS;
 		else if (option == OPT_CONVERT)
 			converter = optarg ?: "";
 		else if (option == 'o')
@@ -176,6 +187,7 @@ const struct command profile_command = {
 		"      --binary ELF     the program, library, vmlinux or module that ran, or its\n"
 		"                       unstripped twin; leave it out for the counts of every binary\n"
 		"      --format FORMAT  llvm          for llvm-profgen (the default)\n"
+		"                       llvm-cs       the same, for each calling context\n"
 		"                       clang, gcc    for the compiler itself, by source line\n"
 		"                       bolt          for perf2bolt\n"
 		"                       propeller     for generate_propeller_profiles\n"
@@ -187,6 +199,7 @@ const struct command profile_command = {
 		"                       pprof         the same for pprof\n"
 		"      --convert[=TOOL] run llvm-profgen or perf2bolt (default: the newest), and\n"
 		"                       write the file that the optimiser takes\n"
+		"      --contexts       give a counts file the calling contexts that llvm-cs needs\n"
 		"      --inline         give pprof's stacks their inlined functions\n"
 		"  -o, --output FILE    the profile, or - for standard output\n" SHARED_HELP
 		"\nExample:\n"

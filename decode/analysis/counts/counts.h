@@ -56,9 +56,4 @@ void counts_add_loss(struct counts *counts, const struct trbe_loss *loss);
 /* Adds @from to @counts, and empties it. */
 void counts_move(struct counts *counts, struct counts *from);
 
-/* Points @item at each member of one of the sets in turn. */
-#define for_each_member(item, set)                                                         \
-	for (GHashTableIter iter_, *once_ = (g_hash_table_iter_init(&iter_, set), &iter_); \
-	     g_hash_table_iter_next(once_, (void **)&(item), NULL);)
-
 #endif

@@ -200,6 +200,7 @@ int binary_profile_init(struct binary_profile *profile, const struct target *tar
 
 	*profile = (struct binary_profile){
 		.target = target,
+		.contexts = binary->contexts,
 		.ranges = g_array_copy(binary->ranges),
 		.branches = g_array_copy(binary->branches),
 		.steps = g_array_new(FALSE, FALSE, sizeof(struct flow_count)),

@@ -9,6 +9,7 @@
 /* Each array holds struct flow_count, settled, at the file's addresses. */
 struct binary_profile {
 	const struct target *target;
+	GHashTable *contexts; /* the binary's own, at the profile's addresses */
 	GArray *ranges;
 	GArray *branches;
 

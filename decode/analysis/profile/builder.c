@@ -3,13 +3,12 @@
 
 #include "decode/analysis/profile/binary_id.h"
 
-/* What to subtract from an image address to get the address that a profile uses. */
-static u64 text_of(const struct trbe_image *image)
+u64 text_of(const struct trbe_image *image)
 {
 	return image->kind == IMAGE_KERNEL ? kernel_text(image) - image->slide : 0;
 }
 
-static struct binary_counts *binary_of(struct profile_builder *builder, struct trbe_image *image)
+struct binary_counts *builder_binary(struct profile_builder *builder, struct trbe_image *image)
 {
 	void *binary = NULL;
 	struct build_id id;
@@ -51,7 +50,7 @@ void builder_finish(struct profile_builder *builder)
 void builder_add_range(struct profile_builder *builder, struct trbe_image *image, u64 first,
 		       u64 last, u64 count)
 {
-	struct binary_counts *binary = binary_of(builder, image);
+	struct binary_counts *binary = builder_binary(builder, image);
 	struct flow_count range = { .count = count };
 
 	if (!binary)
@@ -68,8 +67,8 @@ void builder_add_range(struct profile_builder *builder, struct trbe_image *image
 void builder_add_branch(struct profile_builder *builder, const struct edge_count *edge,
 			u64 mispredicts)
 {
-	struct binary_counts *source = binary_of(builder, edge->from_image);
-	struct binary_counts *target = binary_of(builder, edge->to_image);
+	struct binary_counts *source = builder_binary(builder, edge->from_image);
+	struct binary_counts *target = builder_binary(builder, edge->to_image);
 	struct flow_count branch = {
 		.from = source ? edge->from - text_of(edge->from_image) : OUTSIDE,
 		.to = target ? edge->to - text_of(edge->to_image) : OUTSIDE,

@@ -16,6 +16,12 @@ struct profile_builder {
 void builder_init(struct profile_builder *builder, struct profile *profile,
 		  struct trbe_capture *capture);
 
+/* NULL if no optimiser could use the image. */
+struct binary_counts *builder_binary(struct profile_builder *builder, struct trbe_image *image);
+
+/* What to subtract from an image address to get the address that a profile uses. */
+u64 text_of(const struct trbe_image *image);
+
 /* @first and @last are the image addresses of the range's first and last instruction. */
 void builder_add_range(struct profile_builder *builder, struct trbe_image *image, u64 first,
 		       u64 last, u64 count);

@@ -2,7 +2,8 @@
 #include "decode/analysis/profile/profile.h"
 
 /* Counts are appended, and summed whenever their number has doubled and grown by this. */
-#define SETTLE_STEP 4096
+#define SETTLE_STEP	    4096
+#define CONTEXT_SETTLE_STEP 16
 
 static int compare_ids(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
@@ -17,6 +18,7 @@ static void binary_free(void *item)
 
 	g_array_unref(binary->ranges);
 	g_array_unref(binary->branches);
+	g_hash_table_unref(binary->contexts);
 	g_free(binary->name);
 	g_free(binary);
 }
@@ -43,6 +45,7 @@ struct binary_counts *profile_binary(struct profile *profile, const struct build
 		binary->id = *id;
 		binary->ranges = g_array_new(FALSE, FALSE, sizeof(struct flow_count));
 		binary->branches = g_array_new(FALSE, FALSE, sizeof(struct flow_count));
+		binary->contexts = contexts_new();
 		g_tree_insert(profile->binaries, &binary->id, binary);
 	}
 	/* Some recorders pad a short ID. */
@@ -86,12 +89,22 @@ static void settle_binary(struct binary_counts *binary)
 	binary->settled = binary->ranges->len + binary->branches->len;
 }
 
+static void settle_context(struct call_context *context)
+{
+	settle_counts(context->ranges);
+	context->settled = context->ranges->len;
+}
+
 void profile_settle(struct profile *profile)
 {
 	struct binary_counts *binary;
+	struct call_context *context;
 
-	for_each_binary(binary, profile)
+	for_each_binary(binary, profile) {
 		settle_binary(binary);
+		for_each_member(context, binary->contexts)
+			settle_context(context);
+	}
 }
 
 static bool add_to_total(struct profile *profile, u64 *total, u64 count)
@@ -126,9 +139,46 @@ void profile_add_branch(struct profile *profile, struct binary_counts *binary,
 	add_count(profile, binary, binary->branches, branch);
 }
 
+void profile_add_context_range(struct profile *profile, struct binary_counts *binary,
+			       struct call_context *context, const struct flow_count *range)
+{
+	if (!range->count || !add_to_total(profile, &binary->total, range->count))
+		return;
+	g_array_append_vals(context->ranges, range, 1);
+	if (context->ranges->len > 2 * (u64)context->settled + CONTEXT_SETTLE_STEP)
+		settle_context(context);
+}
+
+void profile_add_entries(struct profile *profile, struct binary_counts *binary,
+			 struct call_context *context, u64 entries)
+{
+	if (add_to_total(profile, &binary->total, entries))
+		context->entries += entries;
+}
+
 void profile_add_gaps(struct profile *profile, u64 gaps)
 {
 	add_to_total(profile, &profile->gaps, gaps);
+}
+
+static void merge_contexts(struct profile *profile, struct binary_counts *binary,
+			   const struct binary_counts *other)
+{
+	g_autoptr(GPtrArray) theirs = contexts_in_order(other->contexts);
+	g_autofree struct call_context **ours = g_new0(struct call_context *, theirs->len + 1);
+	const struct flow_count *range;
+
+	for (guint i = 0; i < theirs->len; i++) {
+		const struct call_context *from = theirs->pdata[i];
+		struct call_context *to = context_called(
+			binary->contexts, ours[from->caller ? from->caller->number : 0], from->site,
+			from->function);
+
+		ours[from->number] = to;
+		profile_add_entries(profile, binary, to, from->entries);
+		for_each_item(range, from->ranges)
+			profile_add_context_range(profile, binary, to, range);
+	}
 }
 
 void profile_merge(struct profile *profile, const struct profile *from, const struct build_id *only)
@@ -149,5 +199,7 @@ void profile_merge(struct profile *profile, const struct profile *from, const st
 			profile_add_range(profile, binary, count);
 		for_each_item(count, other->branches)
 			profile_add_branch(profile, binary, count);
+		if (profile->has_contexts)
+			merge_contexts(profile, binary, other);
 	}
 }

@@ -6,6 +6,7 @@
 #ifndef TRBE_ANALYSIS_PROFILE_PROFILE_H
 #define TRBE_ANALYSIS_PROFILE_PROFILE_H
 
+#include "decode/analysis/profile/contexts.h"
 #include "decode/image/image.h"
 
 /* The end of a branch that lies in another binary, or is unknown. */
@@ -27,10 +28,11 @@ struct flow_count {
 
 struct binary_counts {
 	struct build_id id;
-	char *name;	  /* of all the paths that it ran under, the first in byte order */
-	GArray *ranges;	  /* of struct flow_count; sorted and distinct after profile_settle() */
-	GArray *branches; /* the same */
-	guint settled;	  /* the sum of their lengths when they were last settled */
+	char *name;	      /* of all the paths that it ran under, the first in byte order */
+	GArray *ranges;	      /* of struct flow_count; sorted and distinct after profile_settle() */
+	GArray *branches;     /* the same */
+	guint settled;	      /* the sum of their lengths when they were last settled */
+	GHashTable *contexts; /* a set, which is empty unless the profile has contexts */
 	u64 total;
 };
 
@@ -43,6 +45,7 @@ enum profile_source {
 struct profile {
 	GTree *binaries; /* by build ID */
 	enum profile_source source;
+	bool has_contexts; /* every range is counted in one of them too */
 	u64 gaps;
 	bool overflowed; /* a count was left out because a sum would have passed MAX_TOTAL */
 };
@@ -61,13 +64,20 @@ void profile_add_range(struct profile *profile, struct binary_counts *binary,
 		       const struct flow_count *range);
 void profile_add_branch(struct profile *profile, struct binary_counts *binary,
 			const struct flow_count *branch);
+void profile_add_context_range(struct profile *profile, struct binary_counts *binary,
+			       struct call_context *context, const struct flow_count *range);
+void profile_add_entries(struct profile *profile, struct binary_counts *binary,
+			 struct call_context *context, u64 entries);
 void profile_add_gaps(struct profile *profile, u64 gaps);
 
-/* Adds @from's counts of the binary @only, or of all if that is NULL. Their sources must agree. */
+/*
+ * Adds @from's counts of the binary @only, or of all if that is NULL, and its contexts if @profile
+ * has contexts. Their sources must agree.
+ */
 void profile_merge(struct profile *profile, const struct profile *from,
 		   const struct build_id *only);
 
-/* Calls settle_counts() for every binary's ranges and branches. */
+/* Calls settle_counts() for all ranges and branches. */
 void profile_settle(struct profile *profile);
 
 /* Sorts an array of struct flow_count, and sums those with the same key. */

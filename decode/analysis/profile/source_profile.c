@@ -73,11 +73,11 @@ static struct source_function *function_new(struct source_position position, con
 	return function;
 }
 
-static struct source_position position_in(const struct builder *builder, const struct scope *scope,
-					  const struct trbe_source *source)
+struct source_position position_in(const struct source_rules *rules, const struct scope *scope,
+				   const struct trbe_source *source)
 {
 	return (struct source_position){ source->line - scope->declaration.line,
-					 builder->rules->split(source->discriminator).block };
+					 rules->split(source->discriminator).block };
 }
 
 /*
@@ -101,7 +101,7 @@ static struct source_function *function_of(const struct builder *builder, const 
 
 	if (scope->parent) {
 		outer = function_of(builder, whole_of(scope->parent), bytes);
-		key.position = position_in(builder, scope->parent, &scope->call);
+		key.position = position_in(builder->rules, scope->parent, &scope->call);
 	}
 	function = g_tree_lookup(outer->inlined, &key);
 	if (!function) {
@@ -126,16 +126,19 @@ static struct source_line *line_of(struct source_function *function,
 	return line;
 }
 
-/* NULL unless DWARF names and places every function around the instruction. */
-static const struct scope *scope_at(const struct target *target, u64 address)
+const struct scope *complete_scope(const struct target *target, u64 address, u64 *end)
 {
-	const struct scope *innermost =
-		lines_find_scope(lines_of(target->image), address, &(u64){ UINT64_MAX });
+	const struct scope *innermost = lines_find_scope(lines_of(target->image), address, end);
 
 	for (const struct scope *scope = innermost; scope; scope = scope->parent)
 		if (!scope->declaration.line || !scope->public.function->linkage_name)
 			return NULL;
 	return whole_of(innermost);
+}
+
+static const struct scope *scope_at(const struct target *target, u64 address)
+{
+	return complete_scope(target, address, &(u64){ UINT64_MAX });
 }
 
 static const struct trbe_source *line_at(const struct target *target, u64 address)
@@ -166,7 +169,7 @@ static void add_instruction(struct builder *builder, u64 address, u64 count)
 		return;
 	discriminator = builder->rules->split(source->discriminator);
 	function = function_of(builder, share.scope, capped_product(count, builder->step));
-	share.line = line_of(function, position_in(builder, share.scope, source));
+	share.line = line_of(function, position_in(builder->rules, share.scope, source));
 	share.copy = discriminator.copy;
 	share.count = capped_product(count, discriminator.factor);
 	g_array_append_val(builder->shares, share);
@@ -280,7 +283,7 @@ static void add_branch(struct builder *builder, const struct flow_count *branch)
 	source = line_at(builder->target, branch->from);
 	if (caller && source)
 		add_callee(line_of(function_of(builder, caller, 0),
-				   position_in(builder, caller, source)),
+				   position_in(builder->rules, caller, source)),
 			   callee->name, branch->count);
 }
 

@@ -4,6 +4,7 @@
 #define TRBE_ANALYSIS_PROFILE_SOURCE_PROFILE_H
 
 #include "decode/analysis/profile/binary_profile.h"
+#include "decode/image/scope_table.h"
 
 struct source_position {
 	u16 line; /* less the line that declares the function */
@@ -52,6 +53,12 @@ void source_function_free(struct source_function *function);
 
 typedef struct source_function source_function_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_function_t, source_function_free)
+
+/* As lines_find_scope(), but NULL unless DWARF names and places every function around it. */
+const struct scope *complete_scope(const struct target *target, u64 address, u64 *end);
+
+struct source_position position_in(const struct source_rules *rules, const struct scope *scope,
+				   const struct trbe_source *source);
 
 /* Whether DWARF gives a function and a line for any of the code that ran. */
 bool has_source_lines(const struct binary_profile *profile);

@@ -2,6 +2,7 @@
 #include "decode/analysis/profile/sum.h"
 
 #include "decode/analysis/profile/explain.h"
+#include "decode/analysis/profile/from_calls.h"
 #include "decode/analysis/profile/from_samples.h"
 #include "decode/analysis/profile/from_trace.h"
 
@@ -60,6 +61,28 @@ static void add_miss(struct profile_sum *sum, const struct trbe_error *miss)
 		g_array_index(sum->misses, struct trbe_error, MAX_NAMED_INPUTS - 1) = *miss;
 }
 
+static int take_contexts(struct profile_sum *sum, const struct profile *input, const char *name,
+			 struct trbe_error *err)
+{
+	struct profile *total = &sum->total;
+
+	if (sum->contexts == CONTEXTS_IGNORED)
+		return 0;
+	if (sum->contexts == CONTEXTS_NEEDED && !input->has_contexts)
+		return set_error(
+			err, -EBADMSG,
+			"%s: this counts file has no calling contexts; give the capture, or make it again with --contexts",
+			name);
+	if (total->source && total->has_contexts != input->has_contexts)
+		return set_error(
+			err, -EBADMSG,
+			"%s has calling contexts and %s has none, so their sum would lose them; count every capture with --contexts",
+			input->has_contexts ? name : sum->first_input,
+			input->has_contexts ? sum->first_input : name);
+	total->has_contexts = input->has_contexts;
+	return 0;
+}
+
 int profile_sum_add(struct profile_sum *sum, const struct profile *input, const char *name,
 		    struct trbe_counts *counts, struct trbe_error *err)
 {
@@ -77,6 +100,8 @@ int profile_sum_add(struct profile_sum *sum, const struct profile *input, const 
 			"%s has %s, but %s has %s; their sum would mean nothing, so make a profile of each kind",
 			name, source_name(input->source), sum->first_input,
 			source_name(total->source));
+	if (take_contexts(sum, input, name, err))
+		return -EBADMSG;
 	if (!sum->first_input)
 		sum->first_input = g_strdup(name);
 
@@ -99,16 +124,33 @@ static int no_trace(const char *name, struct trbe_error *err)
 		name);
 }
 
+static bool follows_calls(const struct profile_sum *sum)
+{
+	return sum->follow_calls || sum->contexts == CONTEXTS_NEEDED;
+}
+
 int profile_sum_add_counts(struct profile_sum *sum, struct trbe_counts *counts,
 			   struct trbe_error *err)
 {
-	const char *name = trbe_counts_capture(counts)->recording->name;
-	const struct trbe_totals *totals = trbe_counts_totals(counts);
+	const struct trbe_capture *capture = trbe_counts_capture(counts);
+	const char *name = capture->recording->name;
+	const struct trbe_totals *totals;
 	g_auto(profile_t) input = { 0 };
 
+	if (follows_calls(sum) && capture->stream)
+		return set_error(
+			err, -EINVAL,
+			"this profile needs call stacks, and a stream is read only once; record to a file");
+	profile_init(&input);
+	if (sum->follow_calls)
+		sum->follow_calls(sum->context, counts);
+	if (sum->contexts == CONTEXTS_NEEDED)
+		profile_add_contexts(&input, counts, sum->target ? &sum->target->id : NULL);
+	if (!capture->stream)
+		trbe_counts_update(counts);
+	totals = trbe_counts_totals(counts);
 	if (!totals->instructions && !totals->gaps)
 		return no_trace(name, err);
-	profile_init(&input);
 	profile_add_trace(&input, counts);
 	return profile_sum_add(sum, &input, name, counts, err);
 }
@@ -121,9 +163,6 @@ static int add_trace(struct profile_sum *sum, struct trbe_capture *capture,
 
 	if (!counts)
 		return -EINVAL;
-	if (sum->follow_calls)
-		sum->follow_calls(sum->context, counts);
-	trbe_counts_update(counts);
 	ret = profile_sum_add_counts(sum, counts, err);
 	trbe_counts_free(counts);
 	return ret;
@@ -142,7 +181,7 @@ int profile_sum_add_capture(struct profile_sum *sum, struct trbe_capture *captur
 	if (aux_buffers_size(capture->recording->aux_buffers))
 		return add_trace(sum, capture, opts, err);
 
-	if (sum->follow_calls)
+	if (follows_calls(sum))
 		return set_error(
 			err, -ENODATA,
 			"%s: there is no trace in it to follow calls in; record with 'trbe record'",

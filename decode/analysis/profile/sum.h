@@ -8,10 +8,17 @@
 #include "decode/analysis/profile/profile.h"
 #include "decode/analysis/profile/target.h"
 
+enum context_policy {
+	CONTEXTS_IGNORED,
+	CONTEXTS_KEPT, /* if the inputs have them, which all or none must */
+	CONTEXTS_NEEDED,
+};
+
 struct profile_sum {
 	const struct target *target; /* NULL for all binaries */
 	struct reporter *reporter;
 	struct profile total;
+	enum context_policy contexts;
 	char *first_input; /* the name of the first that added to the total */
 	GArray *misses; /* of struct trbe_error: why the first inputs that added nothing did so */
 	u64 missed, gapped; /* how many inputs added nothing, and how many had gaps */
@@ -30,7 +37,7 @@ void profile_sum_clear(struct profile_sum *sum);
 int profile_sum_add(struct profile_sum *sum, const struct profile *input, const char *name,
 		    struct trbe_counts *counts, struct trbe_error *err);
 
-/* As trbe_profile_add_counts(). */
+/* As trbe_profile_add_counts(). If calls are to be followed, @counts must not have been updated. */
 int profile_sum_add_counts(struct profile_sum *sum, struct trbe_counts *counts,
 			   struct trbe_error *err);
 

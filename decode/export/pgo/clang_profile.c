@@ -48,11 +48,19 @@ static bool is_flow_sensitive(const struct target *target)
 	return false;
 }
 
+struct source_rules clang_rules(const struct target *target)
+{
+	return (struct source_rules){
+		.split = is_flow_sensitive(target) ? split_flow_sensitive : split_fields,
+		.direct_callees = true,
+	};
+}
+
 /* The format has no quoting, and a name that starts with a bracket is a calling context. */
-static void add_name(GString *text, const char *name)
+void add_clang_name(GString *text, const char *name)
 {
 	for (const char *c = name; *c; c++)
-		g_string_append_c(text, (u8)*c <= ' ' || strchr("[#!", *c) ? '_' : *c);
+		g_string_append_c(text, (u8)*c <= ' ' || strchr("[]#!:", *c) ? '_' : *c);
 }
 
 static void add_position(GString *text, struct source_position position, int depth)
@@ -75,7 +83,7 @@ static void add_body(GString *text, const struct source_function *function, int 
 		g_string_append_printf(text, "%" PRIu64, line->count);
 		for_each_item(callee, line->callees) {
 			g_string_append_c(text, ' ');
-			add_name(text, callee->name);
+			add_clang_name(text, callee->name);
 			g_string_append_printf(text, ":%" PRIu64, callee->count);
 		}
 		g_string_append_c(text, '\n');
@@ -83,7 +91,7 @@ static void add_body(GString *text, const struct source_function *function, int 
 	for_each_in_tree(inlined, function->inlined)
 	{
 		add_position(text, inlined->position, depth);
-		add_name(text, inlined->name);
+		add_clang_name(text, inlined->name);
 		g_string_append_printf(text, ":%" PRIu64 "\n", inlined->bytes);
 		add_body(text, inlined, depth + 1);
 	}
@@ -91,17 +99,14 @@ static void add_body(GString *text, const struct source_function *function, int 
 
 GBytes *clang_profile_new(const struct binary_profile *profile)
 {
-	struct source_rules rules = {
-		.split = is_flow_sensitive(profile->target) ? split_flow_sensitive : split_fields,
-		.direct_callees = true,
-	};
+	struct source_rules rules = clang_rules(profile->target);
 	g_autoptr(source_function_t) all = source_profile_new(profile, &rules);
 	const struct source_function *function;
 	GString *text = g_string_new(NULL);
 
 	for_each_in_tree(function, all->inlined)
 	{
-		add_name(text, function->name);
+		add_clang_name(text, function->name);
 		g_string_append_printf(text, ":%" PRIu64 ":%" PRIu64 "\n", function->bytes,
 				       function->entries);
 		add_body(text, function, 1);

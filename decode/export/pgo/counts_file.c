@@ -59,6 +59,22 @@ static void put_counts(GByteArray *out, const GArray *counts, bool branches)
 	}
 }
 
+static void put_contexts(GByteArray *out, GHashTable *contexts)
+{
+	g_autoptr(GPtrArray) all = contexts_in_order(contexts);
+
+	put_number(out, all->len);
+	for (guint i = 0; i < all->len; i++) {
+		const struct call_context *context = all->pdata[i];
+
+		put_number(out, context->caller ? context->caller->number : 0);
+		put_number(out, context->site);
+		put_number(out, context->function);
+		put_number(out, context->entries);
+		put_counts(out, context->ranges, false);
+	}
+}
+
 GBytes *counts_file_seal(GByteArray *contents)
 {
 	u8 digest[COUNTS_CHECKSUM_SIZE];
@@ -73,7 +89,7 @@ GBytes *counts_file_new(const struct profile *profile)
 	const struct binary_counts *binary;
 
 	g_byte_array_append(out, (const u8 *)COUNTS_MAGIC, MAGIC_SIZE);
-	put_number(out, COUNTS_VERSION);
+	put_number(out, profile->has_contexts ? COUNTS_VERSION : 1);
 	put_number(out, profile->source);
 	put_number(out, profile->gaps);
 	put_number(out, g_tree_nnodes(profile->binaries));
@@ -82,6 +98,8 @@ GBytes *counts_file_new(const struct profile *profile)
 		put_bytes(out, binary->name, strlen(binary->name));
 		put_counts(out, binary->ranges, false);
 		put_counts(out, binary->branches, true);
+		if (profile->has_contexts)
+			put_contexts(out, binary->contexts);
 	}
 	return counts_file_seal(out);
 }
@@ -127,8 +145,9 @@ static const u8 *get_bytes(struct reader *reader, size_t max, size_t *size)
 	return bytes;
 }
 
+/* The ranges of @context, if that is given. */
 static void get_counts(struct reader *reader, struct profile *profile, struct binary_counts *binary,
-		       bool branches)
+		       struct call_context *context, bool branches)
 {
 	struct flow_count item = { 0 };
 
@@ -143,8 +162,31 @@ static void get_counts(struct reader *reader, struct profile *profile, struct bi
 			if (expect(reader, item.from != OUTSIDE || item.to != OUTSIDE))
 				profile_add_branch(profile, binary, &item);
 		} else if (expect(reader, item.from <= item.to && item.to != OUTSIDE)) {
-			profile_add_range(profile, binary, &item);
+			if (context)
+				profile_add_context_range(profile, binary, context, &item);
+			else
+				profile_add_range(profile, binary, &item);
 		}
+	}
+}
+
+static void get_contexts(struct reader *reader, struct profile *profile,
+			 struct binary_counts *binary)
+{
+	g_autoptr(GPtrArray) numbered = g_ptr_array_new();
+
+	g_ptr_array_add(numbered, NULL);
+	for (u64 left = get_number(reader, G_MAXINT); left && !reader->failed; left--) {
+		struct call_context *caller =
+			numbered->pdata[get_number(reader, numbered->len - 1)];
+		u64 site = get_number(reader, UINT64_MAX),
+		    function = get_number(reader, UINT64_MAX);
+		struct call_context *context =
+			context_called(binary->contexts, caller, site, function);
+
+		g_ptr_array_add(numbered, context);
+		profile_add_entries(profile, binary, context, get_number(reader, MAX_TOTAL));
+		get_counts(reader, profile, binary, context, false);
 	}
 }
 
@@ -165,8 +207,10 @@ static void get_binary(struct reader *reader, struct profile *profile)
 		return;
 
 	binary = profile_binary(profile, &id, name);
-	get_counts(reader, profile, binary, false);
-	get_counts(reader, profile, binary, true);
+	get_counts(reader, profile, binary, NULL, false);
+	get_counts(reader, profile, binary, NULL, true);
+	if (profile->has_contexts)
+		get_contexts(reader, profile, binary);
 	expect(reader, has_run(binary));
 }
 
@@ -214,6 +258,7 @@ int counts_file_read(struct profile *profile, GBytes *file, const char *name,
 				 "%s: this counts file has version %" PRIu64
 				 ", and trbe %s reads version %d; upgrade trbe",
 				 name, version, TRBE_VERSION, COUNTS_VERSION);
+	profile->has_contexts = version > 1;
 	profile->source = get_number(&reader, PROFILE_SAMPLES);
 	profile->gaps = get_number(&reader, MAX_TOTAL);
 	left = get_number(&reader, UINT64_MAX);

@@ -6,7 +6,7 @@
 #include "decode/analysis/profile/profile.h"
 
 #define COUNTS_MAGIC	     "TRBECNTS"
-#define COUNTS_VERSION	     1
+#define COUNTS_VERSION	     2 /* version 1 is the same without contexts */
 #define COUNTS_CHECKSUM_SIZE 32
 
 bool is_counts_file(GBytes *file);

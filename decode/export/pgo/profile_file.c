@@ -13,6 +13,7 @@
 #include "decode/export/pgo/counts_file.h"
 #include "decode/export/pgo/gcc_profile.h"
 #include "decode/export/pgo/inputs.h"
+#include "decode/export/pgo/llvm_contexts.h"
 #include "decode/export/pgo/perf_profile.h"
 #include "decode/export/pgo/propeller_profile.h"
 #include "decode/export/pgo/requirements.h"
@@ -73,8 +74,12 @@ static int check_output(const struct trbe_profile_opts *opts, struct trbe_error 
 
 static int check_opts(const struct trbe_profile_opts *opts, struct trbe_error *err)
 {
-	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_CLANG)
+	if (!opts->output || (unsigned int)opts->format > TRBE_PROFILE_LLVM_CS)
 		return set_error(err, -EINVAL, "a profile needs an output and a format");
+	if (opts->flags & ~(opts->format == TRBE_PROFILE_COUNTS ? TRBE_PROFILE_CONTEXTS : 0))
+		return set_error(
+			err, -EINVAL,
+			"only the format counts takes --contexts; llvm-cs always has them");
 	if (!opts->binary && opts->format != TRBE_PROFILE_COUNTS && !call_format_of(opts->format))
 		return set_error(
 			err, -EINVAL,
@@ -102,6 +107,10 @@ struct trbe_profile *trbe_profile_new(const struct trbe_profile_opts *opts, stru
 	profile->target =
 		copy.binary ? target_new(copy.binary, open.symfs, profile->reporter, err) : NULL;
 	profile_sum_init(&profile->sum, profile->target, profile->reporter);
+	if (copy.format == TRBE_PROFILE_LLVM_CS || copy.flags & TRBE_PROFILE_CONTEXTS)
+		profile->sum.contexts = CONTEXTS_NEEDED;
+	else if (copy.format == TRBE_PROFILE_COUNTS)
+		profile->sum.contexts = CONTEXTS_KEPT;
 	profile->call_format = call_format_of(copy.format);
 	if (profile->call_format) {
 		profile->sum.follow_calls = profile->call_format->add;
@@ -132,14 +141,6 @@ void trbe_profile_free(struct trbe_profile *profile)
 int trbe_profile_add_counts(struct trbe_profile *profile, struct trbe_counts *counts,
 			    struct trbe_error *err)
 {
-	struct profile_sum *sum = &profile->sum;
-
-	if (sum->follow_calls && trbe_counts_capture(counts)->stream)
-		return set_error(
-			err, -EINVAL,
-			"this format needs call stacks, and a stream is read only once; record to a file");
-	if (sum->follow_calls)
-		sum->follow_calls(sum->context, counts);
 	return profile_sum_add_counts(&profile->sum, counts, err);
 }
 
@@ -157,6 +158,8 @@ static GBytes *format_binary(struct trbe_profile *profile, const struct binary_p
 	switch (profile->opts.format) {
 	case TRBE_PROFILE_LLVM:
 		return llvm_profile_new(binary);
+	case TRBE_PROFILE_LLVM_CS:
+		return llvm_context_profile_new(binary);
 	case TRBE_PROFILE_AUTOFDO:
 		return autofdo_profile_new(binary);
 	case TRBE_PROFILE_AUTOFDO_0_19:

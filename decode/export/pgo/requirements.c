@@ -18,6 +18,8 @@ static unsigned int needs_of(enum trbe_profile_format format)
 	case TRBE_PROFILE_LLVM:
 	case TRBE_PROFILE_AUTOFDO_0_19:
 		return LINES | OWN_LINES | LINKED;
+	case TRBE_PROFILE_LLVM_CS:
+		return LINES | OWN_LINES | FUNCTIONS | LINKED | A64;
 	case TRBE_PROFILE_AUTOFDO:
 		return LINES | OWN_LINES;
 	case TRBE_PROFILE_CLANG:
@@ -60,7 +62,8 @@ int check_target(const struct target *target, enum trbe_profile_format format,
 			err, -ENOEXEC,
 			"%s has no line tables, which this format needs; give the unstripped file, built with -g, or keep counts and convert them later",
 			target->path);
-	if (format == TRBE_PROFILE_CLANG && find_section(target->elf, ".pseudo_probe"))
+	if ((format == TRBE_PROFILE_CLANG || format == TRBE_PROFILE_LLVM_CS) &&
+	    find_section(target->elf, ".pseudo_probe"))
 		return set_error(
 			err, -ENOEXEC,
 			"%s has pseudo probes, and clang would ignore a profile by lines; choose the format llvm",

@@ -7,6 +7,18 @@
 /* Turns an address into a tool's own. Returns false if the tool has none for it. */
 typedef bool translate_fn(const struct target *target, u64 *address);
 
+/* A profile with contexts has millions of numbers, and printf() would take most of its time. */
+void add_number(GString *text, u64 number, unsigned int base)
+{
+	char digits[sizeof("18446744073709551615")], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		*--first = "0123456789abcdef"[number % base];
+		number /= base;
+	} while (number);
+	g_string_append_len(text, first, end - first);
+}
+
 /* Appends the number of lines, and then the lines, of the counts that have both their addresses. */
 static void add_section(GString *text, const struct target *target, const GArray *counts,
 			const char *separator, translate_fn *translate)
@@ -20,11 +32,14 @@ static void add_section(GString *text, const struct target *target, const GArray
 
 		if (to == OUTSIDE || !translate(target, &from) || !translate(target, &to))
 			continue;
-		g_string_append_printf(lines, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", from,
-				       separator, to, item->count);
+		add_number(lines, from, 16);
+		add_number(g_string_append(lines, separator), to, 16);
+		add_number(g_string_append_c(lines, ':'), item->count, 10);
+		g_string_append_c(lines, '\n');
 		number++;
 	}
-	g_string_append_printf(text, "%u\n%s", number, lines->str);
+	add_number(text, number, 10);
+	g_string_append(g_string_append_c(text, '\n'), lines->str);
 }
 
 static const struct image_part *first_code(const struct target *target)
@@ -40,12 +55,18 @@ static bool for_llvm(const struct target *target, u64 *address)
 	return true;
 }
 
+void add_llvm_counts(GString *text, const struct target *target, const GArray *ranges,
+		     const GArray *branches)
+{
+	add_section(text, target, ranges, "-", for_llvm);
+	add_section(text, target, branches, "->", for_llvm);
+}
+
 GBytes *llvm_profile_new(const struct binary_profile *profile)
 {
 	GString *text = g_string_new(NULL);
 
-	add_section(text, profile->target, profile->ranges, "-", for_llvm);
-	add_section(text, profile->target, profile->branches, "->", for_llvm);
+	add_llvm_counts(text, profile->target, profile->ranges, profile->branches);
 	return g_string_free_to_bytes(text);
 }
 

@@ -16,4 +16,11 @@ static inline u64 page_start(u64 address)
 	return address & ~0xfffULL;
 }
 
+/* @base is 10 or 16. */
+void add_number(GString *text, u64 number, unsigned int base);
+
+/* Appends the two sections that llvm-profgen reads, for arrays of struct flow_count. */
+void add_llvm_counts(GString *text, const struct target *target, const GArray *ranges,
+		     const GArray *branches);
+
 #endif
