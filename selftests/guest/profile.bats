@@ -17,11 +17,14 @@ setup_file() {
 	install_tools
 	build_layouts
 	build_module module
+	clang-19 -O2 -g -fdebug-info-for-profiling "$SOURCES/contexts.c" -o contexts
 	guest <<-'END'
 		for program in {pie,fixed,shared}-{lld,bfd} flow-sensitive probes by-{22,gcc}; do
 			step $program trbe record -o $program.data -- ./$program 3
 		done
 		step kernel trbe record --kernel -o kernel.data -- ./pie-lld 3
+		step contexts trbe record -o contexts.data -- ./contexts 40
+		step more-contexts trbe record --kernel -o more-contexts.data -- ./contexts 7
 		step kernel-id perf buildid-list --kernel
 		step stacks perf record -b -e cycles:u -c 300000 --no-bpf-event -N -o stacks.data \
 			./fixed-lld 100
@@ -279,4 +282,30 @@ module_is_exact() {
 
 	run -1 finished llvm "$SHARE/module/subject.ko" module
 	[[ $output == *'is a kernel module'*'clang, gcc or autofdo'* ]]
+}
+
+# Sums the counts of each context, given as "CONTEXT COUNT". The program knows no discriminators and
+# does not count its helpers, and an inlined function has no entries.
+by_context() {
+	sed -E 's/\.[0-9]+ @/ @/g' | grep -vE '(count|print_calls|inlined) [0-9]+$' |
+		awk '{ count = $NF; $NF = ""; sum[$0] += count } END { for (key in sum) print key sum[key] }' | sort
+}
+
+@test "each calling context has the program's own count, over two runs, and clang builds with them" {
+	local version
+
+	cat "$SHARE"/{,more-}contexts.out | by_context >expected
+	grep -q ' @ inlined:3 @ leaf ' expected
+	trbe profile --symfs "$SYMFS" --format counts --contexts -o first.counts "$SHARE/contexts.data"
+	profile llvm-cs "$SHARE/contexts" first.counts "$SHARE/more-contexts.data"
+	for version in 19 22; do
+		"llvm-profgen-$version" --binary="$SHARE/contexts" --unsymbolized-profile=llvm-cs --output=text \
+			--format=text --csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0
+		sed -n 's/^\[\(.*\)\]:[0-9]*:/\1 /p' text | by_context | diff expected -
+
+		finished llvm-cs "$SHARE/contexts" first.counts --convert="llvm-profgen-$version"
+		"clang-$version" -O2 -g -fdebug-info-for-profiling -Werror -fprofile-sample-use=finished \
+			-S -emit-llvm "$SOURCES/contexts.c" -o - >ir
+		grep -q '"branch_weights"' ir
+	done
 }

@@ -77,8 +77,7 @@ static void add_body(GString *text, const struct source_function *function, int 
 	const struct source_callee *callee;
 	const struct source_line *line;
 
-	for_each_in_tree(line, function->lines)
-	{
+	for_each_in_tree(line, function->lines) {
 		add_position(text, line->position, depth);
 		g_string_append_printf(text, "%" PRIu64, line->count);
 		for_each_item(callee, line->callees) {
@@ -88,8 +87,7 @@ static void add_body(GString *text, const struct source_function *function, int 
 		}
 		g_string_append_c(text, '\n');
 	}
-	for_each_in_tree(inlined, function->inlined)
-	{
+	for_each_in_tree(inlined, function->inlined) {
 		add_position(text, inlined->position, depth);
 		add_clang_name(text, inlined->name);
 		g_string_append_printf(text, ":%" PRIu64 "\n", inlined->bytes);
@@ -104,8 +102,7 @@ GBytes *clang_profile_new(const struct binary_profile *profile)
 	const struct source_function *function;
 	GString *text = g_string_new(NULL);
 
-	for_each_in_tree(function, all->inlined)
-	{
+	for_each_in_tree(function, all->inlined) {
 		add_clang_name(text, function->name);
 		g_string_append_printf(text, ":%" PRIu64 ":%" PRIu64 "\n", function->bytes,
 				       function->entries);

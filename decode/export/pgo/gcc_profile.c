@@ -71,9 +71,9 @@ static void put_function(struct writer *writer, const struct source_function *fu
 	put_word(out, number_of(writer, function->name));
 	put_word(out, g_tree_nnodes(function->lines));
 	put_word(out, g_tree_nnodes(function->inlined));
-	for_each_in_tree(line, function->lines) put_line(writer, line);
-	for_each_in_tree(inlined, function->inlined)
-	{
+	for_each_in_tree(line, function->lines)
+		put_line(writer, line);
+	for_each_in_tree(inlined, function->inlined) {
 		put_word(out, (u32)inlined->position.line << 16);
 		put_function(writer, inlined);
 	}
@@ -106,8 +106,7 @@ GBytes *gcc_profile_new(const struct binary_profile *profile)
 
 	/* GCC takes the number 0 for no name at all. */
 	number_of(&writer, "<unknown>");
-	for_each_in_tree(function, all->inlined)
-	{
+	for_each_in_tree(function, all->inlined) {
 		put_counter(functions, function->entries);
 		put_function(&writer, function);
 	}
