@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <trbe/correlate.h>
+#include <trbe/history.h>
 
 struct story *fuzz_story;
 
@@ -49,6 +50,15 @@ static void use_branch_records(struct trbe_capture *capture)
 	trbe_correlation_free(trbe_correlate(capture, &placing, NULL));
 }
 
+static void use_history(struct trbe_capture *capture)
+{
+	struct trbe_history *history = trbe_history_new(capture, NULL, NULL);
+
+	for (size_t i = 0; history && i < 64; i++)
+		trbe_history_branch(history, i);
+	trbe_history_free(history);
+}
+
 void fuzz_decode(struct trbe_capture *capture)
 {
 	size_t bytes = 0;
@@ -56,5 +66,6 @@ void fuzz_decode(struct trbe_capture *capture)
 	assert_engines_agree(capture, 1);
 	trbe_for_each_packet(capture, count_packet, &bytes);
 	use_branch_records(capture);
+	use_history(capture);
 	trbe_close(capture);
 }

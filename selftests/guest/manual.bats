@@ -6,7 +6,7 @@
 
 load helpers
 
-PAGES=(README perf loss record sections decoding listings code pictures latency brbe)
+PAGES=(README perf loss record sections decoding listings code pictures latency crashes stacks brbe)
 
 # The README's make targets are what runs this test, and the tests of installing.
 blocks() {
@@ -47,4 +47,6 @@ page_works() {
 @test "which code ran" { page_works code; }
 @test "pictures" { page_works pictures; }
 @test "latency" { page_works latency; }
+@test "crashes" { page_works crashes; }
+@test "call stacks" { page_works stacks; }
 @test "BRBE" { page_works brbe; }

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,23 +18,36 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#define MAX_FRAMES    512
-#define TICK_US	      3000
-#define ALLOCATIONS   61	 /* from one that is noted to the next */
-#define MOV_SIGRETURN 0xd2801168 /* mov x8, #139 */
+#define MAX_FRAMES  512
+#define TICK_US	    300
+#define ALLOCATIONS 97 /* from one that is noted to the next */
 
 static void *(*begin_catch)(void *exception);
 static volatile sig_atomic_t busy = 1;
 static int log_fd;
+static void *trampoline;
+static sigjmp_buf escape;
+
+/* A signal may come where the unwind tables are wrong, and then the unwinder can crash. */
+static void on_crash(int number)
+{
+	if (busy)
+		siglongjmp(escape, 1);
+	signal(number, SIG_DFL);
+}
 
 static __attribute__((noipa)) void witness(const char *reason)
 {
 	static char line[32 + 17 * MAX_FRAMES];
-	static void *frames[MAX_FRAMES];
-	int count = backtrace(frames, MAX_FRAMES), length = sprintf(line, "%s", reason);
+	static void *frames[MAX_FRAMES + 1];
+	int length;
 
-	for (int i = 1; i < count; i++)
-		if (*(const unsigned int *)frames[i] != MOV_SIGRETURN)
+	memset(frames, 0, sizeof(frames));
+	if (!sigsetjmp(escape, 1))
+		backtrace(frames, MAX_FRAMES);
+	length = sprintf(line, "%s", reason);
+	for (int i = 1; frames[i]; i++)
+		if (frames[i] != trampoline)
 			length += sprintf(line + length, " %lx", (unsigned long)frames[i]);
 	line[length++] = '\n';
 	if (write(log_fd, line, length) != length)
@@ -55,11 +69,12 @@ static void look(const char *reason)
 /* One tick is set at a time, so that a slow host cannot leave the program no time between them. */
 static void set_timer(void)
 {
-	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = TICK_US }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = TICK_US }, NULL);
 }
 
 static void on_tick(int number __attribute__((unused)))
 {
+	trampoline = __builtin_return_address(0);
 	look("signal");
 	set_timer();
 }
@@ -95,7 +110,10 @@ static __attribute__((constructor)) void start(void)
 	unsetenv("WITNESS");
 	/* The first call loads the unwinder, which a signal handler could not do. */
 	backtrace(&frame, 1);
-	sigaction(SIGVTALRM, &action, NULL);
+	sigaction(SIGALRM, &action, NULL);
+	signal(SIGSEGV, on_crash);
+	signal(SIGBUS, on_crash);
+	signal(SIGILL, on_crash);
 	busy = 0;
 	set_timer();
 }

@@ -35,7 +35,7 @@ static const char script[] =
 
 static inline void add_to(struct account *account, long amount)
 {
-	account->balance = amount; /* CRASH lua */
+	account->balance += amount; /* CRASH lua */
 }
 
 FUNCTION int credit(void *state __attribute__((unused)))

@@ -254,7 +254,7 @@ static void print_branch(FILE *out, const struct trbe_branch *branch, bool is_ca
 		fputs(", from ", out);
 		print_code(out, &branch->from);
 	} else {
-		fprintf(out, "%-14s", trbe_branch_name(branch->kind));
+		fprintf(out, "%-13s ", trbe_branch_name(branch->kind));
 		print_code(out, &branch->from);
 		fputs(" => ", out);
 		print_code(out, &branch->to);

@@ -94,13 +94,16 @@ static const struct frame *traced_callers(const struct stack *stack, GArray *cal
 	return frame_at(stack, append_callers(callers, stack->frames, depth - 1));
 }
 
+static u64 address_at(const GArray *callers, guint index)
+{
+	return g_array_index(callers, struct caller, index).location.address;
+}
+
 /* Whether the traced callers from @skip on are the first of @callers. */
 static bool begins_with(const struct caller *callers, guint count, const GArray *traced, guint skip)
 {
 	for (guint i = 0; skip + i < traced->len; i++)
-		if (i == count ||
-		    callers[i].location.address !=
-			    g_array_index(traced, struct caller, skip + i).location.address)
+		if (i == count || callers[i].location.address != address_at(traced, skip + i))
 			return false;
 	return true;
 }
@@ -132,10 +135,16 @@ bool stack_supply_callers(struct stack *stack, const struct caller *callers, gui
 	if (!last || !last->public.detached || last->lineage->settled)
 		return last;
 
-	/* Where the stack was smashed, they begin with the first frame that is intact. */
-	for (; !begins_with(callers, count, traced, skip); skip++)
-		if (!count || !callers->after_hole)
+	/* Where the stack was smashed, they go on with the first frame that is intact. */
+	if (!begins_with(callers, count, traced, 0)) {
+		for (; count && !callers->after_hole; callers++, count--)
+			skip += skip < traced->len &&
+				address_at(traced, skip) == callers->location.address;
+		if (!count)
 			return false;
+		while (!begins_with(callers, count, traced, skip))
+			skip++;
+	}
 
 	lineage = last->lineage;
 	known = traced->len - skip;

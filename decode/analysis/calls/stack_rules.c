@@ -173,6 +173,16 @@ static bool land(struct stack *stack, const struct place *here, guint count)
 	return true;
 }
 
+static void abandon(struct stack *stack, bool briefly)
+{
+	stack->abandoned = true;
+	set_aside(stack);
+	if (briefly)
+		return;
+	keep_lasting(stack);
+	parked_forget(stack->parked);
+}
+
 /* The running function loads the stack pointer. Returns whether it has gone to another stack. */
 static bool switch_stacks(struct stack *stack, const struct place *here)
 {
@@ -220,6 +230,14 @@ static bool unwind_by_return(struct stack *stack, u64 address)
 	return true;
 }
 
+/* If it returns to a call, it was only the first function to run after tracing had been off. */
+static bool was_no_handler(const struct stack *stack, const struct place *here)
+{
+	return frame_at(stack, running(stack))->interrupted.active &&
+	       !is_kernel_address(here->location.address) && !is_sigreturn(here->symbol) &&
+	       follows_call(here);
+}
+
 static void follow_return(struct stack *stack, const struct place *here)
 {
 	u64 address = here->location.address;
@@ -227,6 +245,11 @@ static void follow_return(struct stack *stack, const struct place *here)
 
 	if (top(stack)->switches && switch_stacks(stack, here))
 		return;
+	if (was_no_handler(stack, here)) {
+		abandon(stack, false);
+		push_frame(stack, here, TRBE_ENTRY_UNSEEN);
+		return;
+	}
 	if (unwind_by_return(stack, address))
 		settle(stack, here);
 	else if (frame_at(stack, leaving)->interrupted.active || is_sigreturn(here->symbol))
@@ -286,16 +309,6 @@ static void follow(struct stack *stack, const struct place *here)
 		follow_exception_return(stack, here);
 	else
 		follow_jump(stack, here, kind == TRBE_BRANCH_INDIRECT_JUMP);
-}
-
-static void abandon(struct stack *stack, bool briefly)
-{
-	stack->abandoned = true;
-	set_aside(stack);
-	if (briefly)
-		return;
-	keep_lasting(stack);
-	parked_forget(stack->parked);
 }
 
 /* The thread has come through code that was not traced, or could not be read. */
@@ -369,6 +382,8 @@ static void come_from_exception(struct stack *stack, const struct place *here)
 	} else if (!stack->doubtful && (!stack->away || may_be_start(here))) {
 		push_frame(stack, here, TRBE_ENTRY_HANDLER)->interrupted = stack->suspension;
 	} else {
+		/* Tracing was off in between, as it is between the windows of a duty cycle. */
+		stack->doubtful = true;
 		stack->onward = ONWARD_NOWHERE;
 		reappear(stack, here);
 	}

@@ -20,7 +20,11 @@
 /* A tail in which the thread ran fewer has too few branches to show. */
 #define MIN_INSTRUCTIONS 2000
 
-#define A64_SVC 0xd4000001
+#define A64_SVC		0xd4000001
+#define A64_MOV_X8_EXIT 0xd2800ba8
+
+/* The most instructions from where the number of a system call is set to the call's end. */
+#define EXIT_SIZE 4
 
 struct trbe_history {
 	struct trbe_capture *capture;
@@ -138,7 +142,7 @@ static GArray *read_thread(const struct trbe_history *history, const struct endi
 		return callers;
 	g_array_set_size(callers, 0);
 	running = stopped_at(locate(history, kept->tid, kept->time, kept->registers[REGISTER_PC]));
-	if (running.location.image)
+	if (is_mapped_code(history->capture, kept->tid, kept->time, running.location.address))
 		g_array_append_val(callers, running);
 	*whole = kept->whole_stack;
 	return g_array_append_vals(callers, unwound->data, unwound->len);
@@ -282,22 +286,42 @@ static void add_thread(struct trbe_history *history, const struct ending *ending
 	g_ptr_array_add(history->threads, thread);
 }
 
-/* The recorder's list, if there is one, has those that were alive and no others. */
+/* Whether its trace ends with the system call that ends a thread. */
+static bool has_exited(const struct ending *ending)
+{
+	struct trbe_location location = ending->last.running.location;
+
+	for (int i = 0; i < EXIT_SIZE && ending->has_exception; i++) {
+		size_t size = 0;
+		const u8 *code;
+
+		location.image_address -= A64_SIZE;
+		code = trbe_code_at(&location, &size);
+		if (!code || size < A64_SIZE || (!i && load32(code) != A64_SVC))
+			break;
+		if (load32(code) == A64_MOV_X8_EXIT)
+			return true;
+	}
+	return false;
+}
+
+/* The recorder may have kept some threads or none, and the tail may have trace of some. */
 static void add_other_threads(struct trbe_history *history)
 {
 	const struct trbe_history_thread *first = history->threads->pdata[0];
-	const GPtrArray *kept = kept_of(history, first->tid) ? history->stop->threads : NULL;
+	const GPtrArray *kept = history->stop ? history->stop->threads : NULL;
 
 	for (guint i = 0; kept && i < kept->len; i++) {
 		const struct kept_thread *other = kept->pdata[i];
 
-		if (other->tid != first->tid)
+		if (other->tid != first->tid && other->pid == first->pid)
 			add_thread(history, choose_ending(history, TRBE_NO_ID, other->tid), other);
 	}
-	for (guint i = 0; !kept && i < history->endings->len; i++) {
+	for (guint i = 0; i < history->endings->len; i++) {
 		const struct ending *other = history->endings->pdata[i];
 
-		if (other != history->subject && other->pid == first->pid && other->last.callers)
+		if (other != history->subject && other->pid == first->pid && other->last.callers &&
+		    !kept_of(history, other->tid) && !has_exited(other))
 			add_thread(history, other, NULL);
 	}
 }
