@@ -5,6 +5,7 @@
 #include "decode/base/elf_file.h"
 #include "decode/base/file.h"
 #include "decode/base/output_folder.h"
+#include "decode/base/replace.h"
 #include "decode/image/symbol_table.h"
 #include "decode/input/frames.h"
 #include "decode/input/input.h"
@@ -119,6 +120,13 @@ static int add_segments(struct import *import, const struct trbe_import_image *i
 	for (int i = 0; !ret && gelf_getphdr(elf, i, &part); i++) {
 		if (part.p_type != PT_LOAD)
 			continue;
+		/* Firmware's first segment often lies far into its file, and is known by its own address. */
+		if (!placed && header.e_type == ET_EXEC && part.p_offset &&
+		    image->address == part.p_vaddr)
+			return set_error(
+				import->folder.err, -EINVAL,
+				"%s: that is the address of its first segment, and not of the file's first byte; give none if it ran as it was linked",
+				image->path);
 		if (!placed)
 			bias = image->address - (part.p_vaddr - part.p_offset);
 		placed = true;
@@ -264,6 +272,16 @@ static int add_trace(struct import *import, const char *dump)
 	if (!g_bytes_get_size(bytes))
 		return set_error(err, -EBADMSG, "%s: the dump is empty; save it again",
 				 input_name(dump));
+	if (starts_as_perf_data(bytes))
+		return set_error(err, -EBADMSG,
+				 "%s: this is a capture already; give it to 'trbe report'",
+				 input_name(dump));
+	if (g_bytes_get_size(bytes) >= SELFMAG &&
+	    !memcmp(g_bytes_get_data(bytes, NULL), ELFMAG, SELFMAG))
+		return set_error(
+			err, -EBADMSG,
+			"%s: this is an ELF file; give it as an image, and the trace as the dump",
+			input_name(dump));
 	ret = source == TRBE_DUMP_MEMORY ?
 		      0 :
 		      frames_from_port(bytes, source == TRBE_DUMP_DSTREAM, &frames);

@@ -33,6 +33,13 @@ through_port() {
 		print join "\x01\xff\xff\xff\x7f\x02\x03\x04", unpack "(a'"$1"')*", $out' "$RAW/cstrace.bin"
 }
 
+# refused MESSAGE ARGUMENT...: and no folder is left.
+refused() {
+	run ! trbe import "${@:2}" -o capture
+	[[ $output == *"$1"* ]]
+	run -1 compgen -G 'capture*'
+}
+
 @test "a framed dump becomes a capture with names, a profile and a pack" {
 	trbe import "$RAW/cstrace.bin" --trace-id 0x10 "${IMAGES[@]}" -o capture | grep '77,438 instructions and 0 gaps'
 	is_whole capture
@@ -63,13 +70,6 @@ through_port() {
 	is_whole capture
 }
 
-# refused MESSAGE ARGUMENT...: and no folder is left.
-refused() {
-	run ! trbe import "${@:2}" -o capture
-	[[ $output == *"$1"* ]]
-	run -1 compgen -G 'capture*'
-}
-
 @test "each mistake gets its remedy" {
 	refused 'or one of these: 0x10' "$RAW/cstrace.bin" --trace-id 0x11 "${IMAGES[@]}"
 	refused 'name the files that ran' "$RAW/cstrace.bin" --trace-id 0x10
@@ -78,6 +78,11 @@ refused() {
 	refused 'holds no Arm code' "$RAW/cstrace.bin" --image "$(command -v trbe)@0"
 	refused 'it has no frame sync' "$RAW/cstrace.bin" --from tpiu --trace-id 16 "${IMAGES[@]}"
 	refused 'sets no register' "$RAW/cstrace.bin" --register TRCFOO=1 "${IMAGES[@]}"
+	refused 'this is an ELF file' "$RAW/fib" --trace-id 0x10 "${IMAGES[@]}"
+	refused 'this is a capture already' "$CAPTURES/perf/small.data" "${IMAGES[@]}"
+	# This sets the first segment's offset in the file.
+	perl -0777 -pe 'substr($_, 72, 8) = pack "Q<", 0x1000' "$CAPTURES/perf/sysroot/w/work" >firmware
+	refused 'give none if it ran as it was linked' "$RAW/cstrace.bin" --image firmware@400000
 	refused 'absent: No such file' absent "${IMAGES[@]}"
 	run -1 trbe import "$RAW/cstrace.bin" --trace-id 0x10 --image "$RAW/fib@0x1000" -o capture
 	[[ $output == *"check the images' addresses"* ]]
