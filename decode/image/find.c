@@ -352,13 +352,23 @@ static bool try_member(struct search *search, const char *root)
 	return member && try_memory(search, member);
 }
 
+/* A counts file lists the kernel as it does any other file. */
+static bool try_given_kernel(struct search *search)
+{
+	const struct trbe_image *image = search->image;
+
+	return image->source->vmlinux && g_str_has_prefix(image->name, KERNEL_NAME) &&
+	       try_if_same_build(search, NULL, image->source->vmlinux);
+}
+
 static bool search_file(struct search *search)
 {
 	struct trbe_image *image = search->image;
 	g_autofree char *path = former_path(image);
 	bool deleted = !g_str_equal(path, image->name);
 
-	if (try_given(search) || try_member(search, image->source->symfs))
+	if (try_given(search) || try_given_kernel(search) ||
+	    try_member(search, image->source->symfs))
 		return true;
 	if (is_verifiable(image))
 		return try_roots(search, path) || try_host(search, path) || try_kept(search) ||

@@ -56,7 +56,7 @@ struct trbe_parting {
  * Compares the conditional and indirect branches in one binary, thread by thread in the order of their
  * IDs. That is the program with the most instructions, or the files that the captures were opened with;
  * or only @functions, unless that is NULL. Returns 1 if the runs part and 0 if not. Fails with -ESTALE
- * for different builds, and with -ENODATA if a gap comes first.
+ * for different builds, and with -ENODATA if a gap comes first or the start was overwritten.
  */
 int trbe_first_difference(struct trbe_counts *before, struct trbe_counts *after,
 			  const char *const *functions, struct trbe_parting *parting,

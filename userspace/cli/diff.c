@@ -137,6 +137,10 @@ static int judge(const struct comparison *comparison)
 		return cli_fail(
 			"%s: what its gaps hide could change the verdict; record it again with --lossless, or see 'trbe report'",
 			comparison->inputs[doubtful]);
+	if (totals_of(comparison, doubtful)->overwritten_bytes)
+		return cli_fail(
+			"%s: what snapshot mode overwrote could change the verdict; record the whole run",
+			comparison->inputs[doubtful]);
 	if (above)
 		cli_fail("the instructions changed by %+.3f%%, which is above %g%%",
 			 total_growth(comparison), comparison->limit);

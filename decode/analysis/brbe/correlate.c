@@ -468,9 +468,13 @@ struct trbe_correlation *correlate_counts(struct trbe_counts *counts)
 	struct trbe_correlation_opts opts = { .size = sizeof(opts), .samples_only = true };
 	struct trbe_capture *capture = trbe_counts_capture(counts);
 	struct trbe_error problem;
-	struct trbe_correlation *c = correlation_new(capture, &opts, &problem);
 	const struct edge_count *edge;
+	struct trbe_correlation *c;
 
+	/* A counts file has neither trace nor samples. */
+	if (!capture->stream && !capture->recording->aux_buffers->len)
+		return NULL;
+	c = correlation_new(capture, &opts, &problem);
 	if (!c && problem.code != -ENODATA)
 		report_warning(capture->reporter, "mispredicts are left out: %s", problem.message);
 	if (!c)

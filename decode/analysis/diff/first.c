@@ -15,13 +15,22 @@ struct course {
 	GHashTable *images;	    /* those that are compared */
 	GArray *tids;
 	struct trbe_events *events;
+	const struct trbe_image *last_image; /* the one that @plt is of */
+	GElf_Shdr plt;
 };
 
 static bool is_program(const struct trbe_image *image)
 {
 	g_autofree char *name = g_path_get_basename(image->name);
 
-	return image->kind == IMAGE_DUMP || (image->kind == IMAGE_FILE && !strstr(name, ".so"));
+	return image->kind == IMAGE_DUMP ||
+	       (image->kind == IMAGE_FILE &&
+		!g_regex_match_simple("\\.so($|[. ])", name, G_REGEX_RAW, 0));
+}
+
+static bool user_chose_code(const struct course *run)
+{
+	return run->selection.function || run->capture->machine->source.binaries;
 }
 
 static bool is_compared(struct course *run, const struct trbe_function *function)
@@ -37,7 +46,7 @@ static bool is_compared(struct course *run, const struct trbe_function *function
 static void choose_images(struct course *run)
 {
 	g_autoptr(GHashTable) totals = g_hash_table_new(NULL, NULL);
-	bool only_hottest = !run->selection.function && !run->capture->machine->source.binaries;
+	bool only_hottest = !user_chose_code(run);
 	const struct trbe_function *function;
 	u64 most = 0;
 
@@ -140,15 +149,33 @@ static bool is_decision(const struct trbe_event *event, struct trbe_turn *turn)
 	return true;
 }
 
+/* A stub's jump goes to the dynamic linker in whichever thread comes first, which is no choice of the program. */
+static bool is_in_plt(struct course *run, const struct trbe_location *location)
+{
+	const struct trbe_image *image = location->image;
+
+	if (image != run->last_image &&
+	    (!image->elf || !gelf_getshdr(find_section(image->elf, ".plt"), &run->plt)))
+		run->plt.sh_size = 0;
+	run->last_image = image;
+	return location->image_address - run->plt.sh_addr < run->plt.sh_size;
+}
+
+/* A program that could not be read has no instructions, but it may be the one that was meant. */
+static bool may_hide_turns(const struct course *run, const struct trbe_gap *gap)
+{
+	return !lacks_only_code(gap->cause) || !gap->image ||
+	       g_hash_table_contains(run->images, gap->image) ||
+	       (!user_chose_code(run) && is_program(gap->image));
+}
+
 static int next_turn(struct course *run, struct trbe_turn *turn, u64 branches,
 		     struct trbe_error *err)
 {
 	const struct trbe_event *event;
 
 	while (run->events && (event = trbe_events_next(run->events))) {
-		if (event->type == TRBE_EVENT_GAP &&
-		    (!lacks_only_code(event->gap.cause) || !event->gap.image ||
-		     g_hash_table_contains(run->images, event->gap.image)))
+		if (event->type == TRBE_EVENT_GAP && may_hide_turns(run, &event->gap))
 			return set_error(err, -ENODATA,
 					 "%s: the runs agree for %" PRIu64
 					 " branches, and then this has a gap (%s). %s",
@@ -157,6 +184,7 @@ static int next_turn(struct course *run, struct trbe_turn *turn, u64 branches,
 					 trbe_cause_remedy(event->gap.cause));
 		if (is_decision(event, turn) &&
 		    g_hash_table_contains(run->images, turn->branch.from.image) &&
+		    !is_in_plt(run, &turn->branch.from) &&
 		    (!run->selection.function ||
 		     selects_symbol(&run->selection, trbe_symbol_at(&turn->branch.from))))
 			return 0;
@@ -206,19 +234,28 @@ static void start_thread(struct course *run, guint index, struct trbe_turn *turn
 	struct trbe_events_opts opts = { .size = sizeof(opts), .tids = { &turn->tid, 1 } };
 
 	g_clear_pointer(&run->events, trbe_events_free);
-	turn->tid = TRBE_NO_ID;
+	*turn = (struct trbe_turn){ .tid = TRBE_NO_ID };
 	if (index >= run->tids->len)
 		return;
 	turn->tid = g_array_index(run->tids, int, index);
 	run->events = trbe_events_new(run->capture, &opts, NULL);
 }
 
+static int check_has_start(struct trbe_counts *counts, struct trbe_error *err)
+{
+	if (!trbe_counts_totals(counts)->overwritten_bytes)
+		return check_has_trace(counts, "comparing paths", err);
+	return set_error(
+		err, -ENODATA,
+		"%s: snapshot mode overwrote the start of the run, from which paths are compared; record the whole run",
+		trbe_counts_capture(counts)->recording->name);
+}
+
 int trbe_first_difference(struct trbe_counts *before, struct trbe_counts *after,
 			  const char *const *functions, struct trbe_parting *parting,
 			  struct trbe_error *err)
 {
-	int ret = check_has_trace(before, "comparing paths", err) ?:
-			  check_has_trace(after, "comparing paths", err);
+	int ret = check_has_start(before, err) ?: check_has_start(after, err);
 	struct course runs[NR_SIDES];
 	u64 branches = 0;
 
