@@ -120,8 +120,8 @@ static void test_files(void)
 		 "vFile:open:2f706572662e64617461,0,0", "F-1,2", "vFile:open:2f61262423,1,0",
 		 "F-1,1e", "vFile:open:2f61262423,0,0", "F0", "vFile:pread:0,3,1", "F3;ELF",
 		 "vFile:pread:0,3,ffffffffffffffff", "F0;", "vFile:close:0", "F0",
-		 "vFile:pread:0,3,1", "F-1,9", "vFile:fstat:7", "F-1,9", "vFile:unlink:2f", "",
-		 "vFile:", "");
+		 "vFile:pread:0,3,1", "F-1,9", "vFile:fstat:7", "F-1,9",
+		 "vFile:stat:2f706572662e64617461", "F-1,2", "vFile:unlink:2f", "", "vFile:", "");
 }
 
 static void test_patience(void)

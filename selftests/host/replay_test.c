@@ -263,7 +263,6 @@ static void test_breakpoints(void)
 static void test_far_breakpoints(void)
 {
 	g_autoptr(story_t) story = new_story();
-	g_autoptr(GArray) truth = NULL;
 	g_autoptr(session_t) session = NULL;
 	struct halt halt = { .reason = HALT_EDGE, .tid = 10 };
 	u64 at_start;
@@ -272,7 +271,7 @@ static void test_far_breakpoints(void)
 	story->cpu = 2;
 	story->tid = 12;
 	story_trace(story, 0, "start:1028 E @1028 E @1028");
-	truth = simulate(story, false);
+	g_array_unref(simulate(story, false));
 	session = session_new(story, 1);
 	at_start = session->decoded;
 	g_array_append_vals(session->breakpoints, (u64[]){ 0x102c }, 1);

@@ -130,7 +130,7 @@ static void begin(void *context, const char *ending)
 			 !shutdown(STDERR_FILENO, SHUT_WR);
 }
 
-static int serve(struct shared *shared, struct trbe_replay_opts *opts, const char *input)
+static int serve(struct shared shared, struct trbe_replay_opts opts, const char *input)
 {
 	struct trbe_capture *capture;
 	struct session session;
@@ -139,13 +139,13 @@ static int serve(struct shared *shared, struct trbe_replay_opts *opts, const cha
 
 	signal(SIGPIPE, SIG_IGN);
 	session = (struct session){ .gdb = trbe_gdb_new(STDIN_FILENO, STDOUT_FILENO) };
-	shared->open.progress = NULL;
-	shared->open.warn = warn;
-	opts->ready = begin;
-	shared->open.context = opts->context = &session;
-	capture = cli_open(shared, input);
+	shared.open.progress = NULL;
+	shared.open.warn = warn;
+	opts.ready = begin;
+	shared.open.context = opts.context = &session;
+	capture = cli_open(&shared, input);
 	if (capture)
-		status = trbe_replay(capture, session.gdb, opts, &err) ?
+		status = trbe_replay(capture, session.gdb, &opts, &err) ?
 				 cli_fail("%s", err.message) :
 				 EXIT_SUCCESS;
 	trbe_close(capture);
@@ -185,7 +185,7 @@ static int run(int argc, char **argv)
 	if (script || shared.json)
 		return write_script(&shared, &opts, input);
 	if (!isatty(STDIN_FILENO))
-		return serve(&shared, &opts, input);
+		return serve(shared, opts, input);
 
 	fputs("trbe: this command is for GDB to start; give gdb-multiarch these lines\n", stderr);
 	return write_script(&shared, &opts, input);

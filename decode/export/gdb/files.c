@@ -206,6 +206,18 @@ static void stat_file(GBytes *bytes, GString *reply)
 	reply_with_data(reply, &status, sizeof(status));
 }
 
+/* Since version 16, GDB asks whether a debug file exists before it opens it. */
+static void stat_path(const struct program *program, const char *arguments, GString *reply)
+{
+	g_autofree char *path = text_from_hex(arguments);
+	g_autoptr(GBytes) bytes = find_file(program, path);
+
+	if (bytes)
+		stat_file(bytes, reply);
+	else
+		g_string_append(reply, FAILED_ENOENT);
+}
+
 void serve_file(const struct program *program, GPtrArray *open_files, const char *request,
 		GString *reply)
 {
@@ -220,6 +232,8 @@ void serve_file(const struct program *program, GPtrArray *open_files, const char
 
 	if (g_str_has_prefix(request, "open:")) {
 		open_file_for_gdb(program, open_files, arguments, reply);
+	} else if (g_str_has_prefix(request, "stat:") || g_str_has_prefix(request, "lstat:")) {
+		stat_path(program, arguments, reply);
 	} else if (g_str_has_prefix(request, "setfs:")) {
 		g_string_append(reply, "F0");
 	} else if (!g_str_has_prefix(request, "pread:") && !g_str_has_prefix(request, "fstat:") &&

@@ -38,6 +38,10 @@ static void set_register(struct register_set *registers, int number, u64 value)
 	registers->values[number] = value;
 }
 
+/*
+ * The table of glibc's lazy binder leaves out the 16 bytes that the PLT pushed, and so puts its
+ * return address in its caller's frame. If two frames claim one slot, bt is to end there.
+ */
 static void store(struct invented_stack *stack, u64 address, u64 value)
 {
 	struct slot slot = { address, value };
@@ -45,7 +49,10 @@ static void store(struct invented_stack *stack, u64 address, u64 value)
 
 	while (at && g_array_index(stack->slots, struct slot, at - 1).address < address)
 		at--;
-	g_array_insert_val(stack->slots, at, slot);
+	if (at && g_array_index(stack->slots, struct slot, at - 1).address == address)
+		g_array_remove_index(stack->slots, at - 1);
+	else
+		g_array_insert_val(stack->slots, at, slot);
 }
 
 static bool is_in_plt(const struct module *module, u64 address)
@@ -86,15 +93,15 @@ static void follow_rule(struct invented_stack *stack, struct unwind_rule rule, u
 		store(stack, cfa + rule.where, value);
 }
 
-/* Where the CFA is not given by sp, the frame's size is unknown, and any will do that holds it. */
+/* Where the CFA is not given by sp, the frame's size is unknown, and any will do that is roomy. */
 static u64 lowest_address(const struct unwind_row *row, u64 cfa)
 {
-	s64 depth = MAX(row->cfa_offset, STACK_ALIGNMENT);
+	s64 depth = row->cfa_offset;
 
 	for (int i = 0; i < A64_SP; i++)
 		if (row->registers[i].how == UNWIND_IN_MEMORY)
 			depth = MAX(depth, -(s64)row->registers[i].where);
-	return (cfa - depth) & -(u64)STACK_ALIGNMENT;
+	return (cfa - depth - STACK_ALIGNMENT) & -(u64)STACK_ALIGNMENT;
 }
 
 /* Turns the registers at a call into those of the callee at @row. @link may be TRBE_NO_ADDRESS. */
@@ -156,18 +163,21 @@ static void push_function(struct invented_stack *stack, struct program *program,
 	const struct unwind_row *row = module ? program_unwind_row(program, module, at) : NULL;
 	struct unwind_row guess;
 
-	/* After a handler has returned, the signal's frame is the innermost. */
-	if (pc - link < sizeof(sigreturn_code) && link == sigreturn_address(program))
-		return;
 	if (!row)
 		guess = guess_row(program, module, at, pc);
 	push_frame(stack, row ?: &guess, link);
 }
 
+/* After a handler has returned, the signal's frame is the innermost. */
+static bool is_in_sigreturn(u64 pc, u64 link, u64 sigreturn)
+{
+	return link == sigreturn && pc - sigreturn < sizeof(sigreturn_code);
+}
+
 void invent_stack(struct invented_stack *stack, struct program *program, const struct pose *pose,
 		  u64 top)
 {
-	u64 link = TRBE_NO_ADDRESS;
+	u64 link = TRBE_NO_ADDRESS, sigreturn = sigreturn_address(program);
 
 	g_array_set_size(stack->slots, 0);
 	stack->open_slot = stack->registers.known = 0;
@@ -176,14 +186,16 @@ void invent_stack(struct invented_stack *stack, struct program *program, const s
 		const struct return_point *caller =
 			&g_array_index(pose->callers, struct return_point, i);
 
-		push_function(stack, program, caller->address, !caller->interrupted, link);
+		if (!is_in_sigreturn(caller->address, link, sigreturn))
+			push_function(stack, program, caller->address, !caller->interrupted, link);
 		link = caller->address;
 		if (caller->interrupted) {
 			push_signal_frame(stack, caller->address);
-			link = sigreturn_address(program);
+			link = sigreturn;
 		}
 	}
-	push_function(stack, program, pose->pc, false, link);
+	if (!is_in_sigreturn(pose->pc, link, sigreturn))
+		push_function(stack, program, pose->pc, false, link);
 }
 
 const u8 *invented_stack_read(const struct invented_stack *stack, u64 address, size_t *size)

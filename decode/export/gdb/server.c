@@ -445,22 +445,22 @@ static bool is_interrupted(void *connection)
 }
 
 int trbe_replay(struct trbe_capture *capture, struct trbe_gdb *gdb,
-		const struct trbe_replay_opts *given, struct trbe_error *err)
+		const struct trbe_replay_opts *opts, struct trbe_error *err)
 {
 	struct server server = { .capture = capture, .connection = gdb->connection };
 	struct replay_setup setup = { .interrupt = { is_interrupted, gdb->connection } };
-	struct trbe_replay_opts opts;
+	struct trbe_replay_opts copy;
 	struct trbe_error problem;
-	int ret = copy_opts(&opts, sizeof(opts), given, err);
+	int ret = copy_opts(&copy, sizeof(copy), opts, err);
 
 	if (ret)
 		return ret;
-	setup.pid = opts.pid;
-	setup.tid = opts.tid;
+	setup.pid = copy.pid;
+	setup.tid = copy.tid;
 	server.replay = replay_new(capture, &setup, &problem);
 	if (!server.replay)
 		return set_error(err, problem.code, "%s", problem.message);
-	serve(&server, &opts);
+	serve(&server, &copy);
 	replay_free(server.replay);
 
 	ret = connection_error(gdb->connection);
