@@ -47,20 +47,19 @@ static int open_source(const struct image_source *source, const char *given, boo
 	g_autofree char *path = path_in_root(given);
 	int fd = -ENOENT;
 
+	if (!is_named_as_source(given))
+		return fd;
 	for (const char *ending = path; source->sources && fd < 0 && ending;
 	     ending = strchr(ending + 1, '/')) {
 		g_autofree char *whole = g_build_filename(source->sources, ending, NULL);
 
 		/* Build systems make trees of links, which lead out of the folder. */
-		fd = is_named_as_source(given) ? open_file(NULL, whole) :
-						 open_file(source->sources, ending);
+		fd = open_file(NULL, whole);
 	}
 	if (fd < 0 && source->symfs)
 		fd = open_file(source->symfs, path);
 	*in_place = fd < 0;
-	if (fd < 0 && is_named_as_source(given))
-		fd = open_file(NULL, given);
-	return fd;
+	return fd < 0 ? open_file(NULL, given) : fd;
 }
 
 static void check_age(const struct trbe_image *image, const char *path, const struct stat *source)

@@ -28,6 +28,14 @@ setup_file() {
 		until pid=$(pgrep -x inner); do sleep 0.1; done
 		live attached -p "$pid" -- sh -c ': >go; until [ -s attached.calls ]; do sleep 0.02; done'
 		wait
+		box '/tmp/inner relay /share/go-again' >wide.calls &
+		until pgrep -x inner >/dev/null; do sleep 0.1; done
+		step wide trbe record -a --lossless -o wide.data -- sh -c ': >go-again; until [ -s wide.calls ]; do sleep 0.02; done'
+		wait
+
+		cp /opt/bin/elusive /tmp/upgraded
+		step renamed trbe record --lossless -o renamed.data -- sh -c '/tmp/upgraded relay /tmp/go & sleep 1
+			mv /tmp/upgraded /tmp/old; cp /opt/bin/branchy /tmp/upgraded; : >/tmp/go; wait'
 
 		install -o user /opt/bin/patches /tmp/doomed
 		via='run-as user' live deleted -- /tmp/doomed unlink
@@ -75,7 +83,15 @@ live() {
 	live attached '.gaps == {} and entries("tick") == 2000'
 }
 
-@test "and one that is recorded from inside" {
+@test "so is one that was running before a trace of whole CPUs" {
+	report wide.data 'any(.functions[]; .name == "tick" and .entries == 2000)'
+}
+
+@test "a program that an upgrade renames and replaces is decoded" {
+	report renamed.data '.gaps == {} and any(.functions[]; .name == "tick" and .entries == 2000)'
+}
+
+@test "a container is decoded when it is recorded from inside" {
 	live inside '.gaps == {} and entries("tick") == 1200'
 }
 

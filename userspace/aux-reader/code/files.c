@@ -239,13 +239,41 @@ static void keep(struct files *files, int fd, const struct file *file, size_t si
 		outbox_add_parts(files->outbox, &body, bytes);
 }
 
-void files_keep_if_deleted(struct files *files, int fd)
+/* A file's time of change shows that, and little else that leaves its contents alone. */
+static bool may_be_renamed(struct files *files, const struct stat *status)
+{
+	struct file file = file_of(status);
+	const struct file *known;
+	bool changed;
+
+	g_mutex_lock(&files->lock);
+	known = g_hash_table_lookup(files->known, &file);
+	changed = known && known->written == file.written && known->changed != file.changed;
+	g_mutex_unlock(&files->lock);
+	return changed;
+}
+
+void files_keep_if_gone(struct files *files, int fd)
 {
 	struct stat status;
 	struct file file;
 
-	if (!fstat(fd, &status) && !status.st_nlink && describe(files, fd, &status, &file))
+	if (!fstat(fd, &status) && (!status.st_nlink || may_be_renamed(files, &status)) &&
+	    describe(files, fd, &status, &file))
 		keep(files, fd, &file, status.st_size);
+}
+
+void files_keep_if_renamed(struct files *files, const struct proc_mapping *mapping)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(mapping->name, &status) || status.st_ino != mapping->inode ||
+	    !may_be_renamed(files, &status))
+		return;
+	fd = open_file(NULL, mapping->name);
+	files_keep_if_gone(files, fd);
+	close_fd(&fd);
 }
 
 static bool is_inode_of(const struct stat *status, const struct proc_mapping *mapping)

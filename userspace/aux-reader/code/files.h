@@ -27,7 +27,9 @@ void files_follow_perf_map(struct files *files, int pid, int tid);
 /* Copies what has been added to the jitdumps and perf maps that are kept. */
 void files_follow(struct files *files);
 
-void files_keep_if_deleted(struct files *files, int fd);
+/* Keeps a file that has been deleted, or renamed since it was noted, as an upgrade may do. */
+void files_keep_if_gone(struct files *files, int fd);
+void files_keep_if_renamed(struct files *files, const struct proc_mapping *mapping);
 
 /* Whether the file has been written in place since it was last noted. */
 bool files_was_written(struct files *files, const struct proc_mapping *mapping);

@@ -89,7 +89,7 @@ static void watch_processes(struct keeper *keeper, const struct keeper_plan *pla
 		keeper->deaf |= !watchers_add_event(keeper->watchers, &attr, *tid);
 }
 
-/* Of all the programs on a machine, few will run while it is traced, so none is copied. */
+/* Of all the programs on a machine, few will run while it is traced, so none is copied before it does. */
 static void find_processes(struct keeper *keeper, const struct keeper_plan *plan)
 {
 	const char *cgroup = plan->opts->cgroup;

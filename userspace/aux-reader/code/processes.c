@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "decode/image/jit.h"
@@ -35,6 +36,7 @@ struct process {
 	u64 clean_begin, clean_end; /* of the last full look, if it has mapped nothing since */
 	bool keep;		    /* its files may be copied */
 	int program;		    /* its file, or -1 */
+	s64 cpu_time;		    /* when it was found, unless @keep is set */
 	bool has_jitdump;
 	bool file_written; /* so it seemed at the last review */
 	bool patches;	   /* it has written to a file's code, or made that writable */
@@ -309,7 +311,7 @@ static void change_program(struct processes *all, int pid, int next)
 	}
 	g_mutex_unlock(&all->lock);
 	if (former >= 0)
-		files_keep_if_deleted(all->files, former);
+		files_keep_if_gone(all->files, former);
 	close_fd(&former);
 	close_fd(&next);
 }
@@ -378,13 +380,23 @@ static void check_files(struct processes *all, int pid, GArray *mappings, u64 ti
 	g_mutex_unlock(&all->lock);
 }
 
+static s64 cpu_time_of(int pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+		return -1;
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
 static void look_at_all(struct processes *all, int pid, int tid, enum occasion occasion)
 {
 	u64 begin = outbox_now(all->outbox);
 	g_autoptr(GArray) mappings = proc_code_mappings(tid);
 	const struct proc_mapping *mapping;
 	struct process *process;
-	bool has_jitdump, keep, compiles = false, found = occasion == FOUND;
+	bool has_jitdump, keep, has_woken, compiles = false, found = occasion == FOUND;
 	struct look look;
 
 	/* The thread has ended, or is the kernel's. */
@@ -400,7 +412,8 @@ static void look_at_all(struct processes *all, int pid, int tid, enum occasion o
 		process->patches |= maps_file(mapping) && (mapping->prot & PROT_WRITE);
 	}
 	has_jitdump = process->has_jitdump;
-	keep = process->keep;
+	has_woken = !found && !process->keep && cpu_time_of(pid) != process->cpu_time;
+	keep = process->keep |= has_woken;
 	g_mutex_unlock(&all->lock);
 
 	look_init(&look, tid);
@@ -419,8 +432,10 @@ static void look_at_all(struct processes *all, int pid, int tid, enum occasion o
 	for_each_item(mapping, mappings) {
 		struct mapped mapped = { mapping, pid, tid, .identify = found, .keep = keep };
 
-		if (found || (keep && g_str_has_suffix(mapping->name, " (deleted)")))
+		if (found || has_woken || (keep && g_str_has_suffix(mapping->name, " (deleted)")))
 			files_note(all->files, &mapped);
+		else if (keep && maps_file(mapping))
+			files_keep_if_renamed(all->files, mapping);
 	}
 }
 
@@ -428,6 +443,7 @@ void process_found(struct processes *processes, int pid, bool keep)
 {
 	g_mutex_lock(&processes->lock);
 	process_of(processes, pid)->keep = keep;
+	process_of(processes, pid)->cpu_time = cpu_time_of(pid);
 	g_mutex_unlock(&processes->lock);
 	look_at_all(processes, pid, proc_living_thread(pid), FOUND);
 	if (keep)

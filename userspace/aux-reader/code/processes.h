@@ -13,7 +13,7 @@ struct processes;
 struct processes *processes_new(struct outbox *outbox, struct files *files);
 void processes_free(struct processes *processes);
 
-/* A process that was running before the recording. With @keep, its files may be copied. */
+/* A process that was running before the recording. Without @keep, its files are copied only once it has run. */
 void process_found(struct processes *processes, int pid, bool keep);
 
 void process_forked(struct processes *processes, int pid);
