@@ -9,6 +9,9 @@
 /* A function that switches stacks only saves and loads registers, so it is no longer than this. */
 #define MAX_SWITCH_SIZE 512
 
+/* Paths seldom fit the CPU's cache, so that of an op this far ahead is fetched early. */
+#define PREFETCH_OPS 6L
+
 static bool sets_jump(const struct trbe_symbol *symbol)
 {
 	return symbol && (strstr(symbol->name, "setjmp") || strstr(symbol->name, "getcontext"));
@@ -153,6 +156,15 @@ static size_t find_runs(struct ops *ops, const struct slice *slice, size_t count
 		const struct path_runs *all = path->runs;
 		u32 i = 0;
 
+		if (G_LIKELY(op + 2 * PREFETCH_OPS < ops->items + ops->count)) {
+			const u8 *ahead =
+				(void *)path_at(ops->store, op_path(op[PREFETCH_OPS]))->runs;
+
+			__builtin_prefetch(path_at(ops->store, op_path(op[2 * PREFETCH_OPS])));
+			__builtin_prefetch(ahead);
+			__builtin_prefetch(
+				(void *)((uintptr_t)ahead + sizeof(*all) + sizeof(struct run)));
+		}
 		if (G_UNLIKELY(!all))
 			all = path->runs = learn_runs(ops->store, path, inlined);
 		reserve_runs(ops, count + all->count + 1);

@@ -71,7 +71,7 @@ for name in icount-cycles icount-plain cycles plain; do
 done
 
 speed "$share/plain.data" "$symfs" handle_request
-speed "$share/tenfold.data" "$symfs" handle_request
+speed "$share/cycles.data" "$symfs" handle_request
 if [ -e "$captures/perf/big-loops.data.xz" ]; then
 	xz -dc "$captures/perf/big-loops.data.xz" >"$work/big-loops.data"
 	speed "$work/big-loops.data" "$captures/perf/sysroot" cmp fib

@@ -5,6 +5,8 @@
  */
 #include "decode/analysis/latency/breakdown.h"
 
+#include "decode/base/vector.h"
+
 /* A site has at most this many of the innermost frames, so that recursion makes no end of sites. */
 #define MAX_SITE_DEPTH 48
 
@@ -18,6 +20,7 @@ struct open_frame {
 	u32 timed_key; /* what its time goes to: in a traced handler, the exception's site */
 	u64 instructions;
 	bool ends_call;
+	u32 share; /* where its key's is */
 };
 
 struct open_call {
@@ -27,25 +30,6 @@ struct open_call {
 	u32 first_share;
 	bool is_rest; /* of a call that has been counted as cut already */
 };
-
-/* A GArray would do, but it is never inlined. */
-#define VECTOR(type)                 \
-	struct {                     \
-		type *items;         \
-		u32 count, capacity; \
-	}
-
-#define vector_add(vector)                                                                    \
-	({                                                                                    \
-		typeof(vector) v_ = (vector);                                                 \
-		if (G_UNLIKELY(v_->count == v_->capacity)) {                                  \
-			v_->capacity = 2 * v_->capacity + 16;                                 \
-			v_->items = g_realloc_n(v_->items, v_->capacity, sizeof(*v_->items)); \
-		}                                                                             \
-		&v_->items[v_->count++];                                                      \
-	})
-
-#define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 struct thread {
 	VECTOR(struct open_frame) frames;
@@ -143,7 +127,7 @@ static enum trbe_delay kind_of_exception(unsigned int type)
 static inline void charge(struct thread *thread, const struct timeline_mark *mark)
 {
 	const struct open_frame *frame = vector_last(&thread->frames);
-	struct share *share = share_of(thread, frame->key);
+	struct share *share = &thread->shares.items[frame->share];
 	u32 timed = thread->wait ?: thread->away ?: frame->timed_key;
 
 	share->instructions += mark->instructions - thread->instructions;
@@ -156,7 +140,7 @@ static inline void open_frame(struct breakdown *breakdown, struct thread *thread
 			      const struct timeline_mark *mark, const struct timeline_span *span)
 {
 	struct open_frame frame = { 2 * mark->label, 2 * mark->label, mark->instructions,
-				    mark->wanted || thread->replaced.ends_call };
+				    .ends_call = mark->wanted || thread->replaced.ends_call };
 	struct share *share;
 
 	if (mark->wanted) {
@@ -181,8 +165,9 @@ static inline void open_frame(struct breakdown *breakdown, struct thread *thread
 		frame.timed_key = vector_last(&thread->frames)->timed_key;
 	}
 	thread->replaced = (struct open_frame){ 0 };
-	*vector_add(&thread->frames) = frame;
 	share = share_of(thread, frame.key);
+	frame.share = share - thread->shares.items;
+	*vector_add(&thread->frames) = frame;
 	share->count += mark->type == MARK_CALL;
 	share->open++;
 }
@@ -243,7 +228,7 @@ static inline void close_frame(struct breakdown *breakdown, const struct timelin
 			       const struct timeline_span *span)
 {
 	const struct open_frame *frame = &thread->frames.items[--thread->frames.count];
-	struct share *share = share_of(thread, frame->key);
+	struct share *share = &thread->shares.items[frame->share];
 
 	if (!--share->open)
 		share->total_instructions += mark->instructions - frame->instructions;

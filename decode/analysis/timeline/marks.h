@@ -46,7 +46,7 @@ enum mark_type {
 };
 
 struct timeline_mark {
-	enum mark_type type : 8;
+	u8 type;     /* an enum mark_type */
 	bool wanted; /* a start: a call of the wanted function begins, or is found running */
 	bool cut;    /* an end: it was not seen */
 	bool tail;   /* an end: the slice that starts next takes this one's place, by a tail call */

@@ -3,8 +3,10 @@
 
 #include "decode/analysis/calls/tracker.h"
 #include "decode/analysis/timeline/thread_clock.h"
+#include "decode/base/vector.h"
 #include "decode/input/clocks.h"
 
+#define PREFETCH_RUNS 4
 #define RECENT_LABELS 4096
 #define NO_DEPTH      G_MAXUINT
 
@@ -14,8 +16,8 @@ struct track {
 	bool in_gap;
 
 	/* For whole calls. */
-	GByteArray *wanted; /* for each frame from the outermost such call on, whether it is one */
-	guint left_depth;   /* of a frame among those that has just ended, or NO_DEPTH */
+	VECTOR(bool) wanted; /* for each frame from the outermost such call on, whether it is one */
+	guint left_depth;    /* of a frame among those that has just ended, or NO_DEPTH */
 	bool left_wanted;
 };
 
@@ -52,7 +54,7 @@ static G_GNUC_NO_INLINE struct track *add_track(struct timeline *timeline,
 {
 	struct track *track = g_new(struct track, 1);
 
-	*track = (struct track){ .wanted = g_byte_array_new(), .left_depth = NO_DEPTH };
+	*track = (struct track){ .left_depth = NO_DEPTH };
 	thread_clock_init(&track->clock, &timeline->setup,
 			  (struct timeline_track){ timeline->tracks->len, thread->cpu, thread->pid,
 						   thread->tid });
@@ -162,7 +164,7 @@ static void see_event(struct tracker *tracker, struct call_thread *thread,
 			 find_label(timeline, trbe_cause_name(label.cause), &label).number);
 		track->in_gap = true;
 	} else if (event->type == TRBE_EVENT_EXCEPTION &&
-		   (!timeline->whole_calls || track->wanted->len)) {
+		   (!timeline->whole_calls || track->wanted.count)) {
 		label.type = LABEL_EXCEPTION;
 		label.exception = event->exception.type;
 		add_mark(timeline, track, MARK_EXCEPTION,
@@ -174,27 +176,26 @@ static const struct call_visitor all_calls = { enter, leave, run, see_event };
 
 /* Outside the wanted calls, these make no marks. */
 
-static inline void enter_wanted(struct tracker *tracker, struct call_thread *thread,
-				const struct trbe_frame *frame, bool earlier)
+TRACKER_INLINE void enter_wanted(struct tracker *tracker, struct call_thread *thread,
+				 const struct trbe_frame *frame, bool earlier)
 {
 	struct timeline *timeline = timeline_of(tracker);
 	const struct known_label *label = label_of_frame(timeline, frame);
 	struct track *track = thread->own;
-	GByteArray *frames = track->wanted;
 	bool tail = track->left_depth == thread->shown &&
 		    (frame->entry == TRBE_ENTRY_TAIL_CALL || frame->entry == TRBE_ENTRY_JUMP);
 	bool goes_on = tail && track->left_wanted;
 	bool starts = label->wanted && !goes_on && frame->entry != TRBE_ENTRY_INLINED &&
-		      !(label->part && frames->len && frames->data[frames->len - 1]);
-	u8 wanted = starts || goes_on;
+		      !(label->part && track->wanted.count && *vector_last(&track->wanted));
+	bool wanted = starts || goes_on;
 	struct timeline_mark *mark;
 
 	track->left_depth = NO_DEPTH;
-	if (!wanted && !frames->len)
+	if (!wanted && !track->wanted.count)
 		return;
 	if (tail)
 		track->clock.marks[track->clock.count - 1].tail = true;
-	g_byte_array_append(frames, &wanted, 1);
+	*vector_add(&track->wanted) = wanted;
 	mark = add_mark(timeline, track, type_of_start(frame, earlier), label->number);
 	mark->wanted = starts;
 	if (starts && mark->type == MARK_CALL)
@@ -204,12 +205,11 @@ static inline void enter_wanted(struct tracker *tracker, struct call_thread *thr
 static inline void leave_wanted(struct tracker *tracker, struct call_thread *thread, bool cut)
 {
 	struct track *track = thread->own;
-	GByteArray *frames = track->wanted;
 
 	track->left_depth = NO_DEPTH;
-	if (!frames->len)
+	if (!track->wanted.count)
 		return;
-	track->left_wanted = frames->data[--frames->len];
+	track->left_wanted = track->wanted.items[--track->wanted.count];
 	if (!cut)
 		track->left_depth = thread->shown;
 	leave(tracker, thread, cut);
@@ -254,7 +254,7 @@ static void see_slice(struct tracker *tracker, struct call_thread *thread)
 		thread_clock_stop(&track->clock);
 	else if (G_UNLIKELY(track->clock.stopped) && type != TRBE_EVENT_GAP)
 		thread_clock_resume(&track->clock,
-				    timeline->whole_calls ? track->wanted->len : thread->shown);
+				    timeline->whole_calls ? track->wanted.count : thread->shown);
 	if (G_UNLIKELY(track->in_gap) && type != TRBE_EVENT_PAUSE)
 		end_gap(timeline, track);
 }
@@ -265,10 +265,14 @@ TRACKER_INLINE void follow(struct timeline *timeline, const struct call_visitor 
 	struct tracker *tracker = &timeline->tracker;
 
 	while (!timeline->setup.sink->done && tracker_advance(tracker)) {
-		for (const struct run *next = tracker->run; next != tracker->runs_end; next++) {
-			struct track *track = tracker->thread->own;
+		const struct run *next = tracker->run, *end = tracker->runs_end;
+		struct track *track = next != end ? tracker->thread->own : NULL;
+
+		for (; next != end; next++) {
 			u64 after = track->clock.instructions + next->instructions;
 
+			if (end - next > PREFETCH_RUNS)
+				__builtin_prefetch(next[PREFETCH_RUNS].start);
 			tracker_see_run(tracker, next, visitor);
 			track->clock.instructions = after;
 		}
@@ -283,7 +287,7 @@ static void finish_tracks(struct timeline *timeline)
 		if (track->in_gap)
 			end_gap(timeline, track);
 		thread_clock_finish(&track->clock);
-		g_byte_array_unref(track->wanted);
+		g_free(track->wanted.items);
 	}
 }
 
