@@ -81,6 +81,7 @@ static void add_thread(struct stop *stop, const struct thread_body *body)
 		.tid = body->tid,
 		.time = body->time,
 		.known = body->known,
+		.ran_on = body->flags & THREAD_RAN_ON,
 		.callers = g_array_new(FALSE, FALSE, sizeof(u64)),
 	};
 	memcpy(thread->registers, body->registers, sizeof(thread->registers));
@@ -133,6 +134,11 @@ static int weight(enum trbe_stop_kind kind)
 	}
 }
 
+bool stop_outranks(const struct trbe_stop *stop, const struct trbe_stop *earlier)
+{
+	return weight(stop->kind) >= (earlier ? weight(earlier->kind) : 1);
+}
+
 const struct stop *stops_final(const GPtrArray *stops)
 {
 	const struct stop *final = NULL;
@@ -140,7 +146,7 @@ const struct stop *stops_final(const GPtrArray *stops)
 	for (guint i = 0; i < stops->len; i++) {
 		const struct stop *stop = stops->pdata[i];
 
-		if (weight(stop->public.kind) >= (final ? weight(final->public.kind) : 1))
+		if (stop_outranks(&stop->public, final ? &final->public : NULL))
 			final = stop;
 	}
 	return final;

@@ -12,6 +12,7 @@ struct kept_thread {
 	u64 registers[NR_KEPT_REGISTERS];
 	GArray *callers;  /* of u64, innermost first, without the PC; see CALLER_FLAGS */
 	bool whole_stack; /* the last caller is the outermost frame */
+	bool ran_on;	  /* it may have run untraced between the end of its trace and @time */
 };
 
 struct stop {
@@ -35,6 +36,9 @@ GPtrArray *stops_new(void);
 
 /* Takes the body of a record of our own type, and passes over other kinds and damaged ones. */
 void stops_read(GPtrArray *stops, const u8 *body, size_t size);
+
+/* Whether @stop says more of how a capture ended than the @earlier one, which may be NULL. */
+bool stop_outranks(const struct trbe_stop *stop, const struct trbe_stop *earlier);
 
 /* As trbe_final_stop(). */
 const struct stop *stops_final(const GPtrArray *stops);

@@ -61,6 +61,20 @@ struct trbe_record_opts {
 
 	/* Of all that runs on @cpus, only what is in this cgroup or below it. NULL @cpus is "all". */
 	const char *cgroup;
+
+	/*
+	 * Keep the registers and the callers of @pid's threads: on attaching, at each snapshot and at
+	 * a crash. Threads are then under ptrace for a moment, so wait for @pid only after the end.
+	 */
+	bool callers;
+	/* Catch crashes by keeping @pid under ptrace all along, which takes no privilege. */
+	bool ptrace;
+	uint8_t more_padding[2]; /* ignored */
+
+	/* As @snapshot, with one after each call of @slow_function that lasts over @slow_ns. */
+	unsigned int slow_calls; /* how many end the recording; 0 for one */
+	const char *slow_function;
+	uint64_t slow_ns;
 };
 
 enum trbe_ending {
@@ -68,6 +82,7 @@ enum trbe_ending {
 	TRBE_ENDING_EXITED,  /* the process ended */
 	TRBE_ENDING_CALLED,  /* the function @snapshot_at was called */
 	TRBE_ENDING_CRASHED, /* before that, a process died of a signal that dumps core */
+	TRBE_ENDING_SLOW,    /* there have been @slow_calls slow calls */
 };
 
 /* What the kernel said while recording. Decoding can find further gaps. */
@@ -83,6 +98,17 @@ struct trbe_record_summary {
 	uint64_t untraced;
 	uint64_t protected_programs;
 	uint64_t outlived;
+
+	/* As trbe_final_stop(), and the name of its thread or NULL. Both last as the recording does. */
+	const struct trbe_stop *final_stop;
+	const char *final_thread;
+	bool final_callers; /* its threads' callers were kept */
+
+	/* Of @slow_function's calls: those that were timed, the slow ones, and the longest time. */
+	uint64_t timed_calls;
+	uint64_t slow_calls;
+	uint64_t longest_ns;
+	uint64_t untimed_calls; /* those whose end was not seen, or that a snapshot overlapped */
 };
 
 /*

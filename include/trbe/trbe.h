@@ -135,7 +135,7 @@ struct trbe_stop {
 	int pid;
 	int tid;		/* the thread that crashed or called, or TRBE_NO_ID */
 	int signal;		/* that it died of, or 0 */
-	int code;		/* that signal's si_code; known only together with @tid */
+	int code;		/* that signal's si_code; 0 if unknown */
 	int exit_status;	/* for TRBE_STOP_EXIT */
 	uint64_t time;		/* as in struct trbe_event */
 	uint64_t fault_address; /* si_addr of a fault, or TRBE_NO_ADDRESS */

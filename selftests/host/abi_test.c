@@ -24,8 +24,8 @@ static void test_options_end_without_padding(void)
 	ENDS_WITH(trbe_correlation_opts, context);
 	ENDS_WITH(trbe_history_opts, padding);
 	ENDS_WITH(trbe_profile_opts, flags);
-	ENDS_WITH(trbe_record_opts, cgroup);
 	ENDS_WITH(trbe_replay_opts, context);
+	ENDS_WITH(trbe_record_opts, slow_ns);
 	ENDS_WITH(trbe_section_opts, ring_size);
 	ENDS_WITH(trbe_timeline_opts, call);
 	ENDS_WITH(trbe_latency_opts, context);

@@ -204,7 +204,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	if (argc > 2)
-		rounds = atol(argv[2]);
+		rounds = strtol(argv[2], NULL, 0);
 
 	pthread_barrier_init(&started, NULL, 3);
 	pthread_attr_init(&attr);

@@ -94,19 +94,65 @@ bool proc_is_exiting(int tid)
 	return field && strtoul(field, NULL, 10) & PF_EXITING;
 }
 
-static uint64_t signal_set(const char *status, const char *field)
+static uint64_t status_field(const char *status, const char *field, int base)
 {
 	const char *line = status ? strstr(status, field) : NULL;
 
-	return line ? strtoull(line + strlen(field), NULL, 16) : 0;
+	return line ? strtoull(line + strlen(field), NULL, base) : 0;
 }
 
-bool proc_takes_default_action(int tid, int signal)
+struct proc_signals proc_signals(int tid)
 {
-	g_autofree char *status = host_text("/proc/%d/status", tid);
-	uint64_t taken = signal_set(status, "\nSigCgt:") | signal_set(status, "\nSigIgn:");
+	g_autofree char *text = host_text("/proc/%d/status", tid);
+	bool alone = status_field(text, "\nThreads:", 10) == 1;
 
-	return !(taken >> (signal - 1) & 1);
+	return (struct proc_signals){
+		.pid = status_field(text, "\nTgid:", 10),
+		.pending = status_field(text, "\nSigPnd:", 16) |
+			   (alone ? status_field(text, "\nShdPnd:", 16) : 0),
+		.blocked = status_field(text, "\nSigBlk:", 16),
+		.handled =
+			status_field(text, "\nSigCgt:", 16) | status_field(text, "\nSigIgn:", 16),
+		.dumping = status_field(text, "\nCoreDumping:", 10),
+	};
+}
+
+/* "running"; or the call's number, its arguments if there is one, the stack pointer and the PC. */
+bool proc_sleep(int tid, struct proc_sleep *sleep)
+{
+	g_autofree char *text = host_text("/proc/%d/syscall", tid);
+	g_auto(GStrv) words = g_strsplit(text ?: "", " ", -1);
+	unsigned int count = g_strv_length(words);
+
+	if (count < 3)
+		return false;
+	sleep->call = strtol(words[0], NULL, 10);
+	sleep->sp = strtoull(words[count - 2], NULL, 16);
+	sleep->pc = strtoull(words[count - 1], NULL, 16);
+	return true;
+}
+
+uint64_t proc_switches(int tid)
+{
+	g_autofree char *text = host_text("/proc/%d/status", tid);
+
+	return status_field(text, "\nvoluntary_ctxt_switches:", 10) +
+	       status_field(text, "\nnonvoluntary_ctxt_switches:", 10);
+}
+
+/* The state follows the name, and the status is the 49th field after that. */
+bool proc_zombie_status(int pid, int *status)
+{
+	g_autofree char *text = host_text("/proc/%d/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	if (!field || !g_str_has_prefix(field, ") Z"))
+		return false;
+	for (int i = 0; field && i < 50; i++)
+		field = strchr(field + 1, ' ');
+	if (field)
+		*status = strtol(field, NULL, 10);
+	return field;
 }
 
 int proc_own_pid(int pid)

@@ -37,8 +37,30 @@ int proc_living_thread(int pid);
 /* Whether a thread is in the kernel for good. */
 bool proc_is_exiting(int tid);
 
-/* Whether a thread neither catches nor ignores a signal. */
-bool proc_takes_default_action(int tid, int signal);
+/* In each set, bit 0 is signal 1. */
+struct proc_signals {
+	int pid;	  /* the thread's process */
+	uint64_t pending; /* those that no other thread can take */
+	uint64_t blocked;
+	uint64_t handled; /* caught or ignored */
+	bool dumping;	  /* the process is dumping core */
+};
+
+struct proc_signals proc_signals(int tid);
+
+struct proc_sleep {
+	long call; /* the number of its system call, or -1 */
+	uint64_t sp, pc;
+};
+
+/* Whether a thread is not running, and then where it is. It takes the right to use ptrace on it. */
+bool proc_sleep(int tid, struct proc_sleep *sleep);
+
+/* How often a thread has left its CPU. */
+uint64_t proc_switches(int tid);
+
+/* The status that wait() will give for a process that has ended, and has not been waited for. */
+bool proc_zombie_status(int pid, int *status);
 
 /* The executable mappings, as an array of struct proc_mapping. */
 GArray *proc_code_mappings(int pid);

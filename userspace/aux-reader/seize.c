@@ -96,12 +96,23 @@ int seize_process(int pid, unsigned long options, GArray *tids)
 	return -ETIMEDOUT;
 }
 
+bool await_stop(int tid, int64_t deadline, int *status)
+{
+	siginfo_t info = { 0 };
+
+	while (state_of(tid) == STOPPING && g_get_monotonic_time() < deadline)
+		g_usleep(POLL_US);
+	waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD);
+	if (status)
+		*status = info.si_status;
+	return info.si_pid && info.si_code == CLD_TRAPPED;
+}
+
 /* pthread_join() returns when the thread gives up its memory, which is before it detaches them. */
-void tracer_join(pthread_t thread, int tracer)
+void await_detach(int tracer)
 {
 	s64 deadline = g_get_monotonic_time() + TIMEOUT_US;
 
-	pthread_join(thread, NULL);
 	while (!tgkill(getpid(), tracer, 0) && g_get_monotonic_time() < deadline)
 		g_usleep(POLL_US);
 }

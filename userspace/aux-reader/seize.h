@@ -4,7 +4,8 @@
 #define TRBE_AUX_READER_SEIZE_H
 
 #include <glib.h>
-#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 long ptrace_request(int request, int tid, unsigned long address, unsigned long data);
 
@@ -15,7 +16,13 @@ long ptrace_request(int request, int tid, unsigned long address, unsigned long d
  */
 int seize_process(int pid, unsigned long options, GArray *tids);
 
-/* Joins the thread whose ID is @tracer, and waits until the kernel has let its tracees go. */
-void tracer_join(pthread_t thread, int tracer);
+/*
+ * Waits until a tracee of the calling thread has stopped, or until @deadline on GLib's monotonic
+ * clock. The stop is left to be collected; @status, which may be NULL, gets its signal and event.
+ */
+bool await_stop(int tid, int64_t deadline, int *status);
+
+/* Call it after joining the thread @tracer, to wait until the kernel has let its tracees go. */
+void await_detach(int tracer);
 
 #endif

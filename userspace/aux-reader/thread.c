@@ -5,7 +5,12 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "decode/base/util.h"
+
+#define SLICE_NS 500000
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int priority)
 {
@@ -27,13 +32,40 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int pr
 	return -error;
 }
 
-bool thread_move_to(int cpu)
+/* A lossless recording's drainers have the highest priority, and must come first. */
+int thread_start_urgent(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	return thread_start(thread, run, argument, 1) ? thread_start(thread, run, argument, 0) : 0;
+}
+
+void thread_shorten_slice(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		int nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+bool thread_bind(pthread_t thread, int cpu)
 {
 	size_t size = CPU_ALLOC_SIZE(cpu + 1);
 	g_autofree cpu_set_t *set = g_malloc0(size);
 
 	CPU_SET_S(cpu, size, set);
-	return !sched_setaffinity(0, size, set);
+	return !pthread_setaffinity_np(thread, size, set);
+}
+
+bool thread_move_to(int cpu)
+{
+	return thread_bind(pthread_self(), cpu);
 }
 
 void semaphore_wait(sem_t *semaphore)

@@ -16,8 +16,15 @@
  */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument, int priority);
 
+/* Starts one that has the lowest real-time priority, or if that is not allowed an ordinary one. */
+int thread_start_urgent(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* Since Linux 6.12, an ordinary thread that has called this takes the CPU as soon as it wakes. */
+void thread_shorten_slice(void);
+
 /* Binds this thread to a CPU. That fails while it is offline, and is undone when it goes offline. */
 bool thread_move_to(int cpu);
+bool thread_bind(pthread_t thread, int cpu);
 
 /* An eventfd is readable from the time that it is signalled until it is cleared. Neither blocks. */
 int eventfd_open(void);

@@ -121,6 +121,9 @@ uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t
 int cli_choice(const char *option, const char *text, const char *const *choices);
 const char *cli_one_input(int argc, char **argv);
 
+/* The nanoseconds in a text such as "2.5ms". Exits for wrong usage. */
+uint64_t cli_duration(const char *option, const char *text);
+
 /* Prints the error and returns NULL if it fails. */
 struct trbe_capture *cli_open(const struct shared *shared, const char *input);
 
@@ -180,6 +183,14 @@ void print_history_brief(FILE *out, struct trbe_capture *capture);
 
 void print_report(FILE *out, struct trbe_counts *counts, unsigned int top);
 json_t *report_json(struct trbe_counts *counts);
+
+/* Stops, in stops.c. */
+
+/* Whether a person wants to hear of it before all else, unlike of an exit or a snapshot. */
+bool is_news(const struct trbe_stop *stop);
+void print_stops(FILE *out, struct trbe_capture *capture);
+json_t *stop_json(struct trbe_capture *capture, const struct trbe_stop *stop); /* null for NULL */
+json_t *stops_json(struct trbe_capture *capture);
 
 /* Which engine decoded how much. */
 void print_engine_stats(FILE *out, struct trbe_counts *counts);

@@ -74,9 +74,6 @@ int cli_apply_clock(struct trbe_capture *capture, struct trbe_events_opts *selec
 /* From perf's clock to the chosen one. */
 uint64_t cli_shown_time(uint64_t time);
 
-/* The nanoseconds in a text such as "2.5ms". Exits for wrong usage. */
-uint64_t cli_duration(const char *option, const char *text);
-
 /* "1.23 ms", in storage that lasts until the end of the calling block. Bounds round outwards. */
 #define duration(nanoseconds)	   format_duration((char[32]){ 0 }, nanoseconds, 0)
 #define duration_down(nanoseconds) format_duration((char[32]){ 0 }, nanoseconds, -1)

@@ -73,6 +73,23 @@ static void prepare_process(bool child_is_timer)
 	}
 }
 
+static bool can_read_back(const char *output)
+{
+	return output && !is_standard_output(output) && !g_str_has_prefix(output, "/dev/fd/") &&
+	       g_file_test(output, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR);
+}
+
+static void tell_history(const struct request *request)
+{
+	const char *output = request->opts.output;
+	struct trbe_capture *capture =
+		can_read_back(output) ? cli_open(&request->shared, output) : NULL;
+
+	if (capture)
+		print_history_brief(stderr, capture);
+	trbe_close(capture);
+}
+
 /* Whether a lossless recording is complete, only decoding it can tell. */
 static void summarize(const struct request *request, const struct trbe_record_summary *summary,
 		      struct trbe_counts *live)
@@ -81,9 +98,7 @@ static void summarize(const struct request *request, const struct trbe_record_su
 	struct trbe_capture *capture = NULL;
 	struct trbe_counts *counts = NULL;
 
-	if (!live && request->opts.lossless && !is_standard_output(output) &&
-	    !g_str_has_prefix(output, "/dev/fd/") &&
-	    g_file_test(output, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+	if (!live && request->opts.lossless && can_read_back(output))
 		capture = cli_open(&request->shared, output);
 	if (capture)
 		counts = trbe_counts_new(capture, NULL, NULL);
@@ -119,9 +134,11 @@ static int use_counts(const struct request *request, struct trbe_counts *counts)
 
 static int record(struct request *request, struct trbe_counts *live)
 {
+	g_autofree char *final = NULL;
 	struct trbe_record_summary summary;
 	struct trbe_recording *started;
 	struct trbe_error err;
+	bool crashed;
 	int ret;
 
 	recording = started = trbe_record_start(&request->opts, &err);
@@ -139,6 +156,9 @@ static int record(struct request *request, struct trbe_counts *live)
 	} while (ret > 0);
 
 	summary = *trbe_record_summary(started);
+	final = record_final_stop(request, &summary);
+	crashed = summary.final_stop && summary.final_stop->kind == TRBE_STOP_CRASH;
+	summary.final_stop = NULL;
 	recording = NULL;
 	trbe_record_free(started);
 
@@ -146,8 +166,12 @@ static int record(struct request *request, struct trbe_counts *live)
 	for (size_t i = 0; i < G_N_ELEMENTS(ending_signals); i++)
 		if (interrupted || !child.pid)
 			signal(ending_signals[i], SIG_DFL);
+	if (final)
+		fputs(final, stderr);
 	if (ret)
 		return cli_fail("%s", err.message);
+	if (crashed)
+		tell_history(request);
 	ret = live ? use_counts(request, live) : EXIT_SUCCESS;
 	summarize(request, &summary, live);
 	return ret;

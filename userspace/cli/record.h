@@ -23,7 +23,10 @@ extern const char record_help[];
 /* In record_options.c. Exits for --help and for wrong usage. */
 void record_parse(struct request *request, int argc, char **argv);
 
-/* In record_summary.c: the last line. @counts is NULL if the trace has not been decoded. */
+/* In record_summary.c: the lines that say how the program ended, if that is news; or NULL. */
+char *record_final_stop(const struct request *request, const struct trbe_record_summary *summary);
+
+/* The last line. @counts is NULL if the trace has not been decoded. */
 void record_summarize(const struct request *request, const struct trbe_record_summary *summary,
 		      struct trbe_counts *counts);
 

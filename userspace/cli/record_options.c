@@ -22,6 +22,9 @@ const char record_help[] =
 	"      --stop NAME      ...to the next call of this one\n"
 	"      --snapshot-at NAME\n"
 	"                       only the last ring before this call, or before a crash\n"
+	"      --snapshot-slow NAME:DURATION\n"
+	"                       only the last ring after a call that takes longer, such as f:5ms\n"
+	"      --slow-calls N   go on until there have been N of those (default: 1)\n"
 	"      --snapshot       only the last ring before each SIGUSR2, and before the end\n"
 	"      --duty ON/PERIOD only short windows, such as 1ms/100ms\n\n"
 	"How:\n"
@@ -34,7 +37,9 @@ const char record_help[] =
 	"                       add the targets of direct branches\n"
 	"      --branches       add BRBE's records, for trbe correlate and --bridge\n"
 	"      --branch-period N\n"
-	"                       cycles between two samples of them (default: 1000003)\n\n"
+	"                       cycles between two samples of them (default: 1000003)\n"
+	"      --ptrace         keep the program under ptrace, so as to catch a crash without root\n"
+	"      --no-callers     keep no registers or callers at a crash, a snapshot or -p's start\n\n"
 	"Output:\n"
 	"  -o, --output FILE    the capture, or - for a pipe (default: perf.data)\n"
 	"      --live           decode at once and print the report; no file without -o\n"
@@ -55,7 +60,11 @@ enum {
 	OPT_STOP,
 	OPT_SNAPSHOT_AT,
 	OPT_SNAPSHOT,
+	OPT_SNAPSHOT_SLOW,
+	OPT_SLOW_CALLS,
 	OPT_DUTY,
+	OPT_PTRACE,
+	OPT_NO_CALLERS,
 	OPT_LOSSLESS,
 	OPT_NO_WATERMARK,
 	OPT_CYCLES,
@@ -81,7 +90,11 @@ static const struct option options[] = {
 	{ "stop", required_argument, NULL, OPT_STOP },
 	{ "snapshot-at", required_argument, NULL, OPT_SNAPSHOT_AT },
 	{ "snapshot", no_argument, NULL, OPT_SNAPSHOT },
+	{ "snapshot-slow", required_argument, NULL, OPT_SNAPSHOT_SLOW },
+	{ "slow-calls", required_argument, NULL, OPT_SLOW_CALLS },
 	{ "duty", required_argument, NULL, OPT_DUTY },
+	{ "ptrace", no_argument, NULL, OPT_PTRACE },
+	{ "no-callers", no_argument, NULL, OPT_NO_CALLERS },
 	{ "ring-size", required_argument, NULL, 'm' },
 	{ "lossless", no_argument, NULL, OPT_LOSSLESS },
 	{ "no-watermark", no_argument, NULL, OPT_NO_WATERMARK },
@@ -128,6 +141,20 @@ static size_t parse_size(const char *text)
 	if (!size)
 		exit(cli_usage("-m takes a size such as 64K or 4M, not '%s'", text));
 	return size;
+}
+
+/* The name may have colons of its own. */
+static void parse_slow(struct trbe_record_opts *opts, const char *text)
+{
+	const char *colon = strrchr(text, ':');
+	g_autofree char *name = colon ? g_strndup(text, colon - text) : NULL;
+
+	if (!name || !*name)
+		exit(cli_usage(
+			"--snapshot-slow takes a function and a duration, such as handle:5ms, not '%s'",
+			text));
+	opts->slow_function = g_intern_string(name);
+	opts->slow_ns = cli_duration("the duration of --snapshot-slow", colon + 1);
 }
 
 static void parse_duty(struct trbe_record_opts *opts, const char *text)
@@ -180,8 +207,20 @@ static void take_option(struct request *request, int option, char **argv)
 	case OPT_SNAPSHOT:
 		opts->snapshot = true;
 		break;
+	case OPT_SNAPSHOT_SLOW:
+		parse_slow(opts, optarg);
+		break;
+	case OPT_SLOW_CALLS:
+		opts->slow_calls = cli_number("--slow-calls", optarg, 1, INT32_MAX);
+		break;
 	case OPT_DUTY:
 		parse_duty(opts, optarg);
+		break;
+	case OPT_PTRACE:
+		opts->ptrace = true;
+		break;
+	case OPT_NO_CALLERS:
+		opts->callers = false;
 		break;
 	case 'm':
 		opts->ring_size = parse_size(optarg);
@@ -272,6 +311,8 @@ static const char *objection(const struct request *request)
 		return "say what to trace: a command, -p PID, -C LIST, -a or --cgroup NAME";
 	if (opts->pid && opts->cpus)
 		return "trace either a process (-p) or CPUs (-C, -a, --cgroup)";
+	if (opts->slow_calls && !opts->slow_function)
+		return "--slow-calls needs --snapshot-slow";
 	if (request->shared.json && !request->live)
 		return "--json needs --live";
 	if (request->shared.open.buffer)
@@ -297,6 +338,7 @@ void record_parse(struct request *request, int argc, char **argv)
 	request->shared = cli_shared_defaults();
 	request->functions = g_ptr_array_new();
 	opts->size = sizeof(*opts);
+	opts->callers = true;
 	opts->warn = request->shared.open.warn;
 
 	/* The plus sign leaves the command's own options alone. */

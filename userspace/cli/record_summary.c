@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The line that trbe record ends with. */
+/* The lines that trbe record ends with. */
+#include "listing.h"
 #include "record.h"
 
 static void add_count(GString *list, uint64_t count, const char *noun)
@@ -7,6 +8,21 @@ static void add_count(GString *list, uint64_t count, const char *noun)
 	if (count)
 		g_string_append_printf(list, "%s%s %s%s", list->len ? ", " : "", grouped(count),
 				       noun, count == 1 ? "" : "s");
+}
+
+static void add_timing(GString *line, const char *function,
+		       const struct trbe_record_summary *summary)
+{
+	g_string_append_printf(line, "%s of %s timed calls of %s %s slow",
+			       grouped(summary->slow_calls), grouped(summary->timed_calls),
+			       function, summary->slow_calls == 1 ? "was" : "were");
+	if (summary->timed_calls)
+		g_string_append_printf(line, ", the longest took %s",
+				       duration(summary->longest_ns));
+	if (summary->untimed_calls)
+		g_string_append_printf(line, ", and %s more could not be timed",
+				       grouped(summary->untimed_calls));
+	g_string_append(line, ": ");
 }
 
 static void add_captured(GString *line, const struct request *request,
@@ -22,6 +38,8 @@ static void add_captured(GString *line, const struct request *request,
 		g_string_append(line, "the program crashed: ");
 	else if (opts->snapshot_at)
 		g_string_append_printf(line, "%s was not called: ", opts->snapshot_at);
+	else if (opts->slow_function)
+		add_timing(line, opts->slow_function, summary);
 
 	/* GLib puts a no-break space before the unit. */
 	g_string_append_printf(line, "%s of trace", size);
@@ -52,6 +70,24 @@ static void add_verdict(GString *line, struct trbe_counts *counts)
 		named = trbe_cause_name(loss->cause);
 	}
 	g_string_append_c(line, ')');
+}
+
+char *record_final_stop(const struct request *request, const struct trbe_record_summary *summary)
+{
+	const struct trbe_stop *stop = summary->final_stop;
+	g_autofree char *text = NULL;
+	bool missed;
+
+	if (!stop || !is_news(stop))
+		return NULL;
+	text = trbe_stop_text(stop, summary->final_thread);
+	missed = stop->kind == TRBE_STOP_CRASH && !summary->final_callers && !request->opts.cpus &&
+		 request->opts.callers && !request->opts.ptrace && !request->opts.snapshot_at;
+	return g_strdup_printf(
+		"trbe: %s\n%s", text,
+		missed ?
+			"trbe: the callers from before the trace were not kept; that takes root and tracefs, or --ptrace\n" :
+			"");
 }
 
 void record_summarize(const struct request *request, const struct trbe_record_summary *summary,

@@ -160,6 +160,7 @@ static void print_losses(FILE *out, struct trbe_counts *counts)
 
 void print_report(FILE *out, struct trbe_counts *counts, unsigned int top)
 {
+	print_stops(out, trbe_counts_capture(counts));
 	print_verdict(out, counts);
 	print_totals(out, trbe_counts_totals(counts));
 	if (trbe_counts_totals(counts)->instructions)
@@ -242,9 +243,12 @@ static json_t *losses_json(struct trbe_counts *counts)
 
 json_t *report_json(struct trbe_counts *counts)
 {
+	struct trbe_capture *capture = trbe_counts_capture(counts);
 	const struct trbe_totals *totals = trbe_counts_totals(counts);
 	json_t *report = json_object();
 
+	json_object_set_new(report, "ending", stop_json(capture, trbe_final_stop(capture)));
+	json_object_set_new(report, "stops", stops_json(capture));
 	json_object_set_new(report, "complete", json_boolean(!totals->gaps));
 	json_object_set_new(report, "instructions", json_count(totals->instructions));
 	json_object_set_new(report, "cycles", json_null());

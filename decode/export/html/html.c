@@ -5,6 +5,18 @@
 #include "decode/analysis/brbe/correlate.h"
 #include "decode/export/picture.h"
 
+static void write_ending(FILE *out, struct trbe_capture *capture)
+{
+	const struct trbe_stop *stop = trbe_final_stop(capture);
+	g_autofree char *text = NULL;
+
+	if (!stop || stop->kind == TRBE_STOP_EXIT || stop->kind == TRBE_STOP_SNAPSHOT)
+		return;
+	text = trbe_stop_text(stop, trbe_thread_name(capture, stop->tid));
+	*text = g_ascii_toupper(*text);
+	html(out, "<p id=ending class=incomplete><b>%s.</b></p>\n", text);
+}
+
 static void write_verdict(FILE *out, const struct trbe_totals *totals)
 {
 	if (totals->gaps)
@@ -186,6 +198,7 @@ int trbe_write_html(struct trbe_counts *counts, const char *path, struct trbe_er
 	if (!file)
 		return ret;
 	html_begin(file->stream, "report", capture->recording->name);
+	write_ending(file->stream, capture);
 	write_overview(file->stream, counts, &views);
 	html_views(file->stream, &views);
 	write_functions(file->stream, counts, &views);

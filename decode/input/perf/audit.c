@@ -73,7 +73,7 @@ struct audit {
 	u64 began;    /* of the first exec or ITRACE_START, or UINT64_MAX before that */
 	int command;  /* the process that the recording ends with, or 0 */
 	bool command_ended, ended;
-	bool lost_records;
+	bool lost_records, schedule_dropped;
 
 	/* For a sink that the CPUs share. */
 	bool framed;
@@ -239,6 +239,7 @@ static struct cpu *find_cpu(struct audit *audit, int number)
 	if (!cpu) {
 		cpu = g_new(struct cpu, 1);
 		*cpu = (struct cpu){
+			.tracing = audit->schedule_dropped,
 			.tid = TRBE_NO_ID,
 			.suspects = g_array_new(FALSE, FALSE, sizeof(struct audit_finding)),
 		};
@@ -499,6 +500,24 @@ static void judge_survivors(struct audit *audit)
 	}
 }
 
+/* The trace of that time was overwritten, so there is nothing to hold the side band against. */
+static void forget_schedule(struct audit *audit)
+{
+	GHashTableIter iter;
+	void *value;
+
+	g_hash_table_iter_init(&iter, audit->cpus);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		struct cpu *cpu = value;
+
+		judge_suspects(audit, cpu, false);
+		cpu->tid = TRBE_NO_ID;
+		cpu->tracing = true;
+	}
+	g_hash_table_remove_all(audit->threads);
+	audit->schedule_dropped = true;
+}
+
 static void on_mark(struct audit *audit, const struct event *event)
 {
 	struct audit_finding finding = {
@@ -515,6 +534,9 @@ static void on_mark(struct audit *audit, const struct event *event)
 		break;
 	case MARK_UNTRACED:
 		audit->report(audit->context, &finding);
+		break;
+	case MARK_DROPPED:
+		forget_schedule(audit);
 		break;
 	case MARK_FINISHED:
 		if (audit->ended)

@@ -143,6 +143,7 @@ enum mark_kind {
 	MARK_BLIND, /* a CPU has no side band, so no mapping is known until it is described again */
 	MARK_SIGHTED, /* ends one MARK_BLIND; all mappings are described after it */
 	MARK_CLOSED,  /* nothing follows */
+	MARK_DROPPED, /* a flight recorder left out the records of what ran, from or up to here */
 };
 
 /* In MARK_STARTED: the driver stops and starts the event at each switch, and flags every loss. */
@@ -153,7 +154,8 @@ struct mark_body {
 	u32 type, flags;
 	u64 time;     /* on perf's clock, or 0 if the recorder cannot read that */
 	int cpu, pid; /* or -1 */
-	u8 unused[40];
+	u64 bytes;    /* in MARK_DROPPED: the trace that those records stood for */
+	u8 unused[32];
 };
 
 /* A fourth: one CPU's block, as in AUXTRACE_INFO, in place of a guess made while it was offline. */

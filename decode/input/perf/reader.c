@@ -237,6 +237,14 @@ static void read_blind_mark(struct perf_reader *reader, const struct perf_record
 	g_array_append_val(reader->sideband, sideband);
 }
 
+static void read_dropped_mark(struct perf_reader *reader, const struct perf_record *record)
+{
+	struct mark_body mark;
+
+	if (get_mark(record, &mark) && mark.type == MARK_DROPPED)
+		reader->recording->totals.overwritten_bytes += mark.bytes;
+}
+
 /* A string feature is a 32-bit size, and then the string with padding. */
 static void read_feature(struct perf_reader *reader, const struct perf_record *record)
 {
@@ -411,6 +419,7 @@ static int visit(void *context, const struct perf_record *record, struct trbe_er
 		read_clock_pair(reader, record);
 		read_code(reader, record);
 		read_blind_mark(reader, record);
+		read_dropped_mark(reader, record);
 		stops_read(reader->recording->stops, record->body, record->size);
 		units_read_late(reader->recording, record);
 		break;

@@ -43,6 +43,7 @@ enum {
 #define THREAD_MAGIC "trberegs"
 
 #define THREAD_WHOLE_STACK BIT(0) /* the last caller is the thread's outermost frame */
+#define THREAD_RAN_ON	   BIT(1) /* it may have run between the end of its trace and this */
 
 /* The most callers that follow one body. More come in further records, in order. */
 #define CALLERS_PER_RECORD 4096

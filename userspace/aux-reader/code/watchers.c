@@ -5,15 +5,12 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "userspace/aux-reader/open_event.h"
 #include "userspace/aux-reader/events/ring.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
-
-#define SLICE_NS 500000
 
 struct watcher {
 	struct watchers *all;
@@ -57,23 +54,6 @@ static void drain(struct watcher *watcher)
 	g_mutex_unlock(&watcher->lock);
 }
 
-/* Since Linux 6.12, an ordinary thread with a short slice takes the CPU as soon as it wakes. */
-static void shorten_slice(void)
-{
-	struct {
-		u32 size, policy;
-		u64 flags;
-		int nice;
-		u32 priority;
-		u64 runtime, deadline, period;
-	} attr;
-
-	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
-		return;
-	attr.runtime = SLICE_NS;
-	syscall(SYS_sched_setattr, 0, &attr, 0);
-}
-
 static void *run(void *argument)
 {
 	struct watcher *watcher = argument;
@@ -83,7 +63,7 @@ static void *run(void *argument)
 	};
 
 	thread_move_to(watcher->cpu);
-	shorten_slice();
+	thread_shorten_slice();
 	eventfd_signal(watcher->all->ready_fd);
 	while (!fds[1].revents && !(fds[0].revents & ~POLLIN)) {
 		poll(fds, G_N_ELEMENTS(fds), -1);
@@ -94,7 +74,7 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static bool start(struct watcher *watcher, size_t ring_size, u32 watermark, int priority)
+static bool start(struct watcher *watcher, size_t ring_size, u32 watermark)
 {
 	struct perf_event_attr attr = dummy_event_attr(watermark);
 	struct pollfd ready = { .fd = watcher->all->ready_fd, .events = POLLIN };
@@ -102,8 +82,7 @@ static bool start(struct watcher *watcher, size_t ring_size, u32 watermark, int 
 	watcher->fd = open_event(&attr, getpid(), watcher->cpu);
 	if (watcher->fd < 0 || ring_map(&watcher->ring, watcher->fd, ring_size, 0, false))
 		return false;
-	if (thread_start(&watcher->thread, run, watcher, priority) &&
-	    thread_start(&watcher->thread, run, watcher, 0))
+	if (thread_start_urgent(&watcher->thread, run, watcher))
 		return false;
 	while (poll(&ready, 1, -1) < 1)
 		;
@@ -116,8 +95,6 @@ struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle
 	g_autoptr(GArray) cpus = host_cpus("present");
 	unsigned int count = cpus ? cpus->len : 0;
 	struct watchers *all = g_malloc0(sizeof(*all) + count * sizeof(struct watcher));
-	/* A lossless recording's drainers have the highest, and must come first. */
-	int priority = host_privileges().realtime_priority ? 1 : 0;
 	struct rlimit files;
 
 	all->handle = handle;
@@ -135,8 +112,7 @@ struct watchers *watchers_new(size_t ring_size, u32 watermark, record_fn *handle
 		watcher->all = all;
 		watcher->cpu = g_array_index(cpus, int, all->count);
 		g_mutex_init(&watcher->lock);
-		watcher->running =
-			start(watcher, MAX(ring_size, (size_t)getpagesize()), watermark, priority);
+		watcher->running = start(watcher, MAX(ring_size, (size_t)getpagesize()), watermark);
 		all->whole &= watcher->running;
 	}
 	return all;
@@ -167,7 +143,8 @@ void watchers_free(struct watchers *watchers)
 }
 
 /* ENODEV is for a CPU that is offline, and ESRCH for a thread that has gone. */
-static bool add_event(struct watchers *watchers, const struct perf_event_attr *attr, int target,
+static bool add_event(struct watchers *watchers, const struct perf_event_attr *attr,
+		      const char *filter, int target,
 		      int (*open)(const struct perf_event_attr *attr, int target, int cpu))
 {
 	struct perf_event_attr counting = *attr;
@@ -188,6 +165,8 @@ static bool add_event(struct watchers *watchers, const struct perf_event_attr *a
 			continue;
 		}
 		g_array_append_val(watchers->fds, fd);
+		if (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter))
+			return false;
 		whole &= !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, watcher->fd);
 	}
 	return whole;
@@ -195,13 +174,24 @@ static bool add_event(struct watchers *watchers, const struct perf_event_attr *a
 
 bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid)
 {
-	return add_event(watchers, attr, tid, open_event);
+	return add_event(watchers, attr, NULL, tid, open_event);
+}
+
+bool watchers_add_tracepoint(struct watchers *watchers, const struct perf_event_attr *attr,
+			     const char *filter, int tid)
+{
+	return add_event(watchers, attr, filter, tid, open_event);
 }
 
 bool watchers_add_cgroup_event(struct watchers *watchers, const struct perf_event_attr *attr,
 			       int cgroup)
 {
-	return add_event(watchers, attr, cgroup, open_cgroup_event);
+	return add_event(watchers, attr, NULL, cgroup, open_cgroup_event);
+}
+
+const GArray *watchers_events(const struct watchers *watchers)
+{
+	return watchers->fds;
 }
 
 void watchers_flush(struct watchers *watchers)

@@ -27,8 +27,13 @@ void watchers_free(struct watchers *watchers);
 
 /* Opens an event on each CPU, for a thread or with -1 for all. Returns whether none failed. */
 bool watchers_add_event(struct watchers *watchers, const struct perf_event_attr *attr, int tid);
+bool watchers_add_tracepoint(struct watchers *watchers, const struct perf_event_attr *attr,
+			     const char *filter, int tid);
 bool watchers_add_cgroup_event(struct watchers *watchers, const struct perf_event_attr *attr,
 			       int cgroup);
+
+/* The descriptors of the events so far, in the order in which they were opened. */
+const GArray *watchers_events(const struct watchers *watchers);
 
 /* Hands on what the rings hold, and waits for the records that a watcher is busy with. */
 void watchers_flush(struct watchers *watchers);

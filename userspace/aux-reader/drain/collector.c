@@ -4,6 +4,7 @@
 #include "userspace/aux-reader/drain/cpu_drainer.h"
 #include "userspace/aux-reader/drain/drain.h"
 #include "userspace/aux-reader/drain/sink_pace.h"
+#include "userspace/aux-reader/drain/withheld.h"
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/thread.h"
 
@@ -15,6 +16,9 @@
 #define LOSSLESS_BACKLOG (32 * MIB)
 
 #define MAX_BATCH_SIZE (8 * MIB)
+
+/* A short stretch on a CPU leaves about four times as many bytes of records as of trace. */
+#define MIN_WITHHELD (256 * KIB)
 
 /* How long to sleep if no ring wakes us: briefly after a truncation, then longer each time. */
 #define MIN_SLEEP_US 2000
@@ -28,6 +32,10 @@
 
 /* A record this long may hold only a sync, and the page fault on the program's first instruction. */
 #define IDLE_RECORD_SIZE 96
+
+/* The rings are not saved while the disk is far behind, and nobody waits for that. */
+#define MAX_SAVE_US  2000000
+#define SAVE_POLL_US 200
 
 #define NO_ENDING (-1)
 
@@ -49,6 +57,7 @@ struct collector {
 	/* Shared with other threads. */
 	bool going;
 	bool snapshot_wanted;
+	unsigned int saves_wanted, saves_done;
 	int ending;
 	size_t backlog; /* bytes in @queue */
 	size_t max_backlog;
@@ -57,6 +66,8 @@ struct collector {
 	struct drain *drains;
 	struct pollfd *fds;
 	GByteArray *batch;
+	GByteArray *round; /* the records of this one, on their way into @withheld */
+	struct withheld withheld;
 	unsigned int rounds_owed;
 	s64 sleep_us;
 	bool window_open;
@@ -81,6 +92,22 @@ static bool is_backlogged(struct collector *c)
 	return __atomic_load_n(&c->backlog, __ATOMIC_SEQ_CST) > c->max_backlog;
 }
 
+static void drain_side_band(struct collector *c, bool trace)
+{
+	bool withhold = c->plan.long_wait && !trace;
+	GByteArray *records = withhold ? g_byte_array_set_size(c->round, 0) : c->batch;
+
+	if (!withhold)
+		withheld_release(&c->withheld, c->batch);
+	events_take_marks(c->events, records);
+	for (unsigned int i = 0; i < c->events->nr_channels; i++)
+		drain_records(&c->drains[i], records);
+	if (withhold) {
+		withheld_add(&c->withheld, records);
+		g_byte_array_append(c->batch, records->data, records->len);
+	}
+}
+
 /*
  * One round: every ring's records, and then with @trace every ring's trace. In that order, a file
  * that is cut short still says what code the trace in it ran.
@@ -89,9 +116,7 @@ static void drain_all(struct collector *c, bool trace)
 {
 	if (c->drainers)
 		cpu_drainers_sync(c->drainers);
-	events_take_marks(c->events, c->batch);
-	for (unsigned int i = 0; i < c->events->nr_channels; i++)
-		drain_records(&c->drains[i], c->batch);
+	drain_side_band(c, trace);
 	for (unsigned int i = 0; trace && i < c->events->nr_channels; i++) {
 		drain_trace(&c->drains[i], c->batch);
 		if (c->batch->len)
@@ -223,16 +248,36 @@ static void flush_sink(struct collector *c)
 	sink_pace_update(&c->pace, now, c->summary.trace_bytes, forced);
 }
 
-static void take_aux_snapshot(struct collector *c)
+static void pause_tracing(void *events)
+{
+	events_disable(events);
+}
+
+static void take_aux_snapshot(struct collector *c, bool inspect)
 {
 	drain_all(c, false);
 	c->summary.snapshots++;
 	if (!has_begun(c))
 		return;
-	events_disable(c->events);
+	if (inspect && c->plan.inspect)
+		c->plan.inspect(c->plan.context, pause_tracing, c->events);
+	else
+		events_disable(c->events);
 	drain_all(c, true);
 	if (c->window_open)
 		events_enable(c->events);
+}
+
+static void take_aux_snapshots(struct collector *c)
+{
+	unsigned int saves = load_acquire(&c->saves_wanted);
+
+	if (saves != c->saves_done) {
+		take_aux_snapshot(c, false);
+		store_release(&c->saves_done, saves);
+	}
+	if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
+		take_aux_snapshot(c, true);
 }
 
 static void wait_for_work(struct collector *c, bool watch_rings)
@@ -262,6 +307,8 @@ static void finish(struct collector *c)
 {
 	enum trbe_ending ending = load_acquire(&c->ending);
 
+	if (ending == TRBE_ENDING_STOPPED && c->plan.inspect && load_acquire(&c->going))
+		c->plan.inspect(c->plan.context, pause_tracing, c->events);
 	events_freeze(c->events);
 	late_cpus_update(c->plan.late, c->events, TRACING_OVER, c->batch);
 	events_mark(c->events, MARK_FINISHED,
@@ -296,8 +343,7 @@ static void *run(void *collector)
 		if (keeping_up) {
 			late_cpus_update(c->plan.late, c->events,
 					 c->window_open ? TRACING_ON : TRACING_OFF, c->batch);
-			if (__atomic_exchange_n(&c->snapshot_wanted, false, __ATOMIC_ACQUIRE))
-				take_aux_snapshot(c);
+			take_aux_snapshots(c);
 			drain_all(c, !c->events->aux_snapshots);
 			if (c->events->shared_sink)
 				flush_sink(c);
@@ -318,6 +364,7 @@ static void set_up_drains(struct collector *c)
 	size_t backlog = c->drainers ? LOSSLESS_BACKLOG : BACKLOG;
 
 	c->max_backlog = c->plan.passive ? SIZE_MAX : MAX(backlog, 2 * rings_size);
+	c->withheld.limit = MAX(MIN_WITHHELD, 4 * rings_size);
 	c->fds[POLL_WAKE] = (struct pollfd){ .fd = c->wake_fd, .events = POLLIN };
 	c->fds[POLL_PROCESS] = (struct pollfd){ .fd = c->plan.pidfd, .events = POLLIN };
 	for (unsigned int i = 0; i < events->nr_channels; i++)
@@ -366,6 +413,7 @@ struct collector *collector_new(struct events *events, const struct collector_pl
 		.drains = g_new0(struct drain, events->nr_channels),
 		.fds = g_new0(struct pollfd, POLL_RINGS + events->nr_channels),
 		.batch = g_byte_array_new(),
+		.round = g_byte_array_new(),
 		.sleep_us = MAX_SLEEP_US,
 		.window_open = true,
 		.window_change = INT64_MAX,
@@ -407,6 +455,17 @@ void collector_snapshot(struct collector *collector)
 	eventfd_signal(collector->wake_fd);
 }
 
+void collector_save(struct collector *collector)
+{
+	unsigned int wanted = __atomic_add_fetch(&collector->saves_wanted, 1, __ATOMIC_RELEASE);
+	s64 deadline = g_get_monotonic_time() + MAX_SAVE_US;
+
+	eventfd_signal(collector->wake_fd);
+	while ((int)(load_acquire(&collector->saves_done) - wanted) < 0 &&
+	       load_acquire(&collector->ending) == NO_ENDING && g_get_monotonic_time() < deadline)
+		g_usleep(SAVE_POLL_US);
+}
+
 GByteArray *collector_take(struct collector *collector, bool wait)
 {
 	GByteArray *batch = wait ? g_async_queue_pop(collector->queue) :
@@ -435,6 +494,8 @@ void collector_free(struct collector *collector)
 	for (unsigned int i = 0; i < collector->events->nr_channels; i++)
 		drain_clear(&collector->drains[i]);
 	close_fd(&collector->wake_fd);
+	withheld_clear(&collector->withheld);
+	g_byte_array_unref(collector->round);
 	g_byte_array_unref(collector->batch);
 	g_async_queue_unref(collector->queue);
 	g_free(collector->fds);

@@ -13,7 +13,14 @@ struct collector_plan {
 	/* the caller turns the events on and off, and takes batches only at the end */
 	bool passive;
 	s64 on_us, off_us; /* the duty cycle, or 0 */
+	bool long_wait;	   /* drop the records of trace that was overwritten long ago */
 	struct late_cpus *late;
+	/*
+	 * If set, the thread calls this for each snapshot that collector_snapshot() asks for, and for
+	 * the one after a stop. It must call @pause, which turns tracing off, with @events.
+	 */
+	void (*inspect)(void *context, void (*pause)(void *events), void *events);
+	void *context;
 };
 
 struct collector;
@@ -28,6 +35,9 @@ void collector_go(struct collector *collector);
 /* Both are safe in a signal handler. The first reason to end is the one that is kept. */
 void collector_end(struct collector *collector, enum trbe_ending why);
 void collector_snapshot(struct collector *collector);
+
+/* For another thread, which has turned tracing off: returns when the rings have been saved. */
+void collector_save(struct collector *collector);
 
 /* Waits for the next batch, unless @wait is false. An empty one is the last. */
 GByteArray *collector_take(struct collector *collector, bool wait);

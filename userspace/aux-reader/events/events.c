@@ -309,7 +309,7 @@ int events_open(struct events *events, const struct trbe_record_opts *opts, int 
 	int ret;
 
 	*events = (struct events){
-		.aux_snapshots = opts->snapshot || opts->snapshot_at,
+		.aux_snapshots = opts->snapshot || opts->snapshot_at || opts->slow_function,
 		.kernel = opts->kernel,
 		.tid = opts->cpus ? -1 :
 		       thread	  ?:

@@ -59,6 +59,7 @@ void hold_release(struct hold *hold)
 	if (!hold)
 		return;
 	sem_post(&hold->released);
-	tracer_join(hold->thread, hold->tracer);
+	pthread_join(hold->thread, NULL);
+	await_detach(hold->tracer);
 	destroy(hold);
 }

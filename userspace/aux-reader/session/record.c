@@ -14,6 +14,10 @@
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/session/output.h"
 #include "userspace/aux-reader/session/review.h"
+#include "userspace/aux-reader/slow/slow_watch.h"
+#include "userspace/aux-reader/stops/crash_watch.h"
+#include "userspace/aux-reader/stops/death.h"
+#include "userspace/aux-reader/stops/inspect.h"
 #include "userspace/aux-reader/synthesize/code.h"
 #include "userspace/aux-reader/synthesize/events.h"
 #include "userspace/aux-reader/thread.h"
@@ -36,7 +40,11 @@ struct trbe_recording {
 	struct late_cpus late;
 	struct review *review;
 	struct collector *collector;
+	struct journal *journal;
+	struct crash_watch *crash_watch;
+	struct faults *faults; /* only if there is no other way to catch a crash */
 	struct trigger *trigger;
+	struct slow_watch *slow_watch;
 	struct keeper *keeper;
 	struct output *output;
 	struct trbe_error stream_error;
@@ -53,7 +61,8 @@ static bool is_cpu_list(const char *text)
 
 static const char *objection(const struct trbe_record_opts *o, int thread)
 {
-	bool names_functions = (o->functions && *o->functions) || o->start || o->snapshot_at;
+	bool names_functions =
+		(o->functions && *o->functions) || o->start || o->snapshot_at || o->slow_function;
 
 	if (!o->output && !o->stream)
 		return "a recording needs an output or a stream";
@@ -63,6 +72,12 @@ static const char *objection(const struct trbe_record_opts *o, int thread)
 		return "a list of CPUs looks like 0,2-3";
 	if (o->cpus && names_functions)
 		return "functions can be named only when tracing a process, not whole CPUs or a cgroup";
+	if (o->slow_function && (o->snapshot_at || o->duty_period_ns))
+		return "a snapshot after a slow call does not go with one at a call, or with windows";
+	if (!o->slow_function != !o->slow_ns || (o->slow_calls && !o->slow_function))
+		return "a snapshot after a slow call needs a function and a duration";
+	if (o->cpus && o->ptrace)
+		return "ptrace is for a command or a process, not whole CPUs or a cgroup";
 	if (o->lossless && o->no_watermark)
 		return "a recording without loss needs the watermark";
 	if (o->branch_period && !o->branches)
@@ -106,15 +121,11 @@ static int find_process(struct trbe_recording *r, struct trbe_error *err)
 static int open_events(struct trbe_recording *r, struct trbe_error *err)
 {
 	g_autoptr(GString) filter = g_string_new(NULL);
-	const char *function = r->opts.snapshot_at;
+	const char *function = r->opts.snapshot_at ?: r->opts.slow_function;
 	int ret = filter_build(filter, r->filter_sites, &r->opts, err);
 
 	if (!ret && function)
-		ret = sites_find(r->trigger_sites, function, &r->opts, err);
-	if (!ret && r->trigger_sites->len > 1)
-		ret = set_error(err, -ENOTUNIQ,
-				"%u functions are called %s; give the symbol that nm shows for one",
-				r->trigger_sites->len, function);
+		ret = sites_find_one(r->trigger_sites, function, &r->opts, err);
 	if (!ret)
 		ret = late_cpus_init(&r->late, r->opts.cpus, err);
 	if (ret)
@@ -122,12 +133,37 @@ static int open_events(struct trbe_recording *r, struct trbe_error *err)
 	return attach(&r->events, &r->opts, r->thread, filter->str, &r->hold, err);
 }
 
-static void trigger_fired(void *recording, enum trbe_ending why)
+static void freeze(void *recording)
+{
+	events_freeze(&((struct trbe_recording *)recording)->events);
+}
+
+/*
+ * The thread is still held. The end of the recording saves the rings too, but after a child's crash
+ * the rest of the command would overwrite them by then.
+ */
+static void on_stop(void *recording, const struct trbe_stop *stop)
 {
 	struct trbe_recording *r = recording;
 
-	events_freeze(&r->events);
-	collector_end(r->collector, why);
+	if (r->opts.snapshot_at)
+		collector_end(r->collector, stop->kind == TRBE_STOP_CRASH ? TRBE_ENDING_CRASHED :
+									    TRBE_ENDING_CALLED);
+	else if (r->events.aux_snapshots && stop->pid != r->opts.pid)
+		collector_save(r->collector);
+}
+
+static bool keeps_callers(const struct trbe_recording *r)
+{
+	return r->opts.callers && r->opts.pid && !r->opts.cpus;
+}
+
+static void inspect_snapshot(void *recording, void (*pause)(void *events), void *events)
+{
+	struct trbe_recording *r = recording;
+	struct trbe_stop stop = journal_stop(r->journal, TRBE_STOP_SNAPSHOT, r->opts.pid);
+
+	inspect_running(r->journal, &stop, pause, events);
 }
 
 static int start_collector(struct trbe_recording *r, struct trbe_error *err)
@@ -135,22 +171,96 @@ static int start_collector(struct trbe_recording *r, struct trbe_error *err)
 	struct collector_plan plan = {
 		.pidfd = r->pidfd,
 		.passive = r->thread,
+		.long_wait = r->opts.slow_function,
 		.late = &r->late,
 		.on_us = r->opts.duty_on_ns / 1000,
 		.off_us = r->opts.duty_period_ns / 1000 - r->opts.duty_on_ns / 1000,
+		.inspect = keeps_callers(r) && r->events.aux_snapshots ? inspect_snapshot : NULL,
+		.context = r,
 	};
 
+	r->journal = journal_new(r->events.channels->ring.control);
 	r->collector = collector_new(&r->events, &plan, err);
 	return r->collector ? 0 : err->code;
 }
 
 static int start_trigger(struct trbe_recording *r, struct trbe_error *err)
 {
-	if (!r->opts.snapshot_at)
+	struct trigger_plan plan = {
+		.pid = r->opts.pid,
+		.after_exec = r->opts.program,
+		.site = r->opts.snapshot_at ? (void *)r->trigger_sites->data : NULL,
+		.function = r->opts.snapshot_at,
+		.keep_callers = r->opts.callers,
+		.journal = r->journal,
+		.freeze = freeze,
+		.fired = on_stop,
+		.context = r,
+	};
+
+	if (!r->opts.snapshot_at && !r->opts.ptrace)
 		return 0;
-	r->trigger = trigger_new(r->opts.pid, r->opts.program, (void *)r->trigger_sites->data,
-				 trigger_fired, r, err);
+	r->trigger = trigger_new(&plan, err);
 	return r->trigger ? 0 : err->code;
+}
+
+static void pause_tracing(void *recording)
+{
+	events_disable(&((struct trbe_recording *)recording)->events);
+}
+
+static void save_slow_call(void *recording, bool last)
+{
+	struct trbe_recording *r = recording;
+
+	if (last)
+		collector_end(r->collector, TRBE_ENDING_SLOW);
+	else
+		collector_save(r->collector);
+}
+
+static int watch_for_slow_calls(struct trbe_recording *r, struct trbe_error *err)
+{
+	struct slow_plan plan = {
+		.opts = &r->opts,
+		.site = (void *)r->trigger_sites->data,
+		.journal = r->journal,
+		.pause = pause_tracing,
+		.save = save_slow_call,
+		.context = r,
+	};
+
+	if (!r->opts.slow_function)
+		return 0;
+	r->slow_watch = slow_watch_new(&plan, err);
+	return r->slow_watch ? 0 : err->code;
+}
+
+/* A trigger catches crashes itself. */
+static void watch_for_crashes(struct trbe_recording *r)
+{
+	if (!keeps_callers(r) || r->opts.snapshot_at || r->opts.ptrace)
+		return;
+	r->crash_watch = crash_watch_new(r->opts.pid, r->opts.program, r->journal, on_stop, r);
+	if (!r->crash_watch)
+		r->faults = faults_new(r->opts.pid, r->opts.program, true);
+}
+
+static void go(void *collector)
+{
+	collector_go(collector);
+}
+
+/* The threads are held until tracing is on, so that their trace goes on from what is kept. */
+static void start_tracing(struct trbe_recording *r)
+{
+	struct trbe_stop stop = journal_stop(r->journal, TRBE_STOP_ATTACH, r->opts.pid);
+
+	if (keeps_callers(r) && !r->opts.program)
+		inspect_running(r->journal, &stop, go, r->collector);
+	else
+		collector_go(r->collector);
+	g_clear_pointer(&r->hold, hold_release);
 }
 
 /* Side-band records are on by now, so the kernel reports whatever changes from here on. */
@@ -207,13 +317,17 @@ static int begin(struct trbe_recording *r, struct trbe_error *err)
 	int ret = synthesize_events(synthesized, &r->events, err);
 
 	if (!ret && kernel)
+		watch_for_crashes(r);
+	if (!ret && kernel)
 		ret = kernel_read(kernel, err);
 	if (!ret) {
 		start_keeper(r, kernel);
+		/* It comes second where it can, since the keeper has more need of descriptors. */
+		if (!kernel)
+			watch_for_crashes(r);
 		describe_code(r, synthesized, kernel);
-		collector_go(r->collector);
-		g_clear_pointer(&r->hold, hold_release);
-		ret = start_trigger(r, err);
+		start_tracing(r);
+		ret = start_trigger(r, err) ?: watch_for_slow_calls(r, err);
 	}
 	if (!ret)
 		ret = write_synthesized(r, synthesized, kernel, err);
@@ -277,8 +391,12 @@ static void destroy(struct trbe_recording *r)
 {
 	hold_release(r->hold);
 	trigger_free(r->trigger);
+	slow_watch_free(r->slow_watch, NULL, NULL);
+	crash_watch_free(r->crash_watch);
+	faults_free(r->faults);
 	keeper_free(r->keeper);
 	collector_free(r->collector);
+	g_clear_pointer(&r->journal, journal_free);
 	events_close(&r->events);
 	late_cpus_clear(&r->late);
 	review_free(r->review);
@@ -334,11 +452,27 @@ static void pass_on(struct trbe_recording *r, const GByteArray *batch)
 		trbe_record_stop(r);
 }
 
+static void pass_on_stops(struct trbe_recording *r)
+{
+	g_autoptr(GByteArray) stops = journal_take(r->journal);
+
+	if (stops)
+		pass_on(r, stops);
+}
+
 static int conclude(struct trbe_recording *r, struct trbe_error *err)
 {
 	g_autoptr(GByteArray) end = g_byte_array_new();
-	int ret, unarmed;
+	int ret, untimed, unarmed = trigger_free(g_steal_pointer(&r->trigger));
+	struct trbe_error problem;
 
+	g_clear_pointer(&r->crash_watch, crash_watch_free);
+	r->summary = *collector_summary(r->collector);
+	untimed = slow_watch_free(g_steal_pointer(&r->slow_watch), &r->summary, &problem);
+	if (r->summary.ending == TRBE_ENDING_EXITED)
+		note_exit(r->journal, r->faults, r->opts.pid, r->pidfd);
+	journal_summarize(r->journal, &r->summary);
+	pass_on_stops(r);
 	append_mark(end, (struct mark_body){
 				 .type = MARK_CLOSED, .cpu = TRBE_NO_ID, .pid = TRBE_NO_ID });
 	pass_on(r, end);
@@ -346,11 +480,11 @@ static int conclude(struct trbe_recording *r, struct trbe_error *err)
 	ret = r->output ? output_close(g_steal_pointer(&r->output), err) : 0;
 
 	r->over = true;
-	unarmed = trigger_free(g_steal_pointer(&r->trigger));
-	r->summary = *collector_summary(r->collector);
 	review_finish(r->review, &r->summary);
 	if (!ret && r->stream_error.code)
 		ret = set_error(err, r->stream_error.code, "%s", r->stream_error.message);
+	if (!ret && untimed)
+		ret = set_error(err, untimed, "%s", problem.message);
 	if (!ret && unarmed && r->summary.ending != TRBE_ENDING_CALLED)
 		ret = set_error(
 			err, unarmed,
@@ -374,6 +508,7 @@ int trbe_record_wait(struct trbe_recording *recording, struct trbe_error *err)
 			return conclude(recording, err);
 		review_batch(recording->review, batch);
 		pass_on(recording, batch);
+		pass_on_stops(recording);
 		done += batch->len;
 	}
 	return !recording->over;

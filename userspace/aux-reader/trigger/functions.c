@@ -139,6 +139,7 @@ static int search_module(GArray *sites, Dwfl_Module *module, int fd, const char 
 		    has_offset(sites, before, site.offset))
 			continue;
 		site.size = sym.st_size;
+		site.exact = !strcmp(name, symbol);
 		site.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 		g_array_append_val(sites, site);
 	}
@@ -234,6 +235,25 @@ int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *o
 		err, -ENOENT,
 		"there is no function %s in %s or its libraries; it may be inlined, or the file stripped. For one in a plug-in or a child program, write %s@FILE",
 		name, (char *)files->pdata[0], name);
+}
+
+int sites_find_one(GArray *sites, const char *name, const struct trbe_record_opts *opts,
+		   struct trbe_error *err)
+{
+	int ret = sites_find(sites, name, opts, err);
+	const struct site *site;
+	bool exact = false;
+
+	for_each_item(site, sites)
+		exact |= site->exact;
+	for (unsigned int i = sites->len; exact && i--;)
+		if (!g_array_index(sites, struct site, i).exact)
+			g_array_remove_index(sites, i);
+	if (!ret && sites->len > 1)
+		ret = set_error(err, -ENOTUNIQ,
+				"%u functions are called %s; give the symbol that nm shows for one",
+				sites->len, name);
+	return ret;
 }
 
 uint64_t site_address(const struct site *site, int pid)

@@ -10,6 +10,7 @@ struct site {
 	int fd; /* the file */
 	uint64_t offset;
 	uint64_t size;
+	bool exact; /* the name is its very symbol, and not that of a copy or an overload */
 };
 
 /* An array of struct site, which closes their files. */
@@ -21,6 +22,10 @@ GArray *sites_new(void);
  */
 int sites_find(GArray *sites, const char *name, const struct trbe_record_opts *opts,
 	       struct trbe_error *err);
+
+/* As sites_find(), for an empty array and a name that must stand for one function. */
+int sites_find_one(GArray *sites, const char *name, const struct trbe_record_opts *opts,
+		   struct trbe_error *err);
 
 /* Where the function starts in a running process, or 0 if it is not mapped. */
 uint64_t site_address(const struct site *site, int pid);

@@ -26,6 +26,8 @@
 #include "userspace/aux-reader/host.h"
 #include "userspace/aux-reader/proc.h"
 #include "userspace/aux-reader/seize.h"
+#include "userspace/aux-reader/stops/death.h"
+#include "userspace/aux-reader/stops/inspect.h"
 #include "userspace/aux-reader/thread.h"
 #include "userspace/aux-reader/trigger/linked.h"
 
@@ -46,11 +48,8 @@ struct tracee {
 };
 
 struct trigger {
-	int pid;
+	struct trigger_plan plan;
 	bool before_exec;
-	const struct site *site;
-	void (*fired)(void *context, enum trbe_ending why);
-	void *context;
 	GHashTable *tracees; /* by tid */
 	pthread_t thread;
 	int tracer; /* its ID */
@@ -93,8 +92,11 @@ static uint64_t hits(const struct tracee *tracee)
 
 static struct place find_place(const struct trigger *trigger, int tid)
 {
-	uint64_t address = trigger->before_exec ? 0 : site_address(trigger->site, tid);
+	uint64_t address;
 
+	if (!trigger->plan.site)
+		return (struct place){ .lasting = true };
+	address = trigger->before_exec ? 0 : site_address(trigger->plan.site, tid);
 	return (struct place){ address, address && is_linked_code(tid, address) };
 }
 
@@ -120,7 +122,7 @@ static void arm_process(struct trigger *trigger, struct tracee *mapper)
 	const int *tid;
 
 	if (trigger->before_exec ||
-	    site_address(trigger->site, mapper->tid) == mapper->place.address)
+	    site_address(trigger->plan.site, mapper->tid) == mapper->place.address)
 		return;
 	place = find_place(trigger, mapper->tid);
 	tids = proc_threads(mapper->tid);
@@ -151,6 +153,7 @@ static struct tracee *add_tracee(struct trigger *trigger, int tid, struct place 
 	struct tracee *tracee = g_new(struct tracee, 1);
 
 	*tracee = (struct tracee){ .tid = tid, .breakpoint = -1 };
+	tracee->place.lasting = !trigger->plan.site;
 	g_hash_table_replace(trigger->tracees, &tracee->tid, tracee);
 	arm(trigger, tracee, place);
 	return tracee;
@@ -162,13 +165,13 @@ static int attach(struct trigger *trigger)
 				      PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
 				      PTRACE_O_TRACESYSGOOD;
 	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
-	int ret = seize_process(trigger->pid, options, tids), *tid;
+	int ret = seize_process(trigger->plan.pid, options, tids), *tid;
 	struct place place;
 
 	/* A thread that is slow to stop gets its breakpoint when it does, before it can run. */
 	if (ret && ret != -ETIMEDOUT)
 		return ret;
-	place = find_place(trigger, proc_living_thread(trigger->pid));
+	place = find_place(trigger, proc_living_thread(trigger->plan.pid));
 	for_each_item(tid, tids)
 		add_tracee(trigger, *tid, place);
 	return 0;
@@ -183,25 +186,6 @@ static void on_syscall(struct trigger *trigger, struct tracee *tracee)
 		tracee->in_mmap = info.entry.nr == SYS_mmap || info.entry.nr == SYS_munmap;
 	else if (tracee->in_mmap)
 		arm_process(trigger, tracee);
-}
-
-static bool dumps_core(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS || signal == SIGQUIT ||
-	       signal == SIGXCPU || signal == SIGXFSZ;
-}
-
-/* Whether the thread is about to take a signal that kills it, or dying of one that made no stop. */
-static bool is_crashing(int tid, int signal, int event)
-{
-	unsigned long status = 0;
-
-	if (!event)
-		return dumps_core(signal) && proc_takes_default_action(tid, signal);
-	if (event == PTRACE_EVENT_EXIT)
-		ptrace_request(PTRACE_GETEVENTMSG, tid, 0, (unsigned long)&status);
-	return WIFSIGNALED(status) && dumps_core(WTERMSIG(status));
 }
 
 /* From then on the stop's signal is ours to pass on. Returns false if the thread has been killed. */
@@ -228,6 +212,27 @@ static void resume(struct trigger *trigger, struct tracee *tracee, int signal, i
 		       signal);
 }
 
+/* Its threads are our tracees already, and only have to be told to stop. */
+static void inspect(struct trigger *trigger, struct trbe_stop *stop)
+{
+	const struct trigger_plan *plan = &trigger->plan;
+	g_autoptr(GArray) tids = NULL;
+	const int *tid;
+
+	if (plan->site)
+		plan->freeze(plan->context);
+	if (plan->keep_callers) {
+		tids = proc_threads(stop->pid);
+		for_each_item(tid, tids)
+			if (*tid != stop->tid)
+				ptrace_request(PTRACE_INTERRUPT, *tid, 0, 0);
+		inspect_stopped(plan->journal, stop, plan->site);
+	} else {
+		journal_add(plan->journal, stop, NULL);
+	}
+	plan->fired(plan->context, stop);
+}
+
 /*
  * Returns true if the trigger fired. The thread is then left for the kernel to detach: arm64 turns
  * a thread's breakpoints off until it has stepped over the one that it hit, and a ptrace request to
@@ -236,15 +241,22 @@ static void resume(struct trigger *trigger, struct tracee *tracee, int signal, i
 static bool on_stop(struct trigger *trigger, int tid, int signal, int event)
 {
 	struct tracee *tracee = g_hash_table_lookup(trigger->tracees, &tid);
+	struct journal *journal = trigger->plan.journal;
+	struct trbe_stop stop;
 
 	if (tracee && hits(tracee)) {
-		trigger->fired(trigger->context, TRBE_ENDING_CALLED);
+		stop = journal_stop(journal, TRBE_STOP_CALL, proc_signals(tid).pid);
+		stop.tid = tid;
+		stop.function = trigger->plan.function;
+		inspect(trigger, &stop);
 		tracee->hits_seen = !event && signal == BREAKPOINT_SIGNAL && collect_stop(tid);
 		return true;
 	}
-	if (is_crashing(tid, signal, event)) {
-		trigger->fired(trigger->context, TRBE_ENDING_CRASHED);
-		return true;
+	if (is_crashing(journal, tid, event << 8 | signal, &stop) &&
+	    !journal_has_crash(journal, stop.pid)) {
+		inspect(trigger, &stop);
+		if (trigger->plan.site)
+			return true;
 	}
 
 	if (event == PTRACE_EVENT_EXEC)
@@ -274,7 +286,7 @@ static bool watch(struct trigger *trigger)
 
 	if (info.si_code == CLD_TRAPPED)
 		return !on_stop(trigger, info.si_pid, info.si_status & 0xff, info.si_status >> 8);
-	if (info.si_pid == trigger->pid)
+	if (info.si_pid == trigger->plan.pid)
 		return false;
 	waitpid(info.si_pid, &status, __WALL | __WNOTHREAD);
 	g_hash_table_remove(trigger->tracees, &info.si_pid);
@@ -309,28 +321,23 @@ static void destroy(struct trigger *trigger)
 	g_free(trigger);
 }
 
-struct trigger *trigger_new(int pid, bool after_exec, const struct site *site,
-			    void (*fired)(void *context, enum trbe_ending why), void *context,
-			    struct trbe_error *err)
+struct trigger *trigger_new(const struct trigger_plan *plan, struct trbe_error *err)
 {
-	int trial = open_breakpoint(pid, getpagesize());
+	int pid = plan->pid, trial = plan->site ? open_breakpoint(pid, getpagesize()) : -1;
 	struct trigger *trigger;
 	int error;
 
-	if (trial < 0) {
+	if (plan->site && trial < 0) {
 		set_error(err, trial, "cannot set a hardware breakpoint in process %d: %s", pid,
 			  g_strerror(-trial));
 		return NULL;
 	}
-	close(trial);
+	close_fd(&trial);
 
 	trigger = g_new(struct trigger, 1);
 	*trigger = (struct trigger){
-		.pid = pid,
-		.before_exec = after_exec,
-		.site = site,
-		.fired = fired,
-		.context = context,
+		.plan = *plan,
+		.before_exec = plan->after_exec,
 		.tracees = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_tracee),
 	};
 	sem_init(&trigger->attached, 0, 0);
@@ -358,7 +365,8 @@ int trigger_free(struct trigger *trigger)
 	if (!trigger)
 		return 0;
 	pthread_cancel(trigger->thread);
-	tracer_join(trigger->thread, trigger->tracer);
+	pthread_join(trigger->thread, NULL);
+	await_detach(trigger->tracer);
 	unarmed = trigger->unarmed;
 	destroy(trigger);
 	return unarmed;
