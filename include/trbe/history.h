@@ -15,7 +15,7 @@ struct trbe_stack;
 struct trbe_history_opts {
 	size_t size;
 	int tid; /* the thread to tell of; 0 for the one that crashed, or else ran last */
-	/* Decode all of a large capture, if its end does not show all callers. A crash implies it. */
+	/* Decode all of a large capture, for callers and threads that its end does not show. */
 	bool all;
 	uint8_t padding[3]; /* ignored */
 };

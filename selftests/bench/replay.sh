@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# How long GDB waits on a large capture, against the time of "trbe report --folded". In the guest,
-# Python compiles part of its own library and then aborts.
+# How long GDB waits and "trbe history" takes on a large capture, against "trbe report --folded". In
+# the guest, Python compiles part of its own library and then aborts.
 # replay.sh [CAPTURE SYMFS] measures such a capture that is at hand.
 set -euo pipefail
 shopt -s inherit_errexit
@@ -66,6 +66,7 @@ for jobs in 1 2; do
 	rm -f "$work"/*.times "$work/heap"
 	for ((run = 0; run < RUNS; run++)); do
 		timed folded Py_BytesMain "$trbe" report --folded -j$jobs --symfs "$symfs" "$capture"
+		timed history " abort" "$trbe" history -j$jobs --symfs "$symfs" "$capture"
 		timed gdb-alone "^GNU gdb" gdb-multiarch -nx -batch -ex "show version"
 		timed first-prompt "^0x.* in " debug $jobs
 		rm "$work/pid"
@@ -74,7 +75,7 @@ for jobs in 1 2; do
 		wait
 	done
 	echo "-j$jobs: elapsed and CPU time, with GDB's own, from its start to its end"
-	for name in folded gdb-alone first-prompt back-to-main; do
+	for name in folded history gdb-alone first-prompt back-to-main; do
 		for field in "\$1" "\$2 + \$3"; do
 			awk -v time="$(median $name "$field")" -v folded="$(median folded "$field")" \
 				'BEGIN { printf "  %7.3f s %6.3f x", time, time / folded }'

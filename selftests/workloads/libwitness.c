@@ -82,7 +82,8 @@ static void on_tick(int number __attribute__((unused)))
 // NOLINTBEGIN(*-reserved-identifier,cert-dcl*): these are the C and C++ libraries' names.
 void *__cxa_begin_catch(void *exception)
 {
-	begin_catch = begin_catch ?: dlsym(RTLD_NEXT, __func__);
+	if (!begin_catch)
+		begin_catch = (void *(*)(void *))dlsym(RTLD_NEXT, __func__);
 	look("catch");
 	return begin_catch(exception);
 }

@@ -76,10 +76,14 @@ static u64 user_address(const struct stack *stack)
 {
 	u64 address = stack->suspension.active ? stack->suspension.resume : stack->onward.target;
 
-	for (guint i = stack->depth;
-	     i-- && is_kernel_address(frame_at(stack, i)->public.location.address);)
-		if (frame_at(stack, i)->interrupted.active)
-			address = frame_at(stack, i)->interrupted.resume;
+	for (guint i = stack->depth; i--;) {
+		const struct frame *frame = frame_at(stack, i);
+
+		if (!is_kernel_address(frame->public.location.address))
+			break;
+		if (frame->interrupted.active)
+			address = frame->interrupted.resume;
+	}
 	return address;
 }
 

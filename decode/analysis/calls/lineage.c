@@ -66,11 +66,15 @@ static void try_match(struct match *best, const struct frame *first, guint level
 	if (!frames[index].public.symbol ||
 	    frames[index].public.symbol != function_at(first, level))
 		return;
-	while (level && ++index < before->len &&
-	       (frames[index].cold ||
-		frames[index].link == lineage_caller(first->lineage, level - 1)->location.address))
-		level -= !frames[index].cold;
-	match.changes = before->len - index - !level + level;
+	for (index++; level && index < before->len; index++) {
+		if (frames[index].cold)
+			continue;
+		if (frames[index].link !=
+		    lineage_caller(first->lineage, level - 1)->location.address)
+			break;
+		level--;
+	}
+	match.changes = before->len - index + level;
 	if (match.changes < best->changes)
 		*best = match;
 	else

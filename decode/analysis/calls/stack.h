@@ -19,6 +19,7 @@ struct stack {
 	struct onward onward;
 	struct suspension suspension;
 	bool away;     /* unseen code may have run since the last instruction */
+	bool unread;   /* the trace shows that it did, in code that could not be read */
 	bool doubtful; /* and it may have been any amount of any code */
 
 	guint max_depth;	  /* TRBE_MAX_DEPTH, unless the stack's user changes it */

@@ -141,7 +141,7 @@ static void make_room(struct stack *stack)
 {
 	if (stack->depth < stack->capacity)
 		return;
-	stack->capacity = MIN(2 * stack->capacity + 16, stack->max_depth);
+	stack->capacity = MAX(MIN(2 * stack->capacity + 16, stack->max_depth), 1);
 	stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
 }
 

@@ -382,8 +382,8 @@ static void come_from_exception(struct stack *stack, const struct place *here)
 	} else if (!stack->doubtful && (!stack->away || may_be_start(here))) {
 		push_frame(stack, here, TRBE_ENTRY_HANDLER)->interrupted = stack->suspension;
 	} else {
-		/* Tracing was off in between, as it is between the windows of a duty cycle. */
-		stack->doubtful = true;
+		/* If no unread code led here, tracing was off, as between the windows of a duty cycle. */
+		stack->doubtful |= !stack->unread;
 		stack->onward = ONWARD_NOWHERE;
 		reappear(stack, here);
 	}
@@ -402,7 +402,7 @@ void stack_arrive(struct stack *stack, const struct place *here)
 	} else {
 		go_on(stack, here);
 	}
-	stack->suspension.active = stack->away = stack->doubtful = false;
+	stack->suspension.active = stack->away = stack->unread = stack->doubtful = false;
 }
 
 /* Once its frames are gone, the kernel's work looks as it does when it is not traced. */
@@ -493,5 +493,5 @@ void stack_gap(struct stack *stack, enum trbe_cause cause)
 	else if (cause == TRBE_CAUSE_AMBIGUOUS_IMAGE || cause == TRBE_CAUSE_CHANGED_CODE)
 		stack_doubt(stack);
 	else
-		stack->away = true;
+		stack->away = stack->unread = true;
 }

@@ -165,7 +165,8 @@ GPtrArray *find_endings(struct trbe_capture *capture, const struct merge_scope *
 	for (; tracker_advance(tracker); finder.slices++) {
 		struct ending *ending = tracker->run ? ending_of(tracker, tracker->thread) : NULL;
 
-		for (const struct run *run = tracker->run; run != tracker->runs_end; run++)
+		for (const struct run *run = tracker->run; ending && run != tracker->runs_end;
+		     run++)
 			if (!user_only || !tracker_skips(tracker, run))
 				see_run(tracker, ending, run);
 	}

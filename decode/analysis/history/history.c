@@ -11,11 +11,14 @@
 #define FIRST_TAIL  (256 * 1024UL)
 #define TAIL_GROWTH 8
 
-/* Short of a crash, callers are not worth a longer tail than this. */
+/* Outer callers are not worth a longer tail than this. */
 #define LONGEST_TAIL (FIRST_TAIL * TAIL_GROWTH)
 
 /* A capture up to this size is decoded whole, which takes no time to speak of. */
 #define SMALL_CAPTURE (4 << 20)
+
+/* After a crash, one up to this size is decoded whole if need be, which takes about a second. */
+#define CRASH_CAPTURE (64 << 20)
 
 /* A tail in which the thread ran fewer has too few branches to show. */
 #define MIN_INSTRUCTIONS 2000
@@ -187,15 +190,6 @@ static const struct ending *choose_ending(const struct trbe_history *history, in
 	return best;
 }
 
-static bool knows_all_callers(const struct trbe_history *history)
-{
-	bool whole;
-	g_autoptr(GArray) callers = read_thread(history, history->subject,
-						kept_of(history, history->subject->tid), &whole);
-
-	return whole && !has_hole(callers);
-}
-
 static bool is_crash(const struct trbe_history *history)
 {
 	if (history->stop)
@@ -217,26 +211,47 @@ static void follow_tail(struct trbe_history *history, u64 bytes)
 	history->subject = choose_ending(history, history->pid, history->tid);
 }
 
+/* Whether a longer tail than one of @bytes is called for, given that the thread is in this one. */
+static bool wants_more_callers(const struct trbe_history *history, u64 bytes)
+{
+	bool whole;
+	g_autoptr(GArray) callers = read_thread(history, history->subject,
+						kept_of(history, history->subject->tid), &whole);
+
+	if (whole && !has_hole(callers))
+		return false;
+	if (bytes < LONGEST_TAIL)
+		return true;
+	/* Nothing but the trace names the caller of a smashed frame. */
+	return is_crash(history) &&
+	       (whole || history->capture->recording->totals.trace_bytes <= CRASH_CAPTURE);
+}
+
+/* A thread that merely ran last may not be the one that crashed. */
+static bool has_subject(const struct trbe_history *history)
+{
+	if (!history->subject || history->subject->instructions < MIN_INSTRUCTIONS)
+		return false;
+	return history->tid != TRBE_NO_ID || !is_crash(history) ||
+	       looks_crashed(history, history->subject);
+}
+
 static void follow_enough(struct trbe_history *history, bool all)
 {
-	bool ran = false;
+	bool found = false;
 
-	for (u64 bytes = FIRST_TAIL;; bytes *= TAIL_GROWTH) {
+	for (u64 bytes = FIRST_TAIL;; bytes = found && all ? UINT64_MAX : bytes * TAIL_GROWTH) {
 		follow_tail(history, bytes);
-		if (!ran)
+		if (!found)
 			history->branch_scope = history->scope;
 		if (!history->scope.first_aux)
 			return;
-		ran = history->subject && history->subject->instructions >= MIN_INSTRUCTIONS;
-
-		/* A thread that merely ran last may not be the one that crashed. */
-		if (ran && history->tid == TRBE_NO_ID && is_crash(history) &&
-		    !looks_crashed(history, history->subject))
-			ran = false;
-		if (ran && knows_all_callers(history) && !all)
-			return;
-		if (bytes >= LONGEST_TAIL && !all && !is_crash(history) &&
-		    (history->subject || kept_of(history, history->tid)))
+		found = has_subject(history);
+		if (all)
+			continue;
+		if (found ? !wants_more_callers(history, bytes) :
+			    bytes >= LONGEST_TAIL && !is_crash(history) &&
+				    (history->subject || kept_of(history, history->tid)))
 			return;
 	}
 }
@@ -383,15 +398,15 @@ static u64 end_of(const struct stop *stop)
 }
 
 struct trbe_history *trbe_history_new(struct trbe_capture *capture,
-				      const struct trbe_history_opts *given, struct trbe_error *err)
+				      const struct trbe_history_opts *opts, struct trbe_error *err)
 {
 	const struct recording *recording = capture->recording;
 	const struct stop *stop = stops_final(recording->stops);
-	struct trbe_history_opts opts;
+	struct trbe_history_opts chosen;
 	struct trbe_history *history;
 	const struct kept_thread *kept;
 
-	if (copy_opts(&opts, sizeof(opts), given, err))
+	if (copy_opts(&chosen, sizeof(chosen), opts, err))
 		return NULL;
 	if (capture->stream) {
 		set_error(err, -EINVAL, "%s: a stream is read only once, so it has no history",
@@ -404,15 +419,15 @@ struct trbe_history *trbe_history_new(struct trbe_capture *capture,
 		.capture = capture,
 		.stop = stop,
 		.until = recording->timed ? end_of(stop) : UINT64_MAX,
-		.pid = stop && !opts.tid ? stop->public.pid : TRBE_NO_ID,
-		.tid = opts.tid	    ?:
+		.pid = stop && !chosen.tid ? stop->public.pid : TRBE_NO_ID,
+		.tid = chosen.tid   ?:
 			       stop ? stop->public.tid :
 				      TRBE_NO_ID,
 		.threads = g_ptr_array_new_with_free_func(g_free),
 		.missteps = g_ptr_array_new_with_free_func(g_free),
 		.stacks = g_ptr_array_new_with_free_func((GDestroyNotify)source_stack_free),
 	};
-	follow_enough(history, opts.all);
+	follow_enough(history, chosen.all);
 	/* The command may have ended by itself, with only its children traced. */
 	if (!history->subject && history->tid == TRBE_NO_ID && !is_crash(history))
 		history->subject = choose_ending(history, TRBE_NO_ID, TRBE_NO_ID);
@@ -420,7 +435,7 @@ struct trbe_history *trbe_history_new(struct trbe_capture *capture,
 	kept = kept_of(history, history->subject ? history->subject->tid : history->tid);
 	if (!history->subject && !kept) {
 		set_error(err, -ENODATA, "%s: no instruction of %s was decoded", recording->name,
-			  opts.tid	    ? "that thread" :
+			  chosen.tid	    ? "that thread" :
 			  is_crash(history) ? "the process that crashed" :
 					      "any thread");
 		trbe_history_free(history);
