@@ -25,9 +25,7 @@ static struct follower *without_threads(struct trbe_capture *capture, u64 unbrok
 
 struct follower *follower_new(const struct course *course)
 {
-	bool overwrites = course->capture->recording->aux_snapshots;
-
-	return without_threads(course->capture, overwrites ? UINT64_MAX : course->scope.from);
+	return without_threads(course->capture, course->scope.from);
 }
 
 void follower_free(struct follower *follower)
@@ -126,6 +124,18 @@ static bool wants_callers(const struct stack *stack)
 	return lineage && lineage->callers->len <= frame_at(stack, lineage->index)->level;
 }
 
+/*
+ * Whether a thread's first trace can be what it ran straight after a stop. Threads do run a little
+ * between a crash and their death. But what followed an attach is the first that a ring overwrites.
+ */
+static bool leads_on(const struct follower *follower, const struct stop *stop,
+		     const struct kept_thread *kept)
+{
+	return kept->time >= follower->unbroken_since &&
+	       !(follower->capture->recording->aux_snapshots &&
+		 stop->public.kind == TRBE_STOP_ATTACH);
+}
+
 /* The thread is about to run at @next, and has stood still in each stop up to @time. */
 static void take_kept_callers(struct follower *follower, struct followed *thread, u64 time,
 			      u64 next)
@@ -142,7 +152,7 @@ static void take_kept_callers(struct follower *follower, struct followed *thread
 		if (kept && kept->time > time)
 			return;
 		if (kept && (thread->stack.depth ? wants_callers(&thread->stack) :
-						   kept->time >= follower->unbroken_since))
+						   leads_on(follower, stop, kept)))
 			supply_kept_callers(follower->capture, kept, &thread->stack, next);
 	}
 }
