@@ -180,6 +180,13 @@ FUNCTION void *sleeper_main(void *unused)
 	return unused;
 }
 
+/* As with a stack protector, the damage is noticed before the function returns. */
+FUNCTION void smashed_frame(void)
+{
+	overrun(__builtin_frame_address(0));
+	abort(); /* CRASH canary */
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -187,7 +194,7 @@ static const struct {
 	{ "null", null_pointer },    { "pointer", corrupt_pointer },
 	{ "smash", smashed_return }, { "overflow", stack_overflow },
 	{ "abort", failed_check },   { "handler", handled_fault },
-	{ "none", no_crash },
+	{ "canary", smashed_frame }, { "none", no_crash },
 };
 
 int main(int argc, char **argv)
@@ -199,7 +206,7 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], ways[i].name))
 			way = ways[i].run;
 	if (!way) {
-		fputs("usage: crashes null|pointer|smash|overflow|abort|handler|none [ROUNDS]\n",
+		fputs("usage: crashes null|pointer|smash|overflow|abort|handler|canary|none [ROUNDS]\n",
 		      stderr);
 		return 2;
 	}
