@@ -147,8 +147,11 @@ static guint find_function(const struct stack *stack, const struct place *here, 
 static guint find_target(const struct stack *stack, const struct place *here, guint count)
 {
 	const struct trbe_location *target = &here->location;
-	guint keep = find_catch(stack, target->address);
+	guint keep;
 
+	if (is_start(here))
+		return NOT_FOUND;
+	keep = find_catch(stack, target->address);
 	if (keep == NOT_FOUND)
 		keep = find_landing(stack, target->address);
 	if (keep != NOT_FOUND || may_be_start(here))
