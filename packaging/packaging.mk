@@ -10,7 +10,7 @@ soname := libtrbe.so.0
 fill_in = sed -e 's|@VERSION@|$(version)|; s|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' \
 	-e 's|@LIBRARIES@|$(LIBRARIES)|'
 
-.PHONY: libraries man install install-dkms deb
+.PHONY: libraries man install install-fleet install-dkms deb
 
 libraries: $(O)/$(soname) $(O)/libtrbe.a
 
@@ -32,7 +32,7 @@ $(O)/man/trbe.1: $(O)/trbe $(wildcard Documentation/man/* include/trbe/*.h)
 
 to := $(DESTDIR)$(PREFIX)
 
-install: all libraries man
+install: all libraries man install-fleet
 	install -D -t '$(to)/bin' $(O)/trbe
 	install -D -m 644 -t '$(to)/include/trbe' include/trbe/*.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/$(soname) $(O)/libtrbe.a
@@ -44,6 +44,12 @@ install: all libraries man
 	install -D -m 644 packaging/completion.bash '$(to)/share/bash-completion/completions/trbe'
 	install -D -m 644 -t '$(to)/share/doc/trbe' README.md CHANGELOG.md
 	install -D -m 644 -t '$(to)/share/doc/trbe/Documentation' Documentation/*.md Documentation/*.png
+
+install-fleet:
+	install -D -t '$(to)/libexec/trbe' packaging/fleet/fleet-run
+	install -D -m 644 -t '$(to)/lib/systemd/system' packaging/fleet/trbe-fleet@.timer
+	$(fill_in) packaging/fleet/trbe-fleet@.service.in | \
+		install -m 644 /dev/stdin '$(to)/lib/systemd/system/trbe-fleet@.service'
 
 # DKMS looks in /usr/src, whatever PREFIX is.
 dkms_source := $(DESTDIR)/usr/src/trbe-$(version)
