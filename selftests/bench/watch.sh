@@ -18,11 +18,11 @@ measure() {
 	sysctl -q kernel.perf_event_paranoid=2
 	run "--snapshot" "${record[@]}" --snapshot -- delays plain 5000
 	run "--snapshot-slow" "${record[@]}" --snapshot-slow plain:1s -- delays plain 5000
-	run "--no-callers" "${record[@]}" --no-callers -- delays faults 2000
-	run "default, as root" "${record[@]}" -- delays faults 2000
-	run "--ptrace" "${record[@]}" --ptrace -- delays faults 2000
+	run "--no-callers" "${record[@]}" --no-callers -- delays faults 300
+	run "default, as root" "${record[@]}" -- delays faults 300
+	run "--ptrace" "${record[@]}" --ptrace -- delays faults 300
 	rm /tmp/data*
-	run "default, as another user" run-as user "${record[@]}" -- delays faults 2000
+	run "default, as another user" run-as user "${record[@]}" -- delays faults 300
 }
 
 "$top/emulator/run" --icount --cpus 1 -- bash -ec "$(declare -f measure); measure"
