@@ -206,8 +206,7 @@ setup_file() {
 
 @test "throttling the group loses no trace" {
 	exact throttled
-	grep -q ' THROTTLE events' "$SHARE/throttled-stats.out" && return
-	[[ $KERNEL == debug ]] && skip "this kernel did not throttle the group"
+	grep -q ' THROTTLE events' "$SHARE/throttled-stats.out"
 }
 
 @test "trace goes on across exec, and the two programs cannot be mistaken" {

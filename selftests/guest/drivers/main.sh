@@ -80,7 +80,9 @@ echo Y >/sys/module/arm_trbe/parameters/keep_enabled
 # perf core
 
 setting /proc/sys/kernel/perf_event_max_sample_rate 1
-record throttled -e '{cs_etm//u,cpu-clock/period=100000/u}' --per-thread branchy -r 2000
+# With KASAN the timer's interrupt outlasts the shorter period, and hardly any sample is of user code.
+[[ $(uname -r) == *-debug ]] && period=1000000 || period=100000
+record throttled -e "{cs_etm//u,cpu-clock/period=$period/u}" --per-thread branchy -r 2000
 check throttled-stats perf report -i throttled.data --stats
 
 # A larger stack moves ld.so down to where the shell has libc, and there are no timestamps to help.
