@@ -15,6 +15,8 @@ cp -rT "$builds" "$work/share"
 	trbe record --lossless -o /tmp/long.data -- O2/lua -e "for _ = 1, 14 do dofile [[src/test.lua]] end"
 	mv /tmp/long.data .' >/dev/null
 
+set -f
+
 # against PEER VIEW...
 against() {
 	local input=(-j1 --symfs "$work/symfs" "$data") peer view
@@ -31,7 +33,7 @@ lua="--binary $work/share/O2/lua"
 for data in "$work"/share/{long,short}.data; do
 	bytes=$("$trbe" report --json --symfs "$work/symfs" "$data" | jq .trace_bytes)
 	echo "${data##*/}: $bytes bytes; CPU time, and speed against the first row of each kind"
-	against report "annotate --function luaV_execute $lua" "coverage $lua -o /dev/null"
+	against report "annotate --function luaH_* $lua" "coverage $lua -o /dev/null"
 	against "report --folded" "report --html /dev/null" "profile --format llvm-cs $lua -o /dev/null" \
-		"profile --format "{callgrind,pprof}" -o /dev/null"
+		"profile --format "{callgrind,pprof}" $lua -o /dev/null"
 done

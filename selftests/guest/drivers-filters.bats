@@ -4,13 +4,13 @@
 #
 # What the drivers follow in a task: its code for address filters, and its signals for the freeze
 # term. drivers/filters.sh makes the recordings. Those that could go wrong by a race are made once,
-# or in selftests/slow twenty times.
+# or in selftests/slow twenty times. The debug kernel is too slow for that, and lockdep needs no repeat.
 
 load ../guest/helpers
 load ../guest/drivers/host
 
 ROUNDS=1
-[[ $BATS_TEST_FILENAME != */slow/* ]] || ROUNDS=20
+[[ $BATS_TEST_FILENAME != */slow/* || $KERNEL == debug ]] || ROUNDS=20
 
 setup_file() {
 	with_trbe=yes boot filters

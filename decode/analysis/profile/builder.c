@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/profile/builder.h"
 
-#include "decode/analysis/profile/binary_id.h"
-
-u64 text_of(const struct trbe_image *image)
-{
-	return image->kind == IMAGE_KERNEL ? kernel_text(image) - image->slide : 0;
-}
-
 struct binary_counts *builder_binary(struct profile_builder *builder, struct trbe_image *image)
 {
 	void *binary = NULL;

@@ -3,6 +3,7 @@
 #ifndef TRBE_ANALYSIS_PROFILE_BUILDER_H
 #define TRBE_ANALYSIS_PROFILE_BUILDER_H
 
+#include "decode/analysis/profile/binary_id.h"
 #include "decode/analysis/profile/profile.h"
 #include "decode/analysis/counts/counts.h"
 #include "decode/run/capture.h"
@@ -20,7 +21,10 @@ void builder_init(struct profile_builder *builder, struct profile *profile,
 struct binary_counts *builder_binary(struct profile_builder *builder, struct trbe_image *image);
 
 /* What to subtract from an image address to get the address that a profile uses. */
-u64 text_of(const struct trbe_image *image);
+static inline u64 text_of(const struct trbe_image *image)
+{
+	return image->kind == IMAGE_KERNEL ? kernel_text(image) - image->slide : 0;
+}
 
 /* @first and @last are the image addresses of the range's first and last instruction. */
 void builder_add_range(struct profile_builder *builder, struct trbe_image *image, u64 first,

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/profile/contexts.h"
 
-#include "decode/analysis/profile/profile.h"
-
 static guint hash_context(const void *item)
 {
 	const struct call_context *context = item;

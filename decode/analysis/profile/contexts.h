@@ -7,7 +7,7 @@
 #ifndef TRBE_ANALYSIS_PROFILE_CONTEXTS_H
 #define TRBE_ANALYSIS_PROFILE_CONTEXTS_H
 
-#include "decode/base/util.h"
+#include "decode/analysis/profile/flow_count.h"
 
 /* A chain that would have more functions goes on from the inner half of them. */
 #define MAX_CONTEXT_DEPTH 16

@@ -25,6 +25,14 @@ struct tally {
 	const struct path *path;
 };
 
+/* Counts for a tally, with its key at hand. */
+struct recent_tally {
+	const struct call_context *context;
+	const struct run *piece;
+	u64 count;
+	struct tally *tally;
+};
+
 struct known_call {
 	const struct call_context *caller;
 	u64 site, function;
@@ -56,7 +64,9 @@ struct walk {
 	const struct path *path;
 	const struct run *piece, *pieces_end; /* those of @path that are left */
 
-	struct tally *recent_tallies[BIT(CACHE_BITS)];
+	struct trbe_image *images[2]; /* the last that were entered from another */
+	struct binary_counts *binaries[2];
+	struct recent_tally recent_tallies[BIT(CACHE_BITS)];
 	struct known_call recent_calls[BIT(CACHE_BITS)];
 };
 
@@ -105,15 +115,23 @@ static void add_tally(struct walk *walk, const struct tally *tally)
 	}
 }
 
+static void write_back(struct recent_tally *recent)
+{
+	if (recent->tally)
+		recent->tally->count += recent->count;
+	*recent = (struct recent_tally){ 0 };
+}
+
 static void add_tallies(struct walk *walk)
 {
 	const struct tally *tally;
 
+	for (size_t i = 0; i < G_N_ELEMENTS(walk->recent_tallies); i++)
+		write_back(&walk->recent_tallies[i]);
 	for_each_member(tally, walk->tallies)
 		add_tally(walk, tally);
 	g_hash_table_remove_all(walk->tallies);
 	g_hash_table_remove_all(walk->stores);
-	memset(walk->recent_tallies, 0, sizeof(walk->recent_tallies));
 }
 
 static G_GNUC_NO_INLINE struct tally *find_tally(struct walk *walk, const struct level *level)
@@ -136,17 +154,18 @@ static G_GNUC_NO_INLINE struct tally *find_tally(struct walk *walk, const struct
 
 static void count_piece(struct walk *walk, const struct level *level)
 {
-	struct tally **slot = &walk->recent_tallies[hash_pair((uintptr_t)level->context,
-							      (uintptr_t)walk->piece) >>
-						    (32 - CACHE_BITS)];
+	guint hash = hash_pair((uintptr_t)level->context, (uintptr_t)walk->piece);
+	struct recent_tally *recent = &walk->recent_tallies[hash >> (32 - CACHE_BITS)];
 
-	if (G_UNLIKELY(!*slot || (*slot)->piece != walk->piece ||
-		       (*slot)->context != level->context))
-		*slot = find_tally(walk, level);
-	(*slot)->count++;
+	if (G_UNLIKELY(recent->piece != walk->piece || recent->context != level->context)) {
+		write_back(recent);
+		*recent = (struct recent_tally){ level->context, walk->piece, 0,
+						 find_tally(walk, level) };
+	}
+	recent->count++;
 }
 
-static void count_run(struct tracker *tracker, struct call_thread *thread, u64 instructions)
+static inline void count_run(struct tracker *tracker, struct call_thread *thread, u64 instructions)
 {
 	struct walk *walk = container_of(tracker, struct walk, tracker);
 	struct level *level = &((struct levels *)thread->own)->at[thread->shown - 1];
@@ -194,9 +213,18 @@ static struct call_context *callee_of(struct walk *walk, const struct level *fro
 
 static struct binary_counts *wanted_binary(struct walk *walk, struct trbe_image *image)
 {
-	struct binary_counts *binary = builder_binary(&walk->builder, image);
+	struct binary_counts *binary;
 
-	return binary && (!walk->only || same_build_id(walk->only, &binary->id)) ? binary : NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(walk->images); i++)
+		if (walk->images[i] == image)
+			return walk->binaries[i];
+	binary = builder_binary(&walk->builder, image);
+	if (binary && walk->only && !same_build_id(walk->only, &binary->id))
+		binary = NULL;
+	walk->images[1] = walk->images[0];
+	walk->binaries[1] = walk->binaries[0];
+	walk->images[0] = image;
+	return walk->binaries[0] = binary;
 }
 
 /* A tail call keeps the function that made it in its context, although that has left the stack. */

@@ -9,22 +9,8 @@
 #include "decode/analysis/profile/contexts.h"
 #include "decode/image/image.h"
 
-/* The end of a branch that lies in another binary, or is unknown. */
-#define OUTSIDE UINT64_MAX
-
 /* No sum of one binary's counts passes this, so that sums need no further checks. */
 #define MAX_TOTAL INT64_MAX
-
-/*
- * A range runs from the instruction at @from to that at @to, inclusive. Addresses are those of
- * the ELF file, or for the kernel offsets from _text.
- */
-struct flow_count {
-	u64 from, to;
-	enum trbe_branch_kind kind; /* of a branch, if it is known */
-	u64 count;
-	u64 mispredicts; /* at most @count */
-};
 
 struct binary_counts {
 	struct build_id id;
