@@ -12,7 +12,7 @@ ifeq ($(MAKECMDGOALS),lint-files)
 lint_files := $(FILES)
 lint_c := $(filter %.c %.h %.cc,$(lint_files))
 lint_drivers := $(filter drivers/%,$(lint_c))
-lint_tidy := $(filter-out drivers/% selftests/slow/bugs/% %.h %.cc,$(lint_c))
+lint_tidy := $(filter-out drivers/% selftests/slow/bugs/% selftests/optimisers/module/% %.h %.cc,$(lint_c))
 lint_shell := $(sort $(filter %.sh %.bash %.bats,$(lint_files)) \
 	$(shell awk '/^\043!.*sh$$/ { print FILENAME } { nextfile }' $(lint_files) </dev/null))
 

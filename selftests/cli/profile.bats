@@ -67,7 +67,7 @@ convert() {
 
 # peak FILE...: merges them into "sum", and prints the KiB of memory that that took.
 peak() {
-	command time -f %M trbe profile --format counts -o sum "$@" 2>&1 >/dev/null
+	command time -f %M -o peak trbe profile --format counts -o sum "$@" >said && cat peak
 }
 
 @test "merging 10,000 counts files takes the memory of one, and says little" {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2238 # "test" is a file here.
 #
 # Real programs to optimise, from Debian's source packages. It needs emulator/lib/machine.sh.
 #
