@@ -189,7 +189,7 @@ static const struct trbe_line **gather_lines(struct annotator *annotator,
 		if (!same_file || line->line != source->line)
 			line = add_line(annotator, function->image, lines, source->file,
 					source->line);
-		if (!line->has_code || before->copy != instruction->copy)
+		if (!line->has_code || !before || before->copy != instruction->copy)
 			line->count += instruction->count;
 		line->has_code = true;
 		line->instructions += instruction->count;

@@ -34,9 +34,9 @@ static const struct arc *arc_at(const struct graph *graph, guint index)
 	return index == NONE ? NULL : &g_array_index(graph->arcs, struct arc, index);
 }
 
-#define for_each_arc(arc, graph, node, way)                                                \
-	for (const struct arc *arc = arc_at(graph, (graph)->nodes[node].first_##way); arc; \
-	     arc = arc_at(graph, arc->next_##way))
+#define for_each_arc(arc, graph, node, way)                                                    \
+	for (const struct arc *(arc) = arc_at(graph, (graph)->nodes[node].first_##way); (arc); \
+	     (arc) = arc_at(graph, (arc)->next_##way))
 
 static void add_arc(struct graph *graph, guint from, guint to, u64 count)
 {

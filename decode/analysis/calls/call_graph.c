@@ -89,12 +89,11 @@ static struct open_calls *make_room(struct call_thread *thread)
 {
 	struct open_calls *own = thread->own;
 	guint capacity = 2 * thread->shown + 16;
+	size_t size = sizeof(*own) + capacity * sizeof(*own->calls);
 
 	if (own && own->capacity > thread->shown)
 		return own;
-	own = g_realloc(own, sizeof(*own) + capacity * sizeof(*own->calls));
-	if (!thread->own)
-		own->instructions = own->pace = 0;
+	own = own ? g_realloc(own, size) : g_malloc0(size);
 	own->capacity = capacity;
 	return thread->own = own;
 }
@@ -105,16 +104,17 @@ static void enter(struct tracker *tracker, struct call_thread *thread,
 	struct builder *builder = turn_to(tracker, thread, thread->shown);
 	struct trbe_image *image = frame->location.image;
 	struct open_calls *own = make_room(thread);
+	const struct open_call *caller = thread->shown ? &own->calls[thread->shown - 1] : NULL;
 	struct graph_call key = {
 		.callee = function_for(builder, function_key(image, frame->symbol),
 				       (struct graph_function){ .image = image, .symbol = frame->symbol }),
 	}, *call;
 
-	if (frame->detached || !thread->shown) {
+	if (frame->detached || !caller) {
 		key.caller = label(builder, frame->detached ? "[unknown callers]" : "[start]");
 	} else {
-		key.caller = own->calls[thread->shown - 1].call->callee;
-		key.site = site_of(&own->calls[thread->shown - 1], frame);
+		key.caller = caller->call->callee;
+		key.site = site_of(caller, frame);
 	}
 	call = g_hash_table_lookup(builder->calls, &key);
 	if (!call) {

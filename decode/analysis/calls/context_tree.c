@@ -97,7 +97,7 @@ static struct context_node *caller_node(struct context_tree *tree, struct contex
 				     &(struct trbe_frame){ site, .symbol = caller->symbol });
 	if (site.image && tree->tracker.selection.inlined)
 		node = copy_node(tree, node, &site, trbe_inline_at(&site));
-	if ((!site.image || caller->after_hole) && strcmp(node->name, unknown_callers))
+	if ((!site.image || caller->after_hole) && !g_str_equal(node->name, unknown_callers))
 		node = label(tree, node, unknown_callers);
 	return node;
 }

@@ -48,7 +48,9 @@ static struct call_context *shortened(GHashTable *contexts, const struct call_co
 				      guint depth)
 {
 	return find_or_add(contexts,
-			   depth > 1 ? shortened(contexts, context->caller, depth - 1) : NULL,
+			   depth > 1 && context->caller ?
+				   shortened(contexts, context->caller, depth - 1) :
+				   NULL,
 			   context->site, context->function);
 }
 

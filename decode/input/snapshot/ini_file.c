@@ -104,7 +104,8 @@ struct ini_file *ini_file_parse(const char *path, GBytes *text, struct trbe_erro
 	g_array_set_clear_func(file->entries, clear_entry);
 
 	copy = g_strndup(size ? data : "", size);
-	lines.next = split = g_strsplit(copy, strchr(copy, '\n') ? "\n" : "\r", -1);
+	split = g_strsplit(copy, strchr(copy, '\n') ? "\n" : "\r", -1);
+	lines.next = split;
 	allow_long_lines();
 	bad_line = ini_parse_stream(read_line, &lines, add_entry, &lines);
 	if (!bad_line)
