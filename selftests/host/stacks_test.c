@@ -199,6 +199,19 @@ static void test_trace_that_ends_in_a_gap(void)
 	expect_history(INTO_A "overflow", 0, "1020<100c<1000<1030 !overflow");
 }
 
+static void test_missing_file_is_named(void)
+{
+	g_autoptr(story_t) story = new_story();
+	struct trbe_capture *capture;
+
+	story_mmap(story, "/absent", 0x9000);
+	story_trace(story, 0, INTO_A "NE @9000 E");
+	capture = story_open(story, NULL);
+	g_free(describe_history(capture, 0));
+	g_assert_nonnull(strstr(story->warnings->str, "/absent: "));
+	trbe_close(capture);
+}
+
 static void test_no_trace_has_no_history(void)
 {
 	g_autoptr(story_t) story = new_story();
@@ -306,6 +319,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/history/loops-end-at-gaps", test_loops_end_at_gaps);
 	g_test_add_func("/history/bad-return-into-code", test_bad_return_into_code);
 	g_test_add_func("/history/trace-that-ends-in-a-gap", test_trace_that_ends_in_a_gap);
+	g_test_add_func("/history/missing-file-is-named", test_missing_file_is_named);
 	g_test_add_func("/history/no-trace", test_no_trace_has_no_history);
 	return g_test_run();
 }

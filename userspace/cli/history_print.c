@@ -230,7 +230,7 @@ static void print_ending(FILE *out, struct trbe_capture *capture,
 
 	print_thread_name(out, capture, thread);
 	fputs(" ended in ", out);
-	if (top)
+	if (top && !top->after_hole)
 		print_place(out, &top->location, top->symbol, top->source);
 	else
 		print_code(out, &(struct trbe_location){ .address = thread->pc });

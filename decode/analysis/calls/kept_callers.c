@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/analysis/calls/kept_callers.h"
 
+#include "decode/image/load.h"
+
 static struct code find_code(const struct trbe_capture *capture, int tid, u64 time, u64 address)
 {
 	const struct machine *machine = capture->machine;
@@ -25,6 +27,20 @@ bool is_mapped_code(const struct trbe_capture *capture, int tid, u64 time, u64 a
 	struct code code = find_code(capture, tid, time, address);
 
 	return code.bytes || code.failure != TRBE_CAUSE_UNMAPPED;
+}
+
+struct trbe_image *mapped_image(const struct trbe_capture *capture, int tid, u64 time, u64 address)
+{
+	return find_code(capture, tid, time, address).image;
+}
+
+void warn_if_missing(const struct trbe_capture *capture, struct trbe_image *image)
+{
+	if (image && image->kind == IMAGE_FILE && !image_load(image))
+		report_warning(
+			capture->reporter,
+			"%s: %s, so its code has no names and its trace is not decoded; give --symfs the traced machine's files, or run 'trbe pack' there",
+			image->name, image->problem ?: "it was not found");
 }
 
 /* After a call that never returns, the return address may be outside the function. */

@@ -14,6 +14,12 @@ struct trbe_location locate_address(const struct trbe_capture *capture, int tid,
 /* Whether there was code, be it only of a file that is missing. */
 bool is_mapped_code(const struct trbe_capture *capture, int tid, u64 time, u64 address);
 
+/* The image that was mapped there, even if its file is missing; or NULL. */
+struct trbe_image *mapped_image(const struct trbe_capture *capture, int tid, u64 time, u64 address);
+
+/* Warns if @image, which may be NULL, is of a file that was not found or is not the one that ran. */
+void warn_if_missing(const struct trbe_capture *capture, struct trbe_image *image);
+
 /* Whether a thread that goes on at @address is where it was when its callers were kept. */
 bool is_kept_point(const struct kept_thread *kept, u64 address);
 

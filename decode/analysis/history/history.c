@@ -271,11 +271,27 @@ static const u8 *a64_opcode(const struct trbe_stack_frame *frame)
 	size_t size = 0;
 	const u8 *code = frame ? trbe_code_at(&frame->location, &size) : NULL;
 
-	if (!code || size < A64_SIZE)
+	if (!code || size < A64_SIZE || frame->after_hole)
 		return NULL;
 	if (frame->location.address > UINT32_MAX)
 		return code;
 	return gelf_getclass(frame->location.image->elf) == ELFCLASS64 ? code : NULL;
+}
+
+/* Nothing else in a history says why it has bare addresses, or ends early. */
+static void warn_of_missing_files(const struct trbe_history *history,
+				  const struct trbe_history_thread *thread, u64 time)
+{
+	const struct trbe_stack_frame *frame;
+
+	if (thread->gap)
+		warn_if_missing(history->capture, thread->gap->image);
+	for (size_t i = 0; (frame = trbe_stack_frame(thread->stack, i)); i++)
+		if (!frame->location.image)
+			warn_if_missing(history->capture,
+					mapped_image(history->capture, thread->tid,
+						     time ?: history->until - 1,
+						     frame->location.address));
 }
 
 /* Either of @ending and @kept may be NULL. */
@@ -298,6 +314,7 @@ static void add_thread(struct trbe_history *history, const struct ending *ending
 		thread->exception = &ending->exception;
 	if (!kept && ending->has_gap)
 		thread->gap = &ending->gap;
+	warn_of_missing_files(history, thread, kept ? kept->time : ending->last.time);
 	g_ptr_array_add(history->threads, thread);
 }
 
