@@ -78,7 +78,7 @@ static bool describe(struct server *server, const char *object, GString *text)
 		describe_threads(server, text);
 	} else if (g_str_has_prefix(object, "auxv:read:")) {
 		describe_auxv(program, text);
-	} else if (g_str_has_prefix(object, "exec-file:read:") && program->executable) {
+	} else if (g_str_has_prefix(object, "exec-file:read:")) {
 		g_string_append(text, program->executable->path);
 	} else if (g_str_has_prefix(object, "libraries-svr4:read:")) {
 		describe_libraries(program, text);
@@ -96,6 +96,9 @@ static void transfer(struct server *server, const char *arguments)
 	g_autoptr(GString) text = g_string_new(NULL);
 	u64 part[2], offset, size;
 
+	/* GDB hangs up if a request that we have offered gets the empty reply. */
+	if (g_str_has_prefix(arguments, "exec-file:read:") && !server->program->executable)
+		return say(server, REFUSED);
 	if (!describe(server, arguments, text))
 		return;
 	read_numbers(strrchr(arguments, ':') + 1, part, G_N_ELEMENTS(part));
