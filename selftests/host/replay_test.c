@@ -360,6 +360,19 @@ static void test_tale(const void *item)
 	expect_session(story, tale->breakpoint, tale->commands, tale->expected);
 }
 
+/* The trace lacks the new program's first instruction, as if a ring had overwritten it. */
+static void test_exec_in_a_gap(void)
+{
+	g_autoptr(story_t) story = new_story();
+
+	PROGRAM(story, "/b", "main=0", NOP, NOP, B(-1));
+	story_trace(story, 0, "start:1004 E time:1150 E");
+	story_exec(story, "b");
+	story_mmap(story, "/b", 0x5000);
+	story_trace(story, 0, "start:5004 E time:1550 irq:5004");
+	expect_session(story, 0x100c, "CC", "5004 5004| 5004|");
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -367,6 +380,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/replay/steps-in-frames", "", test_steps);
 	g_test_add_func("/replay/breakpoints", test_breakpoints);
 	g_test_add_func("/replay/far-breakpoints", test_far_breakpoints);
+	g_test_add_func("/replay/exec-in-a-gap", test_exec_in_a_gap);
 	for (size_t i = 0; i < G_N_ELEMENTS(tales); i++) {
 		g_autofree char *name = g_strconcat("/replay/", tales[i].name, NULL);
 

@@ -139,6 +139,7 @@ struct program *program_new(const struct machine *machine, const struct task *ta
 			first = map;
 		add_module(program, map);
 	}
+	program->first_file = first ? first->image : NULL;
 	find_roles(program, first);
 	choose_current(program, program->modules->len);
 	return program;
@@ -186,6 +187,20 @@ void program_seek(struct program *program, u64 time, const struct trbe_location 
 		if (away < mapped && holds(&all[mapped - away - 1], running))
 			return choose_current(program, mapped - away);
 	}
+}
+
+/* Times are coarse, so the code too must be none of this program's. */
+bool program_replaced(const struct program *program, u64 time, const struct trbe_location *running)
+{
+	const struct module *module = (const void *)program->modules->data;
+
+	if (!time || !program->modules->len || time >= module->time || !running->image ||
+	    running->image->kind != IMAGE_FILE || !running->image->elf)
+		return false;
+	for_each_item(module, program->modules)
+		if (holds(module, running))
+			return false;
+	return true;
 }
 
 static const u8 *read_constant(const struct module *module, u64 address, size_t *size)

@@ -26,7 +26,8 @@ struct program {
 	const struct task *task;
 	GArray *modules;				      /* oldest first */
 	const struct module *executable, *interpreter, *vdso; /* each may be NULL */
-	u64 entry; /* where the kernel started it, or TRBE_NO_ADDRESS */
+	struct trbe_image *first_file; /* that was mapped, even if it is missing; or NULL */
+	u64 entry;		       /* where the kernel started it, or TRBE_NO_ADDRESS */
 
 	/*
 	 * The modules that hold at @time. Those that come later are among them if they overlap no
@@ -44,6 +45,9 @@ void program_free(struct program *program);
 
 /* Moves to @time. Times are coarse, so @running, which the trace has identified, overrules it. */
 void program_seek(struct program *program, u64 time, const struct trbe_location *running);
+
+/* Whether code that the process ran at @time belongs to a program that an exec has replaced. */
+bool program_replaced(const struct program *program, u64 time, const struct trbe_location *running);
 
 /* The current module with code at @address, or NULL. */
 const struct module *program_module_at(const struct program *program, u64 address);

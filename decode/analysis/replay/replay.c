@@ -65,7 +65,7 @@ bool replay_widen(struct replay *replay)
 	struct survey *survey;
 
 	lengthen_tail(course.capture, &tail, &course.scope);
-	survey = survey_new(&course, replay->program->entry);
+	survey = survey_new(&course, replay->program);
 	if (!survey)
 		return false;
 
@@ -446,6 +446,7 @@ struct replay *replay_new(struct trbe_capture *capture, const struct replay_setu
 	replay->program = program_new(capture->machine, task);
 	replay->origin = NO_TICK;
 	pose_init(&replay->scratch);
+	warn_if_missing(capture, replay->program->first_file);
 	if (check_program(replay, err) || find_end(replay, tid, err))
 		g_clear_pointer(&replay, replay_free);
 	return replay;

@@ -11,7 +11,7 @@ struct surveyor {
 	struct survey *survey;
 	struct walk walk;
 	struct follower *follower;
-	u64 entry;
+	const struct program *program;
 	u64 spacing; /* of the checkpoints, in batches */
 	size_t size; /* of them all */
 };
@@ -64,12 +64,14 @@ static void see_runs(struct surveyor *surveyor, struct followed *thread)
 	const struct run *run = merged->ops->runs + merged->slice.first_run;
 	const struct run *runs_end = run + merged->slice.run_count;
 	u64 tick = surveyor->walk.tick, first = NO_TICK, end = 0;
+	const struct program *program = surveyor->program;
+	const struct trbe_location *last = NULL;
 	struct thread_life *life;
 
 	for (; run < runs_end; tick += run++->instructions) {
 		u64 address = run->start ? run->start->location.address : KERNEL_START;
 
-		if (G_UNLIKELY(address == surveyor->entry)) {
+		if (G_UNLIKELY(address == program->entry)) {
 			surveyor->survey->begin = tick;
 			surveyor->survey->has_start = true;
 		}
@@ -77,10 +79,14 @@ static void see_runs(struct surveyor *surveyor, struct followed *thread)
 		if (!is_kernel_address(address)) {
 			first = MIN(first, tick);
 			end = tick + run->instructions;
+			last = &run->start->location;
 		}
 	}
 	if (!end)
 		return;
+	/* The program's first instruction may be lost, and older trace on another CPU still there. */
+	if (!surveyor->survey->has_start && program_replaced(program, thread->time, last))
+		surveyor->survey->begin = end;
 	life = life_of(surveyor->survey, thread->tid);
 	life->first_tick = life->end_tick ? life->first_tick : first;
 	life->end_tick = end;
@@ -102,10 +108,10 @@ static void see_slice(struct surveyor *surveyor)
 		surveyor->survey->last_loss = walk->next_tick;
 }
 
-struct survey *survey_new(const struct course *course, u64 entry)
+struct survey *survey_new(const struct course *course, const struct program *program)
 {
 	struct survey *survey = g_new0(struct survey, 1);
-	struct surveyor surveyor = { survey, .entry = entry, .spacing = 1 };
+	struct surveyor surveyor = { survey, .program = program, .spacing = 1 };
 	struct walk *walk = &surveyor.walk;
 	struct waypoint start = { 0 };
 

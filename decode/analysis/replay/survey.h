@@ -7,6 +7,7 @@
 #define TRBE_ANALYSIS_REPLAY_SURVEY_H
 
 #include "decode/analysis/replay/follower.h"
+#include "decode/analysis/replay/program.h"
 #include "decode/input/stops.h"
 
 struct checkpoint {
@@ -32,8 +33,8 @@ struct survey {
 	u64 last_loss;	/* the tick after the last gap in which trace was lost, or 0 */
 };
 
-/* @entry is where a program starts. Returns NULL if interrupted. */
-struct survey *survey_new(const struct course *course, u64 entry);
+/* Returns NULL if interrupted. */
+struct survey *survey_new(const struct course *course, const struct program *program);
 void survey_free(struct survey *survey);
 
 static inline const struct checkpoint *checkpoint_at(const struct survey *survey, guint index)
