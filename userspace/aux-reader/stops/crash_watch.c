@@ -201,10 +201,7 @@ static bool is_worth_a_tracer(struct crash_watch *watch, const struct notice *no
 	if (notice->pid != load_acquire(&watch->handler))
 		return true;
 	signals = proc_signals(notice->tid);
-	if (!is_handled(notice, &signals))
-		return true;
-	count_handled(watch);
-	return false;
+	return !is_handled(notice, &signals);
 }
 
 static void on_record(void *context, const struct perf_event_header *header, const void *body)
@@ -224,6 +221,9 @@ static void on_record(void *context, const struct perf_event_header *header, con
 	}
 	if (is_worth_a_tracer(watch, &notice))
 		call_catcher(watch, &notice);
+	/* Processes that take turns at handling signals count together. */
+	if (!notice.taken && notice.pid == load_acquire(&watch->handler))
+		count_handled(watch);
 }
 
 /* Where a field of the first tracepoint is in a sample, or 0. */
