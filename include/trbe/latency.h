@@ -63,7 +63,7 @@ struct trbe_call {
 	uint64_t preempted; /* and how many it was ready to run */
 
 	/* The rest is only for the slowest calls. */
-	enum trbe_delay cause;		  /* what adds most to its time */
+	enum trbe_delay cause;		  /* what adds most to its time, if that is known */
 	const struct trbe_extra *culprit; /* the one of @extras that best names that, or NULL */
 	/* Functions by their own instructions, then the rest by time, largest first. NULL ends it. */
 	const struct trbe_extra *const *extras;

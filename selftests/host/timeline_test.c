@@ -9,7 +9,7 @@
 
 #define OPTS(...) \
 	((struct trbe_timeline_opts){ .size = sizeof(struct trbe_timeline_opts), __VA_ARGS__ })
-#define FUNCTION(f) (&(struct trbe_events_opts){ sizeof(struct trbe_events_opts), .function = f })
+#define FUNCTION(f) (&(struct trbe_events_opts){ sizeof(struct trbe_events_opts), .function = (f) })
 
 /* All of a story's trace lies between its first records and this time. */
 #define END_TIME 900000
@@ -215,6 +215,38 @@ static void test_a_stall_has_wide_bounds(void)
 	g_assert_cmpuint(call->nanoseconds.at_most, <, 701000);
 }
 
+static void expect_cause(const char *trace, const char *calls, enum trbe_delay cause)
+{
+	g_autoptr(story_t) story = new_story();
+
+	trace_until(story, END_TIME, trace);
+	MEASURED m = measure(story, "f", calls, 0);
+
+	g_assert_cmpint(trbe_latency_slowest(m.latency, 0)->cause, ==, cause);
+}
+
+#define TWO_QUICK_CALLS "start:1000 E time:2000 " PLAIN_CALL PLAIN_CALL "time:2018 "
+
+/* The 50 us pass inside the last call, or else anywhere from before its start to after its end. */
+static void test_only_bounds_show_a_stall(void)
+{
+	expect_cause(TWO_QUICK_CALLS "E time:2019 EE @100c time:52019 NEEE @1004 E time:52024",
+		     "0:7 1:7 2:7", TRBE_DELAY_STALL);
+	expect_cause(TWO_QUICK_CALLS "EEE @100c NEEE @1004 E time:52024", "0:7 1:7 2:7",
+		     TRBE_DELAY_NONE);
+}
+
+#define LOOP	   "EEE @100c E "
+#define FOUR_LOOPS LOOP LOOP LOOP LOOP
+
+/* The last call goes round its loop once more than the others, at the same pace. */
+static void test_a_little_more_work_is_no_stall(void)
+{
+	expect_cause("start:1000 E time:2000 " FOUR_LOOPS PLAIN_CALL FOUR_LOOPS PLAIN_CALL
+			     FOUR_LOOPS LOOP PLAIN_CALL "time:81000",
+		     "0:23 1:23 2:27", TRBE_DELAY_WORK);
+}
+
 /* The timestamp tells of 30 cycles that the count of 50 includes. Those in the kernel are not f's. */
 static void test_cycles_are_counted_once(void)
 {
@@ -375,6 +407,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/latency/a-call-lasts-through-tail-calls",
 			test_a_call_lasts_through_tail_calls);
 	g_test_add_func("/latency/a-stall-has-wide-bounds", test_a_stall_has_wide_bounds);
+	g_test_add_func("/latency/only-bounds-show-a-stall", test_only_bounds_show_a_stall);
+	g_test_add_func("/latency/a-little-more-work-is-no-stall",
+			test_a_little_more_work_is_no_stall);
 	g_test_add_func("/latency/cycles-are-counted-once", test_cycles_are_counted_once);
 	g_test_add_func("/latency/recursion", test_recursion);
 	g_test_add_func("/latency/cut-calls-are-apart", test_cut_calls_are_apart);

@@ -119,7 +119,7 @@ static void print_place(const struct trbe_extra *extra)
 		printf(" in %s", text);
 }
 
-static void print_extra(const struct trbe_latency_totals *totals, const struct trbe_extra *extra)
+static void print_extra(const struct trbe_extra *extra)
 {
 	static const char *const things[] = {
 		[TRBE_DELAY_WORK] = "instruction", [TRBE_DELAY_SYSTEM_CALL] = "system call",
@@ -129,7 +129,8 @@ static void print_extra(const struct trbe_latency_totals *totals, const struct t
 	uint64_t count = extra->kind == TRBE_DELAY_WORK ? extra->instructions : extra->count;
 	g_autofree char *time = g_strconcat("+", duration(extra->nanoseconds), NULL);
 
-	printf("    %-10s", totals->has_time ? time : "");
+	/* A kernel function has no time of its own: that is its system call's, or its fault's. */
+	printf("    %-10s", extra->nanoseconds ? time : "");
 	if (count)
 		printf("%s more %s%s", grouped(count), things[extra->kind], plural(count));
 	else
@@ -138,7 +139,7 @@ static void print_extra(const struct trbe_latency_totals *totals, const struct t
 	putchar('\n');
 }
 
-static void print_cause(const struct trbe_call *call)
+static void print_cause(const struct latency_view *view, const struct trbe_call *call)
 {
 	static const char *const causes[] = {
 		[TRBE_DELAY_WORK] = "extra work",
@@ -149,7 +150,10 @@ static void print_cause(const struct trbe_call *call)
 		[TRBE_DELAY_WAIT] = "waiting",
 		[TRBE_DELAY_PREEMPTED] = "preempted",
 	};
+	uint64_t median = trbe_latency_percentile(view->latency, TRBE_COST_TIME, 50).value;
 
+	if (!call->cause && view->totals->has_time && call->nanoseconds.value > median)
+		puts("  Cause: unknown; the timestamps are too far apart to tell");
 	if (!call->cause)
 		return;
 	printf("  Cause: %s", causes[call->cause]);
@@ -175,7 +179,7 @@ static void print_slow_call(const struct latency_view *view, const struct trbe_c
 
 	putchar('\n');
 	print_call(view->totals, call);
-	print_cause(call);
+	print_cause(view, call);
 	for (int pass = 0; pass < 2; pass++) {
 		bool functions = (call->cause == TRBE_DELAY_WORK) == !pass;
 		unsigned int count = 0;
@@ -183,7 +187,7 @@ static void print_slow_call(const struct latency_view *view, const struct trbe_c
 		for (const struct trbe_extra *const *extra = call->extras; *extra; extra++)
 			if (((*extra)->kind == TRBE_DELAY_WORK) == functions &&
 			    is_notable(call, *extra) && count++ < SHOWN_EXTRAS)
-				print_extra(view->totals, *extra);
+				print_extra(*extra);
 		if (count > SHOWN_EXTRAS)
 			printf("    %-10sand %u more; --json has all\n", "", count - SHOWN_EXTRAS);
 	}

@@ -45,9 +45,15 @@ void explainer_init(struct explainer *explainer, const struct breakdown *breakdo
 	GPtrArray *shares;
 	void *key;
 
-	*explainer = (struct explainer){ breakdown, timed,
-					 g_hash_table_new_full(NULL, NULL, NULL, g_free),
-					 g_ptr_array_new_with_free_func(g_free) };
+	*explainer = (struct explainer){
+		.breakdown = breakdown,
+		.timed = timed,
+		.typical = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.owned = g_ptr_array_new_with_free_func(g_free),
+	};
+	if (sample->len)
+		explainer->typical_time = median_of(
+			sample, sample->len, offsetof(struct kept_call, public.nanoseconds.value));
 	for (guint i = 0; i < sample->len; i++) {
 		struct kept_call *call = sample->pdata[i];
 
@@ -126,15 +132,35 @@ static u64 excess(u64 value, u64 typical)
 struct verdict {
 	s64 nanoseconds[DELAYS];
 	u64 typical_instructions;
+	u64 typical_work; /* the time that those take */
 	const struct trbe_extra
 		*unusual; /* the largest function that a typical call does not run */
 };
 
+/* A few more instructions are work too, if at a typical pace they take half of the extra time. */
+static bool does_more_work(const struct trbe_call *call, const struct verdict *verdict)
+{
+	u64 more = excess(call->instructions, verdict->typical_instructions);
+	double pace = (double)verdict->typical_work / (double)MAX(verdict->typical_instructions, 1);
+
+	return more > verdict->typical_instructions / WORK_PART ||
+	       2 * (double)more * pace >= (double)verdict->nanoseconds[TRBE_DELAY_WORK];
+}
+
+/* All that ran between two timestamps shares the time of a stall, so only the bounds can show one. */
+static bool surely_stalls(const struct explainer *explainer, const struct trbe_call *call,
+			  const struct verdict *verdict)
+{
+	u64 explained = explainer->typical_time;
+
+	for (enum trbe_delay kind = TRBE_DELAY_SYSTEM_CALL; kind < DELAYS; kind++)
+		explained += MAX(verdict->nanoseconds[kind], 0);
+	return call->nanoseconds.at_least > explained;
+}
+
 static enum trbe_delay cause_of(const struct explainer *explainer, const struct trbe_call *call,
 				const struct verdict *verdict)
 {
-	bool works = excess(call->instructions, verdict->typical_instructions) >
-		     verdict->typical_instructions / WORK_PART;
 	enum trbe_delay cause = TRBE_DELAY_NONE;
 
 	if (!explainer->timed)
@@ -143,7 +169,9 @@ static enum trbe_delay cause_of(const struct explainer *explainer, const struct 
 	for (enum trbe_delay kind = TRBE_DELAY_WORK; kind < DELAYS; kind++)
 		if (verdict->nanoseconds[kind] > verdict->nanoseconds[cause])
 			cause = kind;
-	return cause == TRBE_DELAY_WORK && !works ? TRBE_DELAY_STALL : cause;
+	if (cause != TRBE_DELAY_WORK || does_more_work(call, verdict))
+		return cause;
+	return surely_stalls(explainer, call, verdict) ? TRBE_DELAY_STALL : TRBE_DELAY_NONE;
 }
 
 /* Extra work is best named by the function that set it off, which may have done little itself. */
@@ -169,8 +197,10 @@ void explain_call(struct explainer *explainer, struct kept_call *call)
 	GHashTableIter iter;
 
 	for (g_hash_table_iter_init(&iter, explainer->typical);
-	     g_hash_table_iter_next(&iter, NULL, (void **)&typical);)
+	     g_hash_table_iter_next(&iter, NULL, (void **)&typical);) {
 		verdict.typical_instructions += typical->instructions;
+		verdict.typical_work += is_site(typical->key) ? 0 : typical->nanoseconds;
+	}
 
 	for (const struct share *share = call->shares; share < call->shares + call->count;
 	     share++) {

@@ -17,6 +17,7 @@ struct kept_call {
 struct explainer {
 	const struct breakdown *breakdown;
 	bool timed;
+	u64 typical_time;
 	GHashTable *typical; /* its shares, by key */
 	GPtrArray *owned;    /* all that the explanations point to */
 };

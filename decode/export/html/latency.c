@@ -94,7 +94,7 @@ static void write_place(FILE *out, const struct trbe_extra *extra)
 	html(out, "<code>%s</code>", text);
 }
 
-static void write_extras(FILE *out, const struct trbe_call *call, bool functions, bool timed)
+static void write_extras(FILE *out, const struct trbe_call *call, bool functions)
 {
 	unsigned int rows = 0;
 
@@ -108,7 +108,7 @@ static void write_extras(FILE *out, const struct trbe_call *call, bool functions
 		html(out, "<td class=n>%s<td class=n>%s<td class=share style='--share:%d%%'>%s\n",
 		     figure(extra->count), functions ? figure(extra->instructions) : "",
 		     (int)(100.0 * extra->nanoseconds / MAX(call->nanoseconds.value, 1)),
-		     timed ? figure(extra->nanoseconds) : "");
+		     extra->nanoseconds ? figure(extra->nanoseconds) : "");
 	}
 	if (rows > MAX_EXTRAS)
 		html(out, "<tr><td><td class=quiet colspan=4>and %u more\n", rows - MAX_EXTRAS);
@@ -143,8 +143,8 @@ static void write_call(FILE *out, const struct trbe_latency_totals *totals,
 	fputs(".</p><table>\n<tr><th>Beyond a typical call<th>Where<th class=n>Times"
 	      "<th class=n>Instructions<th>Time, in ns\n",
 	      out);
-	write_extras(out, call, works, totals->has_time);
-	write_extras(out, call, !works, totals->has_time);
+	write_extras(out, call, works);
+	write_extras(out, call, !works);
 	fputs("</table>", out);
 	if (command)
 		html(out, "<p class=command><code>%s %" PRIu64 "</code></p>", command, call->index);
