@@ -53,6 +53,15 @@ accelerated() {
 	holds '.threads == [{pid: 110, tid: 110, comm: "work", instructions: 576589}]'
 }
 
+@test "latency tells a function that never ran from one whose code is missing" {
+	run -1 trbe latency --symfs "$SYMFS" "$CAPTURES/perf/threads.data" --function absent
+	[[ $output == *'has no call of absent'* ]]
+	cp -R --no-preserve=mode "$SYMFS" partial
+	rm partial/w/work-mt
+	run -1 trbe latency --symfs partial "$CAPTURES/perf/threads.data" --function fib
+	[[ $output == *'no call of fib was found'*'/w/work-mt'*'--symfs'* ]]
+}
+
 @test "truth.data equals its branch log" {
 	perf_report truth
 	holds '.instructions == 9176021 and .taken_branches == 1104325'

@@ -110,18 +110,41 @@ static void say_what_is_missing(const char *input, const struct trbe_latency_tot
 			input);
 }
 
+/* The loss that hides the most trace, among those that a binary is to blame for. */
+static const struct trbe_loss *worst_binary(struct trbe_counts *counts)
+{
+	const struct trbe_loss *loss, *worst = NULL;
+
+	for (size_t i = 0; (loss = trbe_counts_loss(counts, i)); i++)
+		if (loss->image && loss->detail && (!worst || loss->bytes > worst->bytes))
+			worst = loss;
+	return worst;
+}
+
+static int say_why_no_calls(struct trbe_counts *counts, const char *input, const char *functions)
+{
+	const struct trbe_loss *loss = worst_binary(counts);
+
+	if (loss)
+		return cli_fail(
+			"%s: no call of %s was found, but some code could not be decoded (%s: %s). %s",
+			input, functions, trbe_image_name(loss->image), loss->detail,
+			trbe_cause_remedy(loss->cause));
+	warn_of_gaps(input, trbe_counts_totals(counts)->gaps);
+	return cli_fail(
+		"%s: the selected trace has no call of %s; 'trbe report' lists the functions, and one that was inlined has no calls",
+		input, functions);
+}
+
 static int explain_no_calls(struct trbe_capture *capture, const char *input, const char *functions)
 {
 	struct trbe_counts *counts = trbe_counts_new(capture, NULL, NULL);
 	int status;
 
 	trbe_counts_update(counts);
-	status = check_decoded(input, counts);
+	status = check_decoded(input, counts) ?: say_why_no_calls(counts, input, functions);
 	trbe_counts_free(counts);
-	return status ?:
-			cli_fail(
-				"%s: the selected trace has no call of %s; 'trbe report' lists the functions, and one that was inlined has no calls",
-				input, functions);
+	return status;
 }
 
 static int show(const struct request *request, struct trbe_capture *capture,
