@@ -39,6 +39,12 @@ convert() {
 	[ "$(<out)" = older ]
 }
 
+@test "a converter that is too old for Arm is not to be tried again" {
+	stand_in old 'echo "error: aarch64--: unsupported target"; exit 1'
+	run -1 convert --convert=old
+	[[ $output == *'unsupported target; use a newer release'* ]]
+}
+
 @test "a converter that fails leaves the older output, and is quoted" {
 	echo older >out
 	stand_in fails 'echo half >"$out"; printf "error: no \033[1mluck\nstack\n"; exit 1'

@@ -197,8 +197,8 @@ const struct command profile_command = {
 		"                       counts        a small file to keep, and to merge with others\n"
 		"                       callgrind     for KCachegrind, with the calls of every binary\n"
 		"                       pprof         the same for pprof\n"
-		"      --convert[=TOOL] run llvm-profgen or perf2bolt (default: the newest), and\n"
-		"                       write the file that the optimiser takes\n"
+		"      --convert[=TOOL] run llvm-profgen or perf2bolt (without that name in PATH,\n"
+		"                       the newest NAME-VERSION), and write what the optimiser takes\n"
 		"      --contexts       give a counts file the calling contexts that llvm-cs needs\n"
 		"      --inline         give pprof's stacks their inlined functions\n"
 		"  -o, --output FILE    the profile, or - for standard output\n" SHARED_HELP

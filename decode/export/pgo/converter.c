@@ -74,6 +74,14 @@ static const char *complaint(char **lines)
 	return last;
 }
 
+/* llvm-profgen 14, which is Debian 12's default, reads only x86 code. */
+static const char *remedy_for(const char *line)
+{
+	return mentions(line, "unsupported target") ?
+		       "use a newer release of it, which reads Arm code" :
+		       "write the profile unconverted, and run the tool on it";
+}
+
 static bool fill(int fd, GBytes *bytes)
 {
 	size_t size;
@@ -108,13 +116,11 @@ static GBytes *run(const char *const *command, const int *files, struct reporter
 	messages = lines_in(files[MESSAGES]);
 	output = contents_of(files[OUTPUT]);
 	if (status || !g_bytes_get_size(output)) {
-		set_error(err, -EIO,
-			  "%s %s: %s; write the profile unconverted, and run the tool on it",
-			  *command,
+		set_error(err, -EIO, "%s %s: %s; %s", *command,
 			  WIFSIGNALED(status) ? "was killed" :
 			  status	      ? "failed" :
 						"wrote nothing",
-			  complaint(messages));
+			  complaint(messages), remedy_for(complaint(messages)));
 		return NULL;
 	}
 	pass_warnings_on(*command, messages, reporter);
