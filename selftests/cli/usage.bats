@@ -59,6 +59,9 @@ refused() {
 	refused empty.data "empty"
 	echo "Some text that is long enough to be a header." >text.data
 	refused text.data "not a little-endian perf.data"
+	echo 'TRBECNTS and then enough to be a header' >run.counts
+	run -1 trbe history run.counts
+	[[ $output == *'run.counts: a counts file'*'give the capture' ]]
 	printf 'PERFILE2\150\0\0\0\0\0\0\0\1' >header.data
 	refused header.data "cut short"
 	printf 'PERFILE2\020\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0' >record.data

@@ -20,6 +20,7 @@ setup_file() {
 		via='run-as user' take user --snapshot -m 64K -- crashes null
 		via='run-as user' take user-ptrace --ptrace --snapshot -m 64K -- crashes null
 		take bystander -- delays bystander
+		take sigwaiter -- delays sigwaiter
 
 		take call --snapshot-at no_crash -m 64K -- crashes none
 
@@ -100,6 +101,7 @@ crashed() {
 @test "a program that does not crash can use ptrace, and its waits are not interrupted" {
 	succeeded bystander
 	ended bystander '.kind == "exit" and .exit_status == 0'
+	succeeded sigwaiter
 	succeeded attached
 	report attached.data '[.stops[].kind] == ["attach", "snapshot"]'
 	[ "$(<"$SHARE/waiter.status")" -eq 0 ]

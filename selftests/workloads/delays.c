@@ -9,6 +9,8 @@
  *	Handle CALLS faults, touch CALLS fresh pages, make CALLS threads. Print what each took.
  * bystander
  *	Fail if an ignored signal interrupts a wait, or if a child cannot use ptrace.
+ * sigwaiter
+ *	Send the process SIGQUIT, and fail if the thread that waits for it is then under ptrace.
  * waiter
  *	Fail if anything but SIGUSR1 interrupts a wait.
  */
@@ -160,6 +162,36 @@ static int stand_by(void)
 	return 1;
 }
 
+static void *await_quit(void *set)
+{
+	char status[4096] = "";
+	FILE *file;
+	int number;
+
+	sigwait(set, &number);
+	usleep(SLOW_US);
+	file = fopen("/proc/thread-self/status", "r");
+	if (!file || !fread(status, 1, sizeof(status) - 1, file))
+		abort();
+	fclose(file);
+	return strstr(status, "TracerPid:\t0\n") ? set : NULL;
+}
+
+static int quit_by_sigwait(void)
+{
+	pthread_t thread;
+	sigset_t set;
+	void *untraced;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGQUIT);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	pthread_create(&thread, NULL, await_quit, &set);
+	kill(getpid(), SIGQUIT);
+	pthread_join(thread, &untraced);
+	return !untraced;
+}
+
 static void note(int number)
 {
 	sink = number;
@@ -182,6 +214,8 @@ int main(int argc, char **argv)
 		calls = strtol(argv[2], NULL, 0);
 	if (!strcmp(how, "bystander"))
 		return stand_by();
+	if (!strcmp(how, "sigwaiter"))
+		return quit_by_sigwait();
 	if (!strcmp(how, "waiter"))
 		return wait_for_signal();
 	if (!strcmp(how, "switches"))

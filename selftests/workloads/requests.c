@@ -154,15 +154,15 @@ int main(int argc, char **argv)
 
 	while ((option = getopt(argc, argv, "n:w:s:f:p:x:l:")) != -1) {
 		if (option == 'n')
-			count = atol(optarg);
+			count = strtol(optarg, NULL, 10);
 		else if (option == 'w' || option == 's' || option == 'f')
 			planted[option == 'w' ? WORK :
 				option == 's' ? SLEEP :
-						FAULTS] = atol(optarg);
+						FAULTS] = strtol(optarg, NULL, 10);
 		else if (option == 'p')
-			period = atol(optarg);
+			period = strtol(optarg, NULL, 10);
 		else if (option == 'x')
-			factor = atol(optarg);
+			factor = strtol(optarg, NULL, 10);
 		else if (option == 'l')
 			log = optarg;
 		else

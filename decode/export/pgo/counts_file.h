@@ -4,8 +4,8 @@
 #define TRBE_EXPORT_PGO_COUNTS_FILE_H
 
 #include "decode/analysis/profile/profile.h"
+#include "decode/input/perf/format.h"
 
-#define COUNTS_MAGIC	     "TRBECNTS"
 #define COUNTS_VERSION	     2 /* version 1 is the same without contexts */
 #define COUNTS_CHECKSUM_SIZE 32
 

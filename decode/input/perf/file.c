@@ -152,6 +152,11 @@ int perf_stream_read_file(struct perf_stream *stream, GBytes *bytes, struct trbe
 				 file.name);
 	memcpy(&file.header, file.data, MIN(file.size, sizeof(file.header)));
 
+	if (!memcmp(file.header.magic, COUNTS_MAGIC, sizeof(file.header.magic)))
+		return set_error(
+			err, -EBADMSG,
+			"%s: a counts file does not have the order in which code ran; give the capture",
+			file.name);
 	if (memcmp(file.header.magic, PERF_MAGIC, sizeof(file.header.magic)) != 0)
 		return set_error(
 			err, -EBADMSG,

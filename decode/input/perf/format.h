@@ -8,6 +8,7 @@
 #include "decode/base/build_id.h"
 
 #define PERF_MAGIC	      "PERFILE2"
+#define COUNTS_MAGIC	      "TRBECNTS" /* of the other file that may be given as an input */
 #define PERF_PIPE_HEADER_SIZE 16
 
 /* A capture folder keeps copies of /proc/kcore, /proc/kallsyms and /proc/modules in this folder. */

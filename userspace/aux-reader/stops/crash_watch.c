@@ -91,9 +91,11 @@ static void seize_quietly(int pid)
 		ptrace_request(PTRACE_SEIZE, *tid, 0, PTRACE_O_TRACEEXIT);
 }
 
+/* One that the thread blocks, and has sent to its whole process, is for another to sigwait() on. */
 static bool is_handled(const struct notice *notice, const struct proc_signals *signals)
 {
-	return !notice->taken && signals->handled & SIGNAL_BIT(notice->signal);
+	return !notice->taken && (signals->handled | (signals->blocked & ~signals->pending)) &
+					 SIGNAL_BIT(notice->signal);
 }
 
 static void catch_crash(struct crash_watch *watch, const struct notice *notice)
