@@ -93,7 +93,7 @@ static bool is_allowed_ending(const char *ending, unsigned int rules)
 
 	if (*ending == '(')
 		return rules & NAME_PARAMETERS && !strstr(ending, "[clone .cold");
-	if (strstr(ending, ".cold") || g_str_equal(ending, "@plt"))
+	if (strstr(ending, ".cold") || g_str_equal(ending, "@plt") || g_str_equal(ending, "@ifunc"))
 		return false;
 	for (size_t i = 0; rules & NAME_COPIES && i < G_N_ELEMENTS(copies); i++)
 		if (g_str_has_prefix(ending, copies[i]))

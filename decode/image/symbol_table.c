@@ -256,6 +256,14 @@ static void name_by_address(struct symbol *symbol, GStringChunk *names)
 	g_atomic_pointer_set(&symbol->public.name, name + strlen(binary) + 1);
 }
 
+/* An IFUNC's symbol is the code that chooses an implementation, and must not pass for one. */
+static const char *ending_of(const struct symbol *symbol)
+{
+	if (symbol->is_resolver)
+		return "@ifunc";
+	return symbol->is_stub ? "@plt" : "";
+}
+
 static const struct trbe_symbol *with_name(struct symbols *symbols, struct symbol *symbol)
 {
 	if (g_atomic_pointer_get(&symbol->public.name))
@@ -264,8 +272,7 @@ static const struct trbe_symbol *with_name(struct symbols *symbols, struct symbo
 	if (!symbol->public.name && symbol->is_unnamed)
 		name_by_address(symbol, symbols->names);
 	else if (!symbol->public.name)
-		name_symbol(&symbol->public, symbol->raw_name, symbol->is_stub ? "@plt" : "",
-			    symbols->names);
+		name_symbol(&symbol->public, symbol->raw_name, ending_of(symbol), symbols->names);
 	g_mutex_unlock(&symbols->lock);
 	return &symbol->public;
 }

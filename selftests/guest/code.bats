@@ -123,6 +123,7 @@ total() {
 	cmp <(on coverage O2.data --binary O2/lua -o -) <(on coverage O2.counts --binary O2/lua -o -)
 	cmp <(on annotate O2.data --function luaH_newkey --json | jq .instructions) \
 		<(on annotate O2.counts --function luaH_newkey --json | jq .instructions)
+	on report O2.counts | tr -d , | grep "^$(total O2.data) instructions and .* from a counts file"
 	on diff O2.counts O2.data --json | holds 'all(.functions[]; .before == .after)'
 	on coverage O2.data O2.counts --binary O2/lua -o - | grep -x 'FNDA:2,main'
 }
@@ -211,7 +212,8 @@ total() {
 }
 
 @test "names are those that people know, and a perf map's" {
-	report O2.data '[.functions[].name] | index("free") and index("malloc") and (index("cfree") | not)'
+	report O2.data '[.functions[].name] | index("free") and index("malloc") and (index("cfree") | not) and
+		index("strlen@ifunc") and (index("strlen") | not)'
 	report python.data 'any(.functions[]; .name == "py::leaf:<string>" and .entries == 50)'
 }
 
@@ -244,6 +246,7 @@ refused() {
 	refused 'O0/lua is the wrong binary*give one that' annotate O2.data --function main --binary O0/lua
 	refused 'io_popen*never ran; record a workload' annotate O2.data --function io_popen
 	refused "no function that ran is called nope; 'trbe report" annotate O2.data --function nope
+	refused 'no function that ran is called strlen' annotate O2.data --function strlen
 	refused 'only within one binary' diff --first O0.data O2.data
 	[ "$(<lua.info)" = good ]
 }

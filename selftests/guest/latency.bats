@@ -199,3 +199,8 @@ json_events() {
 	grep -F -- '--call 800</code>' page.html
 	run -1 grep -F '<img' page.html
 }
+
+@test "a profile warns that SQLite, which ran most, has no line tables" {
+	trbe profile --symfs "$SYMFS" "$SHARE/plain.data" --binary "$SYMFS/opt/bin/requests" -o profile 2>warned
+	grep -E 'no line tables for 9[0-9]% of what ran' warned
+}

@@ -45,6 +45,12 @@ static void print_verdict(FILE *out, struct trbe_counts *counts)
 
 static void print_totals(FILE *out, const struct trbe_totals *totals)
 {
+	if (totals->instructions && !totals->trace_bytes) {
+		fprintf(out, "%s instruction%s and %s taken branch%s, from a counts file.\n",
+			grouped(totals->instructions), plural(totals->instructions),
+			grouped(totals->taken_branches), totals->taken_branches == 1 ? "" : "es");
+		return;
+	}
 	fprintf(out,
 		"%s instruction%s, %s taken branch%s and %s exception%s, from %s bytes of trace.\n",
 		grouped(totals->instructions), plural(totals->instructions),

@@ -193,7 +193,9 @@ static GBytes *contents_of(struct trbe_profile *profile, struct trbe_error *err)
 				sum->source, err))
 		return NULL;
 
-	contents = check_counts(&binary, format, err) ? NULL : format_binary(profile, &binary);
+	contents = check_counts(&binary, format, profile->reporter, err) ?
+			   NULL :
+			   format_binary(profile, &binary);
 	binary_profile_clear(&binary);
 	return contents;
 }

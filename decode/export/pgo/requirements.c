@@ -2,6 +2,7 @@
 #include "decode/export/pgo/requirements.h"
 
 #include "decode/analysis/profile/source_profile.h"
+#include "decode/base/a64.h"
 #include "decode/image/lines.h"
 
 enum need {
@@ -76,24 +77,31 @@ int check_target(const struct target *target, enum trbe_profile_format format,
 	return 0;
 }
 
-static bool any_line_ran(const struct binary_profile *profile)
+/* Of the instructions that ran, from 0 to 1. */
+static double share_with_lines(const struct binary_profile *profile)
 {
 	struct lines *lines = lines_of(profile->target->image);
 	const struct flow_count *range;
+	double all = 0, known = 0;
 
-	for_each_item(range, profile->ranges)
+	for_each_item(range, profile->ranges) {
+		double weight = (double)range->count * (double)(range->to - range->from + A64_SIZE);
+
+		all += weight;
 		if (lines_find(lines, range->from) || lines_find(lines, range->to))
-			return true;
-	return false;
+			known += weight;
+	}
+	return known ? known / all : 0;
 }
 
 /* The start-up code or one library may be all that was built with -g. */
 int check_counts(const struct binary_profile *profile, enum trbe_profile_format format,
-		 struct trbe_error *err)
+		 struct reporter *reporter, struct trbe_error *err)
 {
 	unsigned int needs = needs_of(format);
+	double share = needs & LINES ? share_with_lines(profile) : 1;
 
-	if (needs & LINES && !any_line_ran(profile))
+	if (!share)
 		return set_error(
 			err, -ENODATA,
 			"%s has no line tables for the code that ran; build all of it with -g",
@@ -103,5 +111,10 @@ int check_counts(const struct binary_profile *profile, enum trbe_profile_format 
 			err, -ENODATA,
 			"%s has line tables, but no debug information for the functions that ran; build it with -g",
 			profile->target->path);
+	if (share < 0.5)
+		report_warning(
+			reporter,
+			"%s has no line tables for %.0f%% of what ran, which the compiler will not hear of; build its libraries with -g too",
+			profile->target->path, 100 * (1 - share));
 	return 0;
 }

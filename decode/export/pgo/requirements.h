@@ -13,6 +13,6 @@ int check_target(const struct target *target, enum trbe_profile_format format,
 
 /* What depends on the code that ran. */
 int check_counts(const struct binary_profile *profile, enum trbe_profile_format format,
-		 struct trbe_error *err);
+		 struct reporter *reporter, struct trbe_error *err);
 
 #endif
