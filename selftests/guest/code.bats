@@ -3,7 +3,7 @@
 #
 # Which code ran, in programs that we did not write. gcov has the right counts for Lua.
 
-# shellcheck disable=SC2016 # The filters' variables are jq's.
+# shellcheck disable=SC2016,SC2030,SC2031 # Some variables are jq's, and $output is bats's.
 load helpers
 
 setup_file() {

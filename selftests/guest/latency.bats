@@ -83,23 +83,23 @@ json_events() {
 
 @test "the report, annotations, flame graphs and exports all have those cycles" {
 	model=$(model-cycles "$SHARE/model.log" "$SHARE/cycles.data" "$SYMFS" handle_request | jq -s add)
-	on cycles report --json >report
+	on cycles report --json >totals
 	on cycles report --folded --cycles | awk '{ all += $NF } /;handle_request[; ]/ { own += $NF } END { print own, all }' |
 		jq -s . | holds '(.[0] / $model - 1 | fabs) < 0.002 and (.[1] / $report[0].cycles - 1 | fabs) < 1e-4' \
-		--argjson model "$model" --slurpfile report report
+		--argjson model "$model" --slurpfile report totals
 	holds '.ipc == .instructions / .cycles and .ipc < 0.97 and .threads[0].cycles == .cycles and
-		(([.functions[].cycles] | add) - .cycles | fabs) < (.functions | length)' <report
-	on cycles report --json --engine opencsd -j 1 | cmp - report
+		(([.functions[].cycles] | add) - .cycles | fabs) < (.functions | length)' <totals
+	on cycles report --json --engine opencsd -j 1 | cmp - totals
 	on cycles report --json --no-cycles | holds '.cycles == null and del(.. | .cycles?, .ipc?) ==
-		($report[0] | del(.. | .cycles?, .ipc?))' --slurpfile report report
+		($report[0] | del(.. | .cycles?, .ipc?))' --slurpfile report totals
 
 	on cycles annotate --json --function grow_cache | holds '($report[0].functions[] | select(.name == "grow_cache").cycles) as $own |
 		[.functions[0].cycles, ([.instructions[].cycles] | add), ([.lines[].cycles] | add)] == [$own, $own, $own]' \
-		--slurpfile report report
+		--slurpfile report totals
 	on cycles annotate --function grow_cache | grep 'Count  *Cycles  *IPC  *Address'
 	on cycles report --html - | grep -F 'data-unit=cycles'
 
-	cycles=$(jq .cycles report)
+	cycles=$(jq .cycles totals)
 	on cycles profile --format callgrind -o callgrind.out
 	callgrind_annotate callgrind.out | tr -d , | grep -E " $cycles .*PROGRAM TOTALS"
 	on cycles profile --format pprof -o cycles.pprof
@@ -187,6 +187,11 @@ json_events() {
 	run -2 on bare latency
 }
 
+@test "a profile warns that SQLite, which ran most, has no line tables" {
+	trbe profile --symfs "$SYMFS" "$SHARE/plain.data" --binary "$SYMFS/opt/bin/requests" -o profile 2>warned
+	grep -E 'no line tables for 9[0-9]% of what ran' warned
+}
+
 @test "the page has the causes, and shows a hostile name as text" {
 	cp -al "$SYMFS" symfs
 	rm symfs/opt/bin/requests
@@ -198,9 +203,4 @@ json_events() {
 	grep -F 'work</b> in <code>audit_accounts</code>' page.html
 	grep -F -- '--call 800</code>' page.html
 	run -1 grep -F '<img' page.html
-}
-
-@test "a profile warns that SQLite, which ran most, has no line tables" {
-	trbe profile --symfs "$SYMFS" "$SHARE/plain.data" --binary "$SYMFS/opt/bin/requests" -o profile 2>warned
-	grep -E 'no line tables for 9[0-9]% of what ran' warned
 }
