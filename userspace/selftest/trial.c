@@ -2,7 +2,6 @@
 #include "userspace/selftest/trial.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,9 +10,6 @@
 #define MIN_RING_PAGES 4
 
 /* In the pipe form of perf.data, the features are records, and come before any trace. */
-#define PIPE_HEADER_SIZE 16
-#define RECORD_AUXTRACE	 71
-#define RECORD_FEATURE	 80
 #define FEATURE_HOSTNAME 3
 
 void trials_prepare(void)
@@ -93,36 +89,42 @@ static char *end_recording(struct trial *trial)
 	return ret ? g_strdup(err.message) : NULL;
 }
 
-/* Takes the record with the host's name out of a capture, and returns the size that is left. */
-static size_t remove_hostname(char *bytes, size_t size)
+/* A table follows a perf.data's data, with a section for each of its features. Each text has a length. */
+static bool blank_hostname(char *bytes, size_t size)
 {
+	struct section {
+		uint64_t offset, size;
+	} name;
 	struct {
-		struct perf_event_header header;
-		uint64_t feature;
-	} record;
+		uint64_t magic, size, attr_size;
+		struct section attrs, data, unused;
+		uint64_t features[4];
+	} header;
+	uint64_t entry;
 
-	for (size_t at = PIPE_HEADER_SIZE; at + sizeof(record) <= size; at += record.header.size) {
-		size_t end;
-
-		memcpy(&record, bytes + at, sizeof(record));
-		end = MIN(at + record.header.size, size);
-		if (record.header.type == RECORD_AUXTRACE || end == at)
-			break;
-		if (record.header.type == RECORD_FEATURE && record.feature == FEATURE_HOSTNAME) {
-			memmove(bytes + at, bytes + end, size - end);
-			return size - (end - at);
-		}
-	}
-	return size;
+	if (size < sizeof(header))
+		return false;
+	memcpy(&header, bytes, sizeof(header));
+	entry = header.data.offset + header.data.size +
+		__builtin_popcountll(header.features[0] % (1U << FEATURE_HOSTNAME)) * sizeof(name);
+	if (header.size != sizeof(header) || !(header.features[0] >> FEATURE_HOSTNAME & 1) ||
+	    entry > size - sizeof(name))
+		return false;
+	memcpy(&name, bytes + entry, sizeof(name));
+	if (name.offset > size || name.size > size - name.offset || name.size < sizeof(uint32_t))
+		return false;
+	memset(bytes + name.offset + sizeof(uint32_t), 0, name.size - sizeof(uint32_t));
+	return true;
 }
 
+/* One that might still have the host's name is not kept. */
 static void keep_capture(struct trial *trial)
 {
-	char *bytes;
+	g_autofree char *bytes = NULL;
 	size_t size;
 
-	if (g_file_get_contents(trial->path, &bytes, &size, NULL))
-		trial->capture = g_bytes_new_take(bytes, remove_hostname(bytes, size));
+	if (g_file_get_contents(trial->path, &bytes, &size, NULL) && blank_hostname(bytes, size))
+		trial->capture = g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
 /* Which function @symbol is, or -1. @seen spares most calls the comparison of names. */

@@ -57,9 +57,11 @@ static void link_to(struct frame *frame, const struct caller *caller)
 	if (frame->public.detached)
 		return;
 	if (caller->interrupted)
-		frame->interrupted = (struct suspension){ true,
-							  address,
-							  { TRBE_BRANCH_NONE, address, address } };
+		frame->interrupted = (struct suspension){
+			.active = true,
+			.resume = address,
+			.onward = { TRBE_BRANCH_NONE, address, address },
+		};
 	else
 		frame->link = address;
 }

@@ -20,6 +20,7 @@ struct onward {
 /* Where a thread was when it took an exception. */
 struct suspension {
 	bool active;
+	bool trapped; /* by an instruction, which the kernel may emulate */
 	u64 resume;
 	struct onward onward;
 };

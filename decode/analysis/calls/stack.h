@@ -107,7 +107,7 @@ static inline void stack_branch(struct stack *stack, enum trbe_branch_kind kind,
 		stack_leave(stack);
 }
 
-void stack_exception(struct stack *stack, u64 return_address);
+void stack_exception(struct stack *stack, const struct trbe_exception *exception);
 
 /* Tracing stopped. */
 void stack_pause(struct stack *stack);

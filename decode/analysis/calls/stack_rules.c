@@ -14,6 +14,8 @@
 /* The searches return a number of frames to keep, or this. */
 #define NOT_FOUND G_MAXUINT
 
+#define EXCEPTION_TRAP 3
+
 const char *trbe_entry_name(enum trbe_entry entry)
 {
 	static const char *const names[] = {
@@ -370,11 +372,19 @@ static bool resume_interrupted(struct stack *stack, u64 address)
 	return false;
 }
 
+/* The kernel has emulated an instruction, as it does a read of an ID register, and gone past it. */
+static bool was_emulated(const struct stack *stack, const struct place *here)
+{
+	return stack->suspension.trapped && !is_start(here) &&
+	       here->location.address == stack->suspension.resume + A64_SIZE;
+}
+
 static void come_from_exception(struct stack *stack, const struct place *here)
 {
 	u64 address = here->location.address;
 
-	if (resumes(&stack->suspension, address) || resume_interrupted(stack, address)) {
+	if (resumes(&stack->suspension, address) || resume_interrupted(stack, address) ||
+	    was_emulated(stack, here)) {
 		stack->onward = stack->suspension.onward;
 		if (stack->onward.target == stack->suspension.resume)
 			stack->onward.target = address;
@@ -438,7 +448,7 @@ void stack_leave(struct stack *stack)
 }
 
 /* If nothing ran since the last exception, that one still says what was interrupted. */
-void stack_exception(struct stack *stack, u64 return_address)
+void stack_exception(struct stack *stack, const struct trbe_exception *exception)
 {
 	/* The kernel's frame that stayed to learn what it interrupted has not learnt it. */
 	if (stack->onward.kind == TRBE_BRANCH_EXCEPTION_RETURN) {
@@ -446,7 +456,12 @@ void stack_exception(struct stack *stack, u64 return_address)
 		stack->onward = ONWARD_NOWHERE;
 	}
 	if (!stack->suspension.active)
-		stack->suspension = (struct suspension){ true, return_address, stack->onward };
+		stack->suspension = (struct suspension){
+			.active = true,
+			.trapped = exception->type == EXCEPTION_TRAP,
+			.resume = exception->return_address,
+			.onward = stack->onward,
+		};
 	stack->away = false;
 }
 

@@ -249,7 +249,7 @@ static void see_slice(struct tracker *tracker, const struct trbe_event *event)
 	if (thread->stack.depth)
 		pass_stops(tracker, thread, event->time, TRBE_NO_ADDRESS);
 	if (event->type == TRBE_EVENT_EXCEPTION)
-		stack_exception(&thread->stack, event->exception.return_address);
+		stack_exception(&thread->stack, &event->exception);
 	else if (event->type == TRBE_EVENT_PAUSE)
 		stack_pause(&thread->stack);
 	else

@@ -197,7 +197,7 @@ struct followed *follower_see(struct follower *follower, const struct merged *me
 	if (slice->type == TRBE_EVENT_PAUSE)
 		stack_pause(&thread->stack);
 	else if (slice->type == TRBE_EVENT_EXCEPTION && !thread->in_kernel)
-		stack_exception(&thread->stack, slice->exception.return_address);
+		stack_exception(&thread->stack, &slice->exception);
 	else if (slice->type == TRBE_EVENT_RANGE &&
 		 (next = first_user_address(merged)) != TRBE_NO_ADDRESS)
 		take_kept_callers(follower, thread, slice->time, next);
