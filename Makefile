@@ -71,9 +71,9 @@ HOST_TESTS = $(wildcard selftests/cli/*.bats) $(host_tests) \
 test-host: host-tests sanitized
 	@TRBE_BUILD=$(abspath $(O)) selftests/run $(HOST_TESTS)
 
-# These repeat tests on the older kernel, or spend a whole boot on one answer.
+# These repeat tests on the older kernel, test the emulator itself, or are of rare cases.
 GUEST_LONG_TAIL := $(patsubst %,selftests/guest/%.bats,drivers-absent drivers-6.12 \
-	drivers-hostile-6.12 inputs-6.12)
+	drivers-hostile drivers-hostile-6.12 emulator inputs-6.12 model packets places slips)
 GUEST_TESTS := $(filter-out $(GUEST_LONG_TAIL),$(wildcard selftests/guest/*.bats))
 
 test: host-tests sanitized

@@ -85,10 +85,16 @@ bare_round() {
 	modelctl -n "$1" "${faults[@]}" -- aux-stress "$RANDOM" 5 >"/share/$1.tally"
 }
 
-# What the modules still hold, from the slab debugger and the list of mappings.
-leaks() {
+# What the modules hold, from the slab debugger and the list of mappings.
+held() {
 	grep -h '\[arm_\(trbe\|ete\)\]' /proc/vmallocinfo
-	cat /sys/kernel/debug/slab/kmalloc-*/alloc_traces | grep '^ *[0-9].*\[arm_\(trbe\|ete\)\]'
+	cat /sys/kernel/debug/slab/kmalloc-*/alloc_traces | grep '^ *[0-9].*\[arm_\(trbe\|ete\)\]' |
+		sed 's/ age=.*//'
+}
+
+# What one module took as it loaded may be laid to the other, whose code has replaced its init text.
+leaks() {
+	held | grep -vxFf /tmp/held-at-load
 }
 
 echo 2 >/proc/sys/kernel/kptr_restrict # Halves perf's start-up.
@@ -97,9 +103,10 @@ echo 2 >/proc/sys/kernel/kptr_restrict # Halves perf's start-up.
 ulimit -S -s 200000
 echo 0 >/proc/sys/kernel/randomize_va_space
 mount -t debugfs debug /sys/kernel/debug
+held >/tmp/held-at-load || true
 # The leak check has to be able to see: here an event is open.
 perf record -q -B -N --no-bpf-event -e cs_etm//u -o /tmp/control.data -- \
-	bash -c "$(declare -f leaks); leaks" >/share/held.txt
+	bash -c "$(declare -f held leaks); leaks" >/share/held.txt
 
 end=$((SECONDS + $2))
 for ((round = 1; round <= 2 || SECONDS < end; round++)); do

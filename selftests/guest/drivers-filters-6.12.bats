@@ -1,1 +1,0 @@
-drivers-filters.bats
