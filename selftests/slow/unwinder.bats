@@ -71,6 +71,7 @@ compare() {
 
 # A gap may hide a point, so each of ours is looked for among theirs, in order.
 @test "after gaps, the callers that are learnt are the unwinder's" {
+	succeeded lossy
 	report lossy.data '.gaps.overflow >= 20'
 	compare lossy '
 		{

@@ -40,6 +40,7 @@ static __attribute__((noipa)) void witness(const char *reason)
 {
 	static char line[32 + 17 * MAX_FRAMES];
 	static void *frames[MAX_FRAMES + 1];
+	sigset_t all, before;
 	int length;
 
 	memset(frames, 0, sizeof(frames));
@@ -50,8 +51,13 @@ static __attribute__((noipa)) void witness(const char *reason)
 		if (frames[i] != trampoline)
 			length += sprintf(line + length, " %lx", (unsigned long)frames[i]);
 	line[length++] = '\n';
+
+	/* A tick could cut short a write to the shared folder. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
 	if (write(log_fd, line, length) != length)
 		abort();
+	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 static void look(const char *reason)
