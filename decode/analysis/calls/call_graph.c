@@ -103,8 +103,9 @@ static void enter(struct tracker *tracker, struct call_thread *thread,
 {
 	struct builder *builder = turn_to(tracker, thread, thread->shown);
 	struct trbe_image *image = frame->location.image;
+	bool is_first = !thread->own || !thread->shown;
 	struct open_calls *own = make_room(thread);
-	const struct open_call *caller = thread->shown ? &own->calls[thread->shown - 1] : NULL;
+	const struct open_call *caller = is_first ? NULL : &own->calls[thread->shown - 1];
 	struct graph_call key = {
 		.callee = function_for(builder, function_key(image, frame->symbol),
 				       (struct graph_function){ .image = image, .symbol = frame->symbol }),
