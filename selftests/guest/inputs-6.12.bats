@@ -19,8 +19,8 @@ setup_file() {
 		echo $? >pipe.status
 		# perf saves the ring only up to its head, which may be near the start.
 		for rounds in 20000 20400 20800; do
-			step snapshot $perf -m ,256K -Se -e cs_etm//u -o snapshot.data \
-				taskset 1 branchy -r $rounds
+			step snapshot taskset 1 $perf -m ,256K -Se -e cs_etm//u -o snapshot.data \
+				branchy -r $rounds
 			[ "$(stat -c %s snapshot.data)" -lt 64000 ] || break
 		done
 		step kernel modelctl kernel -- $perf --kcore -e cs_etm//uk -o kernel.data branchy -r 20
