@@ -176,6 +176,18 @@ void flow_await_target(struct flow *flow, u32 range, u64 position)
 	flow->branch.position = position;
 }
 
+/*
+ * A gap has the time of its beginning. A timestamp inside it may be from after the thread has moved
+ * to another CPU, so that one is left for what follows.
+ */
+static void add_gap_slice(struct flow *flow)
+{
+	u64 latest = flow->time;
+
+	add_slice(flow, &flow->gap)->time = flow->gap.time;
+	flow->time = latest > flow->gap.time ? latest : 0;
+}
+
 static void add_gap(struct flow *flow)
 {
 	flow->gap_waits = false;
@@ -183,7 +195,7 @@ static void add_gap(struct flow *flow)
 	if (flow->gap_slot)
 		slice_at(flow->ops, flow->gap_slot - 1)->gap = flow->gap.gap;
 	else
-		add_slice(flow, &flow->gap);
+		add_gap_slice(flow);
 	flow->gap_slot = 0;
 	await_timestamp(flow);
 
@@ -204,6 +216,7 @@ static void open_gap(struct flow *flow, const struct trbe_gap *gap)
 	see_thread(flow, flow->locator.tid);
 	flow->gap_waits = true;
 	flow->gap = new_slice(flow, TRBE_EVENT_GAP);
+	flow->gap.time = flow->time;
 	flow->gap.gap = *gap;
 }
 
@@ -376,24 +389,32 @@ void flow_pause(struct flow *flow)
 	flow->returns.depth = 0;
 }
 
+/* Returns the first slice that waits for a timestamp, or NULL. */
+static struct slice *first_untimed(struct flow *flow)
+{
+	if (!awaits_timestamp(flow))
+		return NULL;
+	if (flow->arrival.first < flow->ops->slices->len)
+		return slice_at(flow->ops, flow->arrival.first);
+	return flow->gap_waits ? &flow->gap : NULL;
+}
+
 void flow_timestamp(struct flow *flow, u64 timestamp)
 {
 	const struct recording *recording = flow->locator.machine->source.recording;
 	u64 time = flow_only_counts(flow) ?
 			   0 :
 			   recording_time(recording, flow->segment->aux, timestamp);
+	struct slice *first;
 
 	flow->timestamp = timestamp;
 	if (!time)
 		return;
-	if (awaits_timestamp(flow) && flow->arrival.first < flow->ops->slices->len) {
-		struct slice *first = slice_at(flow->ops, flow->arrival.first);
-
-		if (flow->arrival.doubtful)
-			first->arrival = time;
-		else
-			first->time = MAX(first->time, time);
-	}
+	first = first_untimed(flow);
+	if (first && flow->arrival.doubtful)
+		first->arrival = time;
+	else if (first)
+		first->time = MAX(first->time, time);
 	flow->arrival.waits = flow->arrival.doubtful = false;
 	flow->time = MAX(flow->time, time);
 	if (!flow->reading.stamp && flow->offset >= flow->segment->overlap)

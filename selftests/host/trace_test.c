@@ -401,6 +401,23 @@ static void test_timestamp_in_gap(void)
 	trbe_close(capture);
 }
 
+/* The unit's last timestamp comes when it is stopped, long after the thread has left the CPU. */
+static void test_gap_before_migration(void)
+{
+	g_autoptr(story_t) story = story_new();
+
+	story->cpu_wide = true;
+	for (int cpu = 0; cpu < STORY_CPUS; cpu++)
+		story->units[cpu].config.configr |= CONFIGR_RETURN_STACK;
+	PROGRAM(story, "/a", "main=0", RET, SVC);
+	story_mmap(story, "/a", 0x1000);
+	story->time = 2000;
+	story_trace(story, 0, "tid:10 start:1000 time:1500 E @9000 E svc:9008 time:1600 time:1900");
+	story->cpu = 1;
+	story_trace(story, 0, "tid:10 start:1004 time:1700 svc:1008");
+	story_expect(story, "1000-1004 1000>9000 !unmapped 1004-1008 call:1008");
+}
+
 int main(int argc, char **argv)
 {
 	test_init(&argc, &argv);
@@ -417,6 +434,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/trace/threads-in-gap", test_threads_in_gap);
 	g_test_add_func("/trace/cancel-at-wrap", test_cancel_at_wrap);
 	g_test_add_func("/trace/timestamp-in-gap", test_timestamp_in_gap);
+	g_test_add_func("/trace/gap-before-migration", test_gap_before_migration);
 	g_test_add_func("/trace/aarch32", test_aarch32);
 	g_test_add_func("/trace/fall-into-function", test_fall_into_function);
 	return g_test_run();
