@@ -28,7 +28,7 @@ ends_before_landmark() {
 
 @test "a command with threads and a child, moving between CPUs, is traced exactly" {
 	exact plain
-	said plain 'trace in plain.data; nothing was lost'
+	said plain 'trace in plain.data; no loss was seen while recording'
 }
 
 @test "stock perf finds the same calls" {

@@ -18,7 +18,7 @@ setup_file() {
 # whole NAME: the recorder and the report agree that nothing was lost, and the calls are all there.
 whole() {
 	succeeded "$1"
-	said "$1" 'nothing was lost|the trace is complete'
+	said "$1" 'no loss was seen while recording|the trace is complete'
 	reported "$1" '.gaps == {} and agrees($calls)'
 }
 

@@ -112,7 +112,7 @@ void record_summarize(const struct request *request, const struct trbe_record_su
 	else if (counts)
 		add_verdict(line, counts);
 	else if (!lost->len)
-		g_string_append(line, "; nothing was lost");
+		g_string_append(line, "; no loss was seen while recording");
 
 	text = trbe_printable(line->str);
 	fflush(stdout);
