@@ -5,7 +5,7 @@
 void ops_init(struct ops *ops)
 {
 	*ops = (struct ops){
-		.slices = g_array_new(FALSE, FALSE, sizeof(struct slice)),
+		.slices = g_array_sized_new(FALSE, FALSE, sizeof(struct slice), 1),
 		.items = g_new(u32, 1),
 		.capacity = 1,
 	};

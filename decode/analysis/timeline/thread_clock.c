@@ -159,7 +159,8 @@ static void place_marks(struct thread_clock *clock, double pace, u64 pause,
 		}
 		clock->last_time = mark->time;
 	}
-	pass_on(clock, clock->marks + first, clock->count - first, span);
+	if (clock->marks)
+		pass_on(clock, clock->marks + first, clock->count - first, span);
 	clock->placed = start + (u64)(pace * (double)(clock->cycles - clock->placed_cycles));
 }
 
