@@ -2,44 +2,64 @@
 /* The recursions here are bounded by a few times TRBE_MAX_DEPTH. */
 #include "decode/analysis/calls/context_nodes.h"
 
-#define BLOCK_NODES 1024
-#define MIN_BITS    10
+#include "decode/flow/huge_pages.h"
+
+#define SMALL_BLOCK_SIZE (128UL << 10)
+#define MIN_BITS	 10
+
+static struct context_node **new_slots(unsigned int bits)
+{
+	size_t size = BIT(bits) * sizeof(struct context_node *);
+
+	return memset(alloc_scattered(size), 0, size);
+}
 
 void context_nodes_init(struct context_nodes *nodes)
 {
 	*nodes = (struct context_nodes){
-		.slots = g_new0(struct context_node *, BIT(MIN_BITS)),
+		.slots = new_slots(MIN_BITS),
 		.bits = MIN_BITS,
-		.blocks = g_ptr_array_new_with_free_func(g_free),
+		.blocks = g_ptr_array_new_with_free_func(g_aligned_free),
 	};
 }
 
 void context_nodes_clear(struct context_nodes *nodes)
 {
-	g_free(nodes->slots);
+	g_aligned_free(nodes->slots);
 	g_ptr_array_unref(nodes->blocks);
 }
 
 static void grow_slots(struct context_nodes *nodes)
 {
-	g_autofree struct context_node **old = nodes->slots;
+	struct context_node **old = nodes->slots;
 	size_t size = BIT(nodes->bits++);
 
-	nodes->slots = g_new0(struct context_node *, 2 * size);
+	nodes->slots = new_slots(nodes->bits);
 	for (size_t i = 0; i < size; i++)
 		if (old[i])
 			*find_slot(nodes, old[i]->parent, old[i]->key) = old[i];
+	g_aligned_free(old);
+}
+
+static void list(struct context_nodes *nodes, struct context_node *node)
+{
+	if (nodes->count++ >= BIT(nodes->bits) / 4)
+		grow_slots(nodes);
+	*find_slot(nodes, node->parent, node->key) = node;
 }
 
 static void adopt(struct context_nodes *nodes, struct context_node *parent,
 		  struct context_node *node)
 {
-	if (nodes->count++ >= BIT(nodes->bits) / 4)
-		grow_slots(nodes);
 	node->parent = parent;
 	node->sibling = parent->child;
 	parent->child = node;
-	*find_slot(nodes, parent, node->key) = node;
+	if (parent->children > FEW_CHILDREN)
+		list(nodes, node);
+	else if (parent->children == FEW_CHILDREN)
+		for (; node; node = node->sibling)
+			list(nodes, node);
+	parent->children++;
 }
 
 /* The nodes that were put after it for lack of room are put in again. */
@@ -61,17 +81,25 @@ static void release(struct context_nodes *nodes, struct context_node *node)
 	nodes->spare = node;
 }
 
+/* Small blocks come first, so that a small tree takes no huge page. */
+static void add_block(struct context_nodes *nodes)
+{
+	size_t size = nodes->blocks->len < HUGE_PAGE_SIZE / SMALL_BLOCK_SIZE ? SMALL_BLOCK_SIZE :
+									       HUGE_PAGE_SIZE;
+	struct context_node *block = alloc_scattered(size);
+
+	g_ptr_array_add(nodes->blocks, block);
+	for (size_t i = size / sizeof(*block); i--;)
+		release(nodes, &block[i]);
+}
+
 struct context_node *add_node(struct context_nodes *nodes, struct context_node *parent,
 			      const void *key, const char *name)
 {
 	struct context_node *node;
 
-	if (!nodes->spare) {
-		node = g_new(struct context_node, BLOCK_NODES);
-		g_ptr_array_add(nodes->blocks, node);
-		for (size_t i = BLOCK_NODES; i--;)
-			release(nodes, &node[i]);
-	}
+	if (!nodes->spare)
+		add_block(nodes);
 	node = nodes->spare;
 	nodes->spare = node->sibling;
 	*node = (struct context_node){ .key = key, .name = name };
@@ -83,10 +111,11 @@ struct context_node *add_node(struct context_nodes *nodes, struct context_node *
 void graft_nodes(struct context_nodes *nodes, struct context_node *root, struct context_node *to)
 {
 	for (struct context_node *child; (child = root->child);) {
-		struct context_node *twin = *find_slot(nodes, to, child->key);
+		struct context_node *twin = find_node(nodes, to, child->key);
 
 		root->child = child->sibling;
-		unlist(nodes, child);
+		if (root->children > FEW_CHILDREN)
+			unlist(nodes, child);
 		if (twin) {
 			twin->self += child->self;
 			twin->self_pace += child->self_pace;
@@ -140,6 +169,6 @@ void finish_nodes(struct context_nodes *nodes, struct context_node *root)
 {
 	g_autoptr(GPtrArray) scratch = g_ptr_array_new();
 
-	g_clear_pointer(&nodes->slots, g_free);
+	g_clear_pointer(&nodes->slots, g_aligned_free);
 	finish_node(root, scratch);
 }

@@ -8,16 +8,20 @@
 /* The root's children are threads, by name. Theirs are functions, or "[unknown callers]". */
 struct context_node {
 	struct context_node *parent;
-	const void *key; /* tells it from its siblings */
-	u64 self, total;
-	u64 self_pace, total_pace; /* the sums of those instructions' paces; see pace.h */
+	const void *key;		      /* tells it from its siblings */
+	struct context_node *sibling, *child; /* in the order of their names */
+	u64 self, self_pace; /* instructions, and the sum of their paces; see pace.h */
 	u64 calls;
-	struct context_node *child, *sibling; /* in the order of their names */
-	const char *name;		      /* equal names are the same string */
-	struct trbe_image *image;	      /* of a function */
-	const struct trbe_symbol *symbol;     /* or NULL */
+	u64 total, total_pace;
+	u32 children;
 	bool kernel;
+	const char *name;		  /* equal names are the same string */
+	struct trbe_image *image;	  /* of a function */
+	const struct trbe_symbol *symbol; /* or NULL */
 };
+
+/* Up to this many children are searched one by one. Only those of larger families have slots. */
+#define FEW_CHILDREN 4
 
 struct context_nodes {
 	struct context_node **slots; /* at most a quarter are used */
@@ -46,6 +50,19 @@ static inline struct context_node **find_slot(const struct context_nodes *nodes,
 	while (*(slot = &nodes->slots[index]) && ((*slot)->parent != parent || (*slot)->key != key))
 		index = (index + 1) & (BIT(nodes->bits) - 1);
 	return slot;
+}
+
+/* Returns NULL if there is none. */
+static inline struct context_node *find_node(const struct context_nodes *nodes,
+					     const struct context_node *parent, const void *key)
+{
+	struct context_node *node = parent->child;
+
+	if (parent->children > FEW_CHILDREN)
+		return *find_slot(nodes, parent, key);
+	while (node && node->key != key)
+		node = node->sibling;
+	return node;
 }
 
 /* With no @parent, the node is the root of a tree of its own. */

@@ -45,7 +45,7 @@ static struct context_node *label(struct context_tree *tree, struct context_node
 {
 	const char *name = g_string_chunk_insert_const(tree->strings, text);
 
-	return *find_slot(&tree->nodes, parent, name) ?: add_node(&tree->nodes, parent, name, name);
+	return find_node(&tree->nodes, parent, name) ?: add_node(&tree->nodes, parent, name, name);
 }
 
 static G_GNUC_NO_INLINE struct context_node *
@@ -72,7 +72,7 @@ static inline struct context_node *function_node(struct context_tree *tree,
 						 struct context_node *parent,
 						 const struct trbe_frame *frame)
 {
-	return *find_slot(&tree->nodes, parent, function_key(frame->location.image, frame->symbol)) ?:
+	return find_node(&tree->nodes, parent, function_key(frame->location.image, frame->symbol)) ?:
 		       add_function(tree, parent, frame);
 }
 
