@@ -45,16 +45,16 @@ speed() {
 	bytes=$(jq .trace_bytes "$work/report.json")
 	echo "${1##*/}: $bytes bytes, $(jq .instructions "$work/report.json") instructions; CPU time"
 	fill_perf_cache "$work/report.json" "$2"
-	peer=$(perf_seconds script --itrace=i1000000i -i "$1")
+	peer=$(PERF_RUNS=3 perf_seconds script --itrace=i1000000i -i "$1")
 	row "perf script --itrace=i1000000i" "$peer" "$peer" "$bytes"
 	for function in "${@:3}"; do
 		row "latency of $function" \
-			"$(cpu_seconds 3 "$trbe" latency --function "$function" "${input[@]}")" "$peer" "$bytes"
+			"$(cpu_seconds 9 "$trbe" latency --function "$function" "${input[@]}")" "$peer" "$bytes"
 	done
 	row "protobuf timeline" \
-		"$(cpu_seconds 3 "$trbe" timeline --format perfetto -o /dev/null "${input[@]}")" "$peer" "$bytes"
-	row report "$(cpu_seconds 3 "$trbe" report "${input[@]}")" "$peer" "$bytes"
-	row "report --no-cycles" "$(cpu_seconds 3 "$trbe" report --no-cycles "${input[@]}")" "$peer" "$bytes"
+		"$(cpu_seconds 9 "$trbe" timeline --format perfetto -o /dev/null "${input[@]}")" "$peer" "$bytes"
+	row report "$(cpu_seconds 9 "$trbe" report "${input[@]}")" "$peer" "$bytes"
+	row "report --no-cycles" "$(cpu_seconds 9 "$trbe" report --no-cycles "${input[@]}")" "$peer" "$bytes"
 	calls=$("$trbe" timeline -o - "${input[@]}" 2>/dev/null | grep -c '"ph":"B"')
 	size=$("$trbe" timeline --format perfetto -o - "${input[@]}" 2>/dev/null | wc -c)
 	jq -nr "\"  \\($size / $calls * 10 | round / 10) bytes for each of $calls calls\""

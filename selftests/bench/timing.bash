@@ -32,11 +32,11 @@ cpu_seconds() {
 	seconds '%3U %3S' "$@"
 }
 
-# perf_seconds ARGUMENT...: timed inside the build root, so that entering it does not count.
+# [PERF_RUNS=N] perf_seconds ARGUMENT...: timed inside the build root, so that entering it does not count.
 perf_seconds() {
 	"$top/emulator/enter" --with perf --bind "$work" bash -c "set -o pipefail; work=$work
 		$(declare -f median seconds cpu_seconds)
-		cpu_seconds 1 perf --buildid-dir $work/cache ${*@Q}"
+		cpu_seconds ${PERF_RUNS:-1} perf --buildid-dir $work/cache ${*@Q}"
 	if grep "Debug data not found" "$work/log" | grep -v vdso >&2; then
 		echo "perf did not find the code, so that its time means nothing" >&2
 		exit 1
