@@ -4,7 +4,8 @@
 
 #include "decode/flow/huge_pages.h"
 
-#define SMALL_BLOCK_SIZE (128UL << 10)
+#define FIRST_BLOCK_SIZE (128UL << 10)
+#define BLOCK_DOUBLINGS	 7
 #define MIN_BITS	 10
 
 static struct context_node **new_slots(unsigned int bits)
@@ -81,11 +82,9 @@ static void release(struct context_nodes *nodes, struct context_node *node)
 	nodes->spare = node;
 }
 
-/* Small blocks come first, so that a small tree takes no huge page. */
 static void add_block(struct context_nodes *nodes)
 {
-	size_t size = nodes->blocks->len < HUGE_PAGE_SIZE / SMALL_BLOCK_SIZE ? SMALL_BLOCK_SIZE :
-									       HUGE_PAGE_SIZE;
+	size_t size = FIRST_BLOCK_SIZE << MIN(nodes->blocks->len, BLOCK_DOUBLINGS);
 	struct context_node *block = alloc_scattered(size);
 
 	g_ptr_array_add(nodes->blocks, block);
