@@ -7,24 +7,40 @@
 # shellcheck source=selftests/bench/timing.bash
 . "$(dirname "$0")/timing.bash"
 
+# best NAME FILE: the least time among the lines NAME:TIME.
+best() {
+	sed -n "s|^$1:||p" "$2" | sort -n | sed -n 1p
+}
+
+# A shared machine's speed drifts. So all take turns, and each counts with its best time.
 views() {
-	local name=$1 data=$2 symfs=$3 bytes peer view
-	local input=(-j1 --symfs "$symfs" "$data")
+	local name=$1 data=$2 symfs=$3 rounds=$4 bytes peer view round
+	local input=(-j1 --symfs "$symfs" "$data") times=$work/times
+	local views=(report "report --folded" "report --html /dev/null" "decode --format calls")
 
 	"$trbe" report --json "${input[@]}" >"$work/report.json"
 	bytes=$(jq .trace_bytes "$work/report.json")
 	echo "$name: $bytes bytes, $(jq .instructions "$work/report.json") instructions; CPU time"
 	fill_perf_cache "$work/report.json" "$symfs"
 
-	peer=$(perf_seconds script --itrace=i1000000i -i "$data")
+	for ((round = 0; round < 3 * rounds; round++)); do
+		if ((round % 3 == 1)); then
+			printf 'perf:'
+			perf_seconds script --itrace=i1000000i -i "$data"
+		fi
+		for view in "${views[@]}"; do
+			printf '%s:' "$view"
+			# shellcheck disable=SC2086 # A view is several words.
+			cpu_seconds 1 "$trbe" $view "${input[@]}"
+		done
+		printf 'all events:'
+		cpu_seconds 1 "$build/examples/count" "$data" "$symfs"
+	done >"$times"
+	peer=$(best perf "$times")
 	row "perf script --itrace=i1000000i" "$peer" "$peer" "$bytes"
-	row report "$(cpu_seconds 9 "$trbe" report "${input[@]}")" "$peer" "$bytes"
-	for view in "report --folded" "report --html /dev/null" "decode --format calls"; do
-		# shellcheck disable=SC2086 # A view is several words.
-		row "$view" "$(cpu_seconds 5 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
+	for view in "${views[@]}" "all events"; do
+		row "$view" "$(best "$view" "$times")" "$peer" "$bytes"
 	done
-	row "all events (examples/count.c)" \
-		"$(cpu_seconds 3 "$build/examples/count" "$data" "$symfs")" "$peer" "$bytes"
 
 	# The time is left out, since perf refuses that field on a capture without times.
 	peer=$(perf_seconds script --itrace=b -F cpu,pid,tid,flags,ip,sym,symoff,dso,addr \
@@ -96,7 +112,7 @@ scale() {
 
 	# The data limit counts the heap and the threads' stacks, and not the mapped files.
 	for data in "$one" "$ten"; do
-		for heap in 32 48 64 96 128 192 256 384 512; do
+		for heap in 32 48 64 96 128 192 256 384 512 768; do
 			if (ulimit -d $((heap * 1024)) -s 256 -c 0 && "${view[@]}" -j2 "$data"; exit) \
 				&>/dev/null; then
 				echo "  -j2 on ${data##*/} fits in $heap MiB of heap"
@@ -113,7 +129,7 @@ plain=(--symfs "$work/symfs" "$work/share/perl.data")
 for name in big-loops big-code; do
 	[ -e "$captures/perf/$name.data.xz" ] || continue
 	xz -dc "$captures/perf/$name.data.xz" >"$work/$name.data"
-	views $name "$work/$name.data" "$captures/perf/sysroot"
+	views $name "$work/$name.data" "$captures/perf/sysroot" 4
 	plain=(--symfs "$captures/perf/sysroot" "$work/$name.data")
 done
 
@@ -131,4 +147,4 @@ done
 
 scale report
 scale report --folded
-views python "$work/share/python.data" "$work/symfs"
+views python "$work/share/python.data" "$work/symfs" 2

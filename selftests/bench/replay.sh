@@ -34,6 +34,11 @@ debug() {
 	gdb-multiarch -nx -batch "${arguments[@]}"
 }
 
+# The stacks are over a gigabyte, and writing them to a disk would flatter what is compared with this.
+folded() {
+	"$trbe" report --folded -j"$1" --symfs "$symfs" "$capture" >/dev/null && echo "done"
+}
+
 # timed NAME PATTERN COMMAND...: notes the times. The output must have PATTERN.
 timed() {
 	local TIMEFORMAT='%3R %3U %3S'
@@ -65,7 +70,7 @@ watch_heap() {
 for jobs in 1 2; do
 	rm -f "$work"/*.times "$work/heap"
 	for ((run = 0; run < RUNS; run++)); do
-		timed folded Py_BytesMain "$trbe" report --folded -j$jobs --symfs "$symfs" "$capture"
+		timed folded ^done folded $jobs
 		timed history " abort" "$trbe" history -j$jobs --symfs "$symfs" "$capture"
 		timed gdb-alone "^GNU gdb" gdb-multiarch -nx -batch -ex "show version"
 		timed first-prompt "^0x.* in " debug $jobs
