@@ -82,25 +82,27 @@ static void release(struct context_nodes *nodes, struct context_node *node)
 	nodes->spare = node;
 }
 
-static void add_block(struct context_nodes *nodes)
+/* Returns its first node. The others are spare. */
+static struct context_node *add_block(struct context_nodes *nodes)
 {
 	size_t size = FIRST_BLOCK_SIZE << MIN(nodes->blocks->len, BLOCK_DOUBLINGS);
 	struct context_node *block = alloc_scattered(size);
 
 	g_ptr_array_add(nodes->blocks, block);
-	for (size_t i = size / sizeof(*block); i--;)
+	for (size_t i = size / sizeof(*block) - 1; i; i--)
 		release(nodes, &block[i]);
+	return block;
 }
 
 struct context_node *add_node(struct context_nodes *nodes, struct context_node *parent,
 			      const void *key, const char *name)
 {
-	struct context_node *node;
+	struct context_node *node = nodes->spare;
 
-	if (!nodes->spare)
-		add_block(nodes);
-	node = nodes->spare;
-	nodes->spare = node->sibling;
+	if (node)
+		nodes->spare = node->sibling;
+	else
+		node = add_block(nodes);
 	*node = (struct context_node){ .key = key, .name = name };
 	if (parent)
 		adopt(nodes, parent, node);
