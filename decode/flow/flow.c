@@ -2,10 +2,9 @@
 #include "decode/flow/flow.h"
 
 #include "decode/base/a64.h"
+#include "decode/base/exception.h"
 #include "decode/flow/pace.h"
 #include "decode/packet/timestamps.h"
-
-#define EXCEPTION_INSTRUCTION_DEBUG 6
 
 /* The most ops that are held back in case a contradiction comes, where syncs are far apart. */
 #define MAX_DOUBTFUL_OPS (4 << 20)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/flow/ops.h"
 
-/* The items are never NULL, so that even an empty slice has a place in them. */
+/* Neither the slices nor the items are ever NULL, so that even an empty run of them has a place. */
 void ops_init(struct ops *ops)
 {
 	*ops = (struct ops){

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decode/packet/packet.h"
 
-#define EXCEPTION_RESET		   0x00
-#define EXCEPTION_TRANSACTION_FAIL 0x18
+#include "decode/base/exception.h"
 
 #define EXTENSION_DISCARD  0x03
 #define EXTENSION_OVERFLOW 0x05

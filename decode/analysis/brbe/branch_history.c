@@ -2,12 +2,9 @@
 #include "decode/analysis/brbe/branch_history.h"
 
 #include "decode/base/a64.h"
+#include "decode/base/exception.h"
 
 #define FIRST_SIZE 64
-
-/* As the trace unit numbers them. A PMU's interrupt may be routed as either. */
-#define EXCEPTION_IRQ 14
-#define EXCEPTION_FIQ 15
 
 static void push(struct branch_history *history, struct history_step step)
 {

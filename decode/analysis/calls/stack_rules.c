@@ -9,12 +9,11 @@
 
 #include "decode/analysis/calls/stack_edit.h"
 #include "decode/analysis/selection.h"
+#include "decode/base/exception.h"
 #include "decode/image/landing_pads.h"
 
 /* The searches return a number of frames to keep, or this. */
 #define NOT_FOUND G_MAXUINT
-
-#define EXCEPTION_TRAP 3
 
 const char *trbe_entry_name(enum trbe_entry entry)
 {

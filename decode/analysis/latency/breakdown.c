@@ -5,15 +5,11 @@
  */
 #include "decode/analysis/latency/breakdown.h"
 
+#include "decode/base/exception.h"
 #include "decode/base/vector.h"
 
 /* A site has at most this many of the innermost frames, so that recursion makes no end of sites. */
 #define MAX_SITE_DEPTH 48
-
-/* The numbers of the trace unit's exception packet. */
-#define EXCEPTION_CALL 2
-#define EXCEPTION_IRQ  14
-#define EXCEPTION_FIQ  15
 
 struct open_frame {
 	u32 key;
