@@ -73,12 +73,17 @@ GArray *proc_family(int pid)
 	return family;
 }
 
+bool proc_is_alive(int tid)
+{
+	return host_has("/proc/%d/exe", tid);
+}
+
 int proc_living_thread(int pid)
 {
 	g_autoptr(GArray) tids = proc_threads(pid);
 
 	for (unsigned int i = 0; i < tids->len; i++)
-		if (host_has("/proc/%d/exe", g_array_index(tids, int, i)))
+		if (proc_is_alive(g_array_index(tids, int, i)))
 			return g_array_index(tids, int, i);
 	return pid;
 }

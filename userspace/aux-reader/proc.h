@@ -34,6 +34,9 @@ GArray *proc_family(int pid);
  */
 int proc_living_thread(int pid);
 
+/* Whether the thread still has its program, which a zombie does not. */
+bool proc_is_alive(int tid);
+
 /* Whether a thread is in the kernel for good. */
 bool proc_is_exiting(int tid);
 

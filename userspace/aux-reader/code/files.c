@@ -183,8 +183,7 @@ static bool is_as_mapped(struct files *files, int tid, const struct file *file, 
 {
 	s64 age = (s64)(outbox_now(files->outbox) - time);
 
-	return file->changed + TICK_NS < g_get_real_time() * 1000 - age ||
-	       host_has("/proc/%d/exe", tid);
+	return file->changed + TICK_NS < g_get_real_time() * 1000 - age || proc_is_alive(tid);
 }
 
 /* With no @file, what was mapped can no longer be known. */

@@ -197,7 +197,7 @@ void look_confirm(struct look *look)
 	if (!mappings)
 		mappings = proc_code_mappings(look->tid);
 	all = (void *)mappings->data;
-	gone = !mappings->len && !host_has("/proc/%d/exe", look->tid);
+	gone = !mappings->len && !proc_is_alive(look->tid);
 	look->runs = new_runs();
 	for_each_item(run, runs) {
 		size_t i = count_while(n, mappings->len, all[n].end <= run->start);

@@ -286,7 +286,7 @@ static bool is_sealed_or_file(const struct proc_mapping *mapping)
 
 static bool is_alive(int pid)
 {
-	return host_has("/proc/%d/exe", proc_living_thread(pid));
+	return proc_is_alive(proc_living_thread(pid));
 }
 
 /*
@@ -512,7 +512,7 @@ void process_exiting(struct processes *processes, int pid, int tid)
 	cpu_set_t here, before;
 	bool tie;
 
-	if (tid != pid && host_has("/proc/%d/exe", pid))
+	if (tid != pid && proc_is_alive(pid))
 		return;
 	CPU_ZERO(&here);
 	CPU_SET(sched_getcpu(), &here);

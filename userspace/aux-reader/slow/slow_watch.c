@@ -68,11 +68,6 @@ static void sweep(struct slow_watch *watch)
 	g_mutex_unlock(&watch->lock);
 }
 
-static bool has_ended(int tid)
-{
-	return !host_has("/proc/%d/exe", tid);
-}
-
 /* A child that was forked has its parent's breakpoints, so only a new mapping gets any. */
 static void follow_function(struct slow_watch *watch, int pid, int tid, u64 start, u64 size)
 {
@@ -81,10 +76,10 @@ static void follow_function(struct slow_watch *watch, int pid, int tid, u64 star
 	int ret;
 
 	/* A thread that has ended shows no mappings, but other threads or children may still run. */
-	if (!address && has_ended(tid)) {
+	if (!address && !proc_is_alive(tid)) {
 		tid = proc_living_thread(pid);
 		address = site_address(watch->plan.site, tid);
-		if (!address && has_ended(tid))
+		if (!address && !proc_is_alive(tid))
 			return;
 	}
 	g_mutex_lock(&watch->lock);
