@@ -19,13 +19,12 @@ set -f
 
 # against PEER VIEW...
 against() {
-	local input=(-j1 --symfs "$work/symfs" "$data") peer view
+	local input=(-j1 --symfs "$work/symfs" "$data") peer='' view time
 
-	# shellcheck disable=SC2086 # A view is several words.
-	peer=$(cpu_seconds 9 "$trbe" $1 "${input[@]}")
-	for view in "$@"; do
-		# shellcheck disable=SC2086
-		row "${view% --binary*}" "$(cpu_seconds 9 "$trbe" $view "${input[@]}")" "$peer" "$bytes"
+	for view; do
+		# shellcheck disable=SC2086 # A view is several words.
+		time=$(cpu_seconds 9 "$trbe" $view "${input[@]}")
+		row "${view% --binary*}" "$time" "${peer:=$time}" "$bytes"
 	done
 }
 

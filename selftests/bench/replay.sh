@@ -58,6 +58,7 @@ if [ $# = 0 ]; then
 		bash -ec "$(declare -f record); record"
 fi
 echo "$("$trbe" report --json --symfs "$symfs" "$capture" | jq .trace_bytes) bytes of trace"
+"$trbe" report --folded --symfs "$symfs" "$capture" | grep -c Py_BytesMain >/dev/null
 
 # Prints the server's heap and stacks, in KiB, ten times a second until it is gone.
 watch_heap() {
